@@ -64,6 +64,8 @@ if TYPE_CHECKING:
     from sengi.network.network import Network as Network
     from sengi.network.population import Population as Population
     from sengi.network.stream import Stream as Stream
+    from sengi.reading.dialect import Dialect as Dialect
+    from sengi.reading.table import read_table as read_table
     from sengi.tables.learning.classifier import Classifier as Classifier
     from sengi.tables.learning.regressor import Regressor as Regressor
     from sengi.training.fit import fit as fit
@@ -103,6 +105,8 @@ else:  # hidden from type checkers, which would take any misspelt name for one t
         "network.network": "Network",
         "network.population": "Population",
         "network.stream": "Stream",
+        "reading.dialect": "Dialect",
+        "reading.table": "read_table",
         "tables.learning.classifier": "Classifier",
         "tables.learning.regressor": "Regressor",
         "training.fit": "fit",

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import sengi as sg
+from sengi.reading.logs import Log
 from sengi.report import charts, importance
-from sengi.tables.files.logs import Log
 from sengi.tables.recipes.fitting import try_table
 
 

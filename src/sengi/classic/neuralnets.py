@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.model.losses import SQUARED
-from sengi.network.arrays import as_numbers, count
+from sengi.network.arrays import as_numbers
 from sengi.network.network import Network
 from sengi.training.descent import Descent
 from sengi.training.evaluation import Evaluation, divergence, has_diverged

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sengi.tables.files.reading import Dialect
+from sengi.reading.table import Dialect
 
 
 class Mark(StrEnum):

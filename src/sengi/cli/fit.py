@@ -20,7 +20,7 @@ from sengi.cli.summary import (
     group_columns,
 )
 from sengi.errors import InputError
-from sengi.tables.files.reading import Dialect, Table, read_table
+from sengi.reading.table import Dialect, Table, read_table
 from sengi.tables.recipes.fitting import Task, fit_table, try_table
 from sengi.tables.recipes.giveaways import find_giveaways
 from sengi.tables.recipes.targets import read_target

@@ -9,16 +9,15 @@ import numpy as np
 import typer
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.cli.common import THREADS, Effort, Json, NoTime, Report, Seed, Threads, Time, remark, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.outputs import Outputs
 from sengi.cli.summary import identified_json
 from sengi.errors import InputError
-from sengi.network.arrays import count
-from sengi.tables.files.logs import Log, read_training_log
-from sengi.tables.files.reading import Dialect, read_table
-from sengi.tables.files.writing import write_csv
+from sengi.reading.logs import Log, read_training_log
+from sengi.reading.table import Dialect, read_table
+from sengi.reading.writing import write_csv
 from sengi.tables.recipes.forecasting import Coverage, identify_series, measure_coverage
 from sengi.tables.recipes.simulating import blow_up
 from sengi.training.identification.model import IdentifiedModel

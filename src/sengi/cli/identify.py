@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 import sengi
+from sengi.checks import count
 from sengi.cli.common import THREADS, Effort, Json, NewModel, NoTime, Report, Seed, Threads, Time, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.outputs import Outputs, named_after
 from sengi.cli.summary import identified_json
 from sengi.errors import InputError
-from sengi.network.arrays import count
-from sengi.tables.files.logs import read_training_log
-from sengi.tables.files.reading import Dialect, read_table
+from sengi.reading.logs import read_training_log
+from sengi.reading.table import Dialect, read_table
 
 
 @reads_files

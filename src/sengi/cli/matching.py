@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from sengi.checks import count
 from sengi.cli.common import remark
 from sengi.errors import InputError
-from sengi.network.arrays import count
 from sengi.network.network import Network
-from sengi.tables.files.reading import Table
+from sengi.reading.table import Table
 
 
 def typed_frame(table: Table, names: Sequence[str], kinds: dict[str, Any]) -> pl.DataFrame:

@@ -9,18 +9,17 @@ import numpy as np
 import typer
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.cli.common import Data, Model, NoTime, Time, remark, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import estimator_inputs, expected_header, network_inputs
 from sengi.cli.replaying import simulated
 from sengi.errors import InputError, ModelFileError
 from sengi.formats.model_file import load
-from sengi.network.arrays import count
 from sengi.network.labels import labels_for
 from sengi.network.network import Network
-from sengi.tables.files.reading import Dialect, Table, read_table
-from sengi.tables.files.writing import write_csv
+from sengi.reading.table import Dialect, Table, read_table
+from sengi.reading.writing import write_csv
 from sengi.tables.learning.codes import NumberCode
 
 

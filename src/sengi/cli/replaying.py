@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sengi.checks import Array, brief
+from sengi.checks import Array, brief, count
 from sengi.cli.common import remark
 from sengi.cli.matching import network_inputs
 from sengi.errors import InputError
-from sengi.network.arrays import count
 from sengi.network.network import Network
-from sengi.tables.files.logs import Log, read_log
-from sengi.tables.files.reading import Table
+from sengi.reading.logs import Log, read_log
+from sengi.reading.table import Table
 from sengi.tables.recipes.simulating import blow_up, simulate, stretches
 
 

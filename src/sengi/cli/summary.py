@@ -4,8 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from sengi.checks import brief
-from sengi.network.arrays import count
+from sengi.checks import brief, count
 from sengi.tables.learning.encoding import Column
 from sengi.tables.recipes.fitting import Assessment
 from sengi.training.identification.model import IdentifiedModel

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from sengi.checks import Array, brief, suggestion
+from sengi.checks import Array, brief, count
 from sengi.errors import InputError
 from sengi.model.topology import Topology
+from sengi.reading.frames import as_array, by_name
 
 _CHUNK, _CHUNK_ROWS = 2**20, 2**16  # numbers, and rows
 
@@ -18,22 +19,6 @@ class Recordings(NamedTuple):
     arrays: list[Array]
     several: bool = False  # as a list of recordings
     one_sample: bool = False  # as a vector
-
-
-def as_array(name: str, data: Any) -> Array:
-    if isinstance(data, np.ma.MaskedArray):
-        return np.where(data.mask, np.array(np.nan if data.dtype.kind in "biuf" else None), data.data)
-    if hasattr(data, "toarray"):
-        raise InputError(f"{name} is a sparse matrix, but sengi takes dense arrays. Try {name}.toarray().")
-    try:
-        array = np.asarray(data)
-    except ValueError as error:
-        raise InputError(
-            f"The rows of {name} have unequal lengths. For separate recordings, pass a list of 2-D arrays."
-        ) from error
-    if array.dtype == object and hasattr(data, "isna"):  # pandas' NA is no float
-        return np.where(data.isna(), np.nan, array)
-    return array
 
 
 def as_numbers(name: str, data: Any) -> Array:
@@ -52,27 +37,6 @@ def as_numbers(name: str, data: Any) -> Array:
     if array.dtype.kind in "UST":  # one word in a list turns all its numbers into text, so quote none
         example = "text"
     raise InputError(f"{name} must hold real numbers, but it holds {example}. Convert it to floats.")
-
-
-def column_names(data: Any) -> tuple[str, ...] | None:
-    """The names of a data frame's columns, if they are distinct and all text."""
-    names = tuple(getattr(data, "columns", ()))
-    return (
-        names if names and all(isinstance(n, str) for n in names) and len(set(names)) == len(names) else None
-    )
-
-
-def by_name(name: str, data: Any, wanted: Sequence[str] | None) -> Any:
-    """The columns `wanted` of a data frame, in that order. Anything else passes as it is."""
-    if wanted is None or (found := column_names(data)) is None:
-        return data
-    for column in wanted:
-        if column not in found:
-            raise InputError(
-                f"{name} has no column {column!r}, which this network was fitted with."
-                f"{suggestion(column, found)} To match columns by position, pass an array."
-            )
-    return data[list(wanted)]
 
 
 def as_recordings(name: str, data: Any, topology: Topology, names: Sequence[str] | None = None) -> Recordings:
@@ -138,10 +102,6 @@ def as_outputs(name: str, data: Any, topology: Topology, names: Sequence[str] | 
             f"{name} has shape {array.shape}, but it must be (rows, {outputs}): a row for each step."
         )
     return array
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def chunks(arrays: Sequence[Array]) -> Iterator[tuple[slice, Array]]:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
-from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, count, for_each_recording
+from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, for_each_recording
 from sengi.network.labels import labels_for
 from sengi.network.runner import Runner, runner_width
 from sengi.network.scaling import Scaling

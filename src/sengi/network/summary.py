@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from sengi.checks import count
 from sengi.model.topology import FEEDBACK, Layer
-from sengi.network.arrays import count
 
 if TYPE_CHECKING:
     from sengi.network.network import Network

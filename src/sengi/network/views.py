@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.network.arrays import as_numbers, count
+from sengi.network.arrays import as_numbers
 
 
 def overwrite(name: str, view: Array, values: Any) -> None:

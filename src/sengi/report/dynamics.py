@@ -6,10 +6,10 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.network.summary import summarise
+from sengi.reading.logs import Log
 from sengi.report import charts
 from sengi.report.importance import when_held
 from sengi.report.page import element, table
-from sengi.tables.files.logs import Log
 from sengi.tables.recipes.simulating import scored_run
 from sengi.training.identification.model import IdentifiedModel
 from sengi.training.identification.report import RIVALS, VERDICTS, shown

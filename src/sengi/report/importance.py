@@ -6,7 +6,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.network.network import Network
-from sengi.tables.files.logs import Log
+from sengi.reading.logs import Log
 from sengi.tables.recipes.fitting import Trial, error
 from sengi.tables.recipes.simulating import scored_run
 

@@ -4,23 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.model import activations
 from sengi.model.losses import BINARY, CATEGORICAL, Loss
-from sengi.network.arrays import (
-    as_array,
-    as_numbers,
-    as_recordings,
-    blank_inputs,
-    by_name,
-    chunks,
-    column_names,
-    count,
-    for_each_recording,
-)
+from sengi.network.arrays import as_numbers, as_recordings, blank_inputs, chunks, for_each_recording
 from sengi.network.labels import encode, find_classes
 from sengi.network.network import Network
+from sengi.reading.frames import as_array, by_name, column_names
 
 MAX_ROWS = 2_000_000_000
 _CLASSIFYING = (activations.softmax, activations.logis, activations.logissafe)

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.scoring import Objective
 from sengi.model import activations
 from sengi.model.losses import LOG_POISSON, Loss
 from sengi.model.topology import FEEDBACK
-from sengi.network.arrays import count
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling, standardise
 from sengi.training.examples import Examples, read_examples

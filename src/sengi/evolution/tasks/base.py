@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.network.arrays import count
 from sengi.network.network import Network
 from sengi.network.population import Population
 

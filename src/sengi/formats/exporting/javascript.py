@@ -169,7 +169,7 @@ def _inline(labels: Any) -> str:
 
 
 def _labelled(columns: list[Any]) -> Lines:
-    from sengi.tables.files import missing
+    from sengi.reading import missing
 
     labels = [_inline(column.code.labels) if column.kind == "category" else "null" for column in columns]
     return [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.tables.learning import cells
+from sengi.reading import cells
 
 ENOUGH_ROWS = 100
 

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.network.arrays import count
-from sengi.tables.learning import cells
+from sengi.reading import cells
 from sengi.tables.learning.codes import MOST_CATEGORIES, CategoryCode, DateCode, NumberCode
 from sengi.tables.learning.early import ENOUGH_ROWS
 from sengi.tables.learning.whitening import infer_gaps

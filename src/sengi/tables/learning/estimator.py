@@ -12,10 +12,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sengi import checks
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike, as_activation
-from sengi.network.arrays import count
 from sengi.tables.learning.codes import CategoryCode
 from sengi.tables.learning.early import ENOUGH_ROWS, Batch
 from sengi.tables.learning.encoding import Column, Encoding

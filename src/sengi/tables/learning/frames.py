@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.network.arrays import by_name, column_names
-from sengi.tables.learning import cells
+from sengi.reading import cells
+from sengi.reading.frames import by_name, column_names
 from sengi.tables.learning.encoding import MAX_COLUMNS
 
 

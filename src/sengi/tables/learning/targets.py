@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.network.arrays import as_array, column_names
+from sengi.reading.frames import as_array, column_names
 
 
 def read_targets(y: Any, estimator: Any, dtype: Any) -> tuple[Array, bool, tuple[str, ...] | None]:

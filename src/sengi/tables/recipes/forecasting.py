@@ -8,9 +8,9 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.network.arrays import as_numbers
+from sengi.reading.timing import find_gaps
 from sengi.training.identification.identify import identify
 from sengi.training.identification.model import IdentifiedModel
-from sengi.training.identification.timing import find_gaps
 
 LONGEST_HORIZON = 100  # that a model is chosen for
 _SEEN = 0.8

@@ -7,7 +7,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.network.network import Network
-from sengi.tables.files.logs import Log
+from sengi.reading.logs import Log
 
 _FAR = 1000  # standard deviations
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.tables.files.reading import Table
+from sengi.reading.table import Table
 from sengi.tables.recipes.fitting import Task, task_for
 
 _PLAIN_INTEGER = r"0|-?[1-9][0-9]{0,17}"

@@ -4,19 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.network.arrays import (
-    as_numbers,
-    by_name,
-    column_names,
-    count,
-    for_each_recording,
-    is_list_of_recordings,
-    refuse_values,
-)
+from sengi.network.arrays import as_numbers, for_each_recording, is_list_of_recordings, refuse_values
 from sengi.network.scaling import Scale, Scaling, standardise
-from sengi.training.identification.timing import find_gaps
+from sengi.reading.frames import by_name, column_names
+from sengi.reading.timing import find_gaps
 
 FEWEST_STEPS = 30
 MAX_COLUMNS = 100

@@ -16,9 +16,9 @@ import polars as pl
 
 from sengi.checks import brief
 from sengi.errors import InputError
-from sengi.tables.files import limits
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import Indices, Sheet
+from sengi.reading import limits
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import Indices, Sheet
 
 BLOCK = 1 << 22  # characters
 HEAD = 100  # rows, from which the layout is judged

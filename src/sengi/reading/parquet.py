@@ -8,10 +8,10 @@ import polars as pl
 
 from sengi.checks import brief
 from sengi.errors import InputError
-from sengi.tables.files import limits
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import Grid, Sheet
-from sengi.tables.files.layout import check_names
+from sengi.reading import limits
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import Grid, Sheet
+from sengi.reading.layout import check_names
 
 _SAMPLE = 1000  # rows, from which the unpacked size is foreseen
 

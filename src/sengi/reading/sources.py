@@ -11,13 +11,13 @@ from typing import IO, cast
 
 from sengi.checks import brief
 from sengi.errors import InputError
-from sengi.tables.files import limits
-from sengi.tables.files.delimited import split_text
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import Grid
-from sengi.tables.files.layout import find_table
-from sengi.tables.files.parquet import read_parquet
-from sengi.tables.files.workbooks import read_workbook
+from sengi.reading import limits
+from sengi.reading.delimited import split_text
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import Grid
+from sengi.reading.layout import find_table
+from sengi.reading.parquet import read_parquet
+from sengi.reading.workbooks import read_workbook
 
 _GZIP, _ZIP, _OLD_OFFICE, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 

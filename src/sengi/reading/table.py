@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from sengi.checks import brief, named, suggestion
 from sengi.errors import InputError
-from sengi.tables.files import totals
-from sengi.tables.files.columns import as_categories, as_classes, fold, kind_of, refuse_strays, sample
-from sengi.tables.files.dates import parse_dates
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import CellError, Grid, Indices
-from sengi.tables.files.layout import is_surely_a_unit
-from sengi.tables.files.numerals import decimal_marks, parse_numbers
-from sengi.tables.files.sources import read_grid
+from sengi.reading import totals
+from sengi.reading.columns import as_categories, as_classes, fold, kind_of, refuse_strays, sample
+from sengi.reading.dates import parse_dates
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import CellError, Grid, Indices
+from sengi.reading.layout import is_surely_a_unit
+from sengi.reading.numerals import decimal_marks, parse_numbers
+from sengi.reading.sources import read_grid
 
 __all__ = ["Dialect", "Table", "read_table"]
 

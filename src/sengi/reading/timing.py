@@ -6,7 +6,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.network.arrays import as_array
+from sengi.reading.frames import as_array
 
 _JITTER = 0.25  # of a step. Calendar months and a logger's clock stay well within it.
 _MOST_GAPS = 0.1  # of the steps

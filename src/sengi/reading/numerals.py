@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from sengi.tables.files.grid import CellError
-from sengi.tables.files.missing import NO_NUMBER
+from sengi.reading.grid import CellError
+from sengi.reading.missing import NO_NUMBER
 
 _SIGN = "[$¢-¥฿₠-₿＄￥]"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}{_SIGN}|USD|EUR|GBP|CHF|JPY)"

@@ -14,10 +14,10 @@ import numpy as np
 
 from sengi.checks import brief, suggestion
 from sengi.errors import InputError
-from sengi.tables.files import limits
-from sengi.tables.files.delimited import split_blocks
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import Sheet
+from sengi.reading import limits
+from sengi.reading.delimited import split_blocks
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import Sheet
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

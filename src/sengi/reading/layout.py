@@ -8,14 +8,13 @@ from statistics import median_high
 import numpy as np
 import polars as pl
 
-from sengi.checks import brief
+from sengi.checks import brief, count
 from sengi.errors import InputError
-from sengi.network.arrays import count
-from sengi.tables.files.dates import look_like_dates
-from sengi.tables.files.dialect import Dialect
-from sengi.tables.files.grid import Grid, Indices, Sheet
-from sengi.tables.files.missing import NO_NUMBER
-from sengi.tables.files.numerals import look_like_numbers
+from sengi.reading.dates import look_like_dates
+from sengi.reading.dialect import Dialect
+from sengi.reading.grid import Grid, Indices, Sheet
+from sengi.reading.missing import NO_NUMBER
+from sengi.reading.numerals import look_like_numbers
 
 _LONGEST_UNIT = 24
 _UNIT = (

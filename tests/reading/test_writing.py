@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given, seed, settings, strategies as st
 
-from sengi.tables.files.reading import read_table
-from sengi.tables.files.writing import write_csv
+from sengi.reading.table import read_table
+from sengi.reading.writing import write_csv
 
 
 def written(columns):

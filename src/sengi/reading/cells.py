@@ -12,11 +12,11 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.tables.files import missing
-from sengi.tables.files.columns import MANY_VALUES, fold
-from sengi.tables.files.dates import looks_like_date, parse_each_date
-from sengi.tables.files.grid import CellError
-from sengi.tables.files.numerals import looks_like_number
+from sengi.reading import missing
+from sengi.reading.columns import MANY_VALUES, fold
+from sengi.reading.dates import looks_like_date, parse_each_date
+from sengi.reading.grid import CellError
+from sengi.reading.numerals import looks_like_number
 
 _NO_LABEL, _NO_NUMBER = re.compile(missing.NO_LABEL), re.compile(missing.NO_NUMBER)
 _SAMPLE = 2000  # cells, from which it is judged whether text is dates

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sengi.errors import InputError
-from sengi.tables.files.logs import read_log
-from sengi.tables.files.reading import read_table
+from sengi.reading.logs import read_log
+from sengi.reading.table import read_table
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sengi.tables.files.reading import Dialect, read_table
+from sengi.reading.table import Dialect, read_table
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from sengi.errors import InputError
-from sengi.tables.files.dates import parse_dates, parse_each_date
+from sengi.reading.dates import parse_dates, parse_each_date
 
 
 @pytest.mark.parametrize(

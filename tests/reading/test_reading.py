@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from sengi.errors import InputError
-from sengi.tables.files import delimited, limits
-from sengi.tables.files.reading import read_table
+from sengi.reading import delimited, limits
+from sengi.reading.table import read_table
 
 CLEAN = "a,b\n1.5,-2\n3,4.25\n"
 VALUES = [[1.5, -2], [3, 4.25]]

@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 from public_data import DATA
 
 from sengi.errors import InputError
-from sengi.tables.files import limits
-from sengi.tables.files.reading import Dialect, read_table
+from sengi.reading import limits
+from sengi.reading.table import Dialect, read_table
 
 NAMES = ["x", "n", "kind", "day", "at", "ok"]
 ROWS = [

@@ -7,8 +7,8 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.tables.files.reading import Table
-from sengi.tables.files.stamps import day_and_clock, read_stamps, time_columns
+from sengi.reading.stamps import day_and_clock, read_stamps, time_columns
+from sengi.reading.table import Table
 
 
 class Log(NamedTuple):

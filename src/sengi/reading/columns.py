@@ -5,10 +5,10 @@ from typing import Literal
 
 import polars as pl
 
-from sengi.tables.files.dates import look_like_dates
-from sengi.tables.files.grid import CellError
-from sengi.tables.files.missing import NO_LABEL, NO_NUMBER
-from sengi.tables.files.numerals import look_like_numbers
+from sengi.reading.dates import look_like_dates
+from sengi.reading.grid import CellError
+from sengi.reading.missing import NO_LABEL, NO_NUMBER
+from sengi.reading.numerals import look_like_numbers
 
 MANY_VALUES = 8  # more distinct numbers than a set of labels is likely to hold
 _SAMPLE = 2000  # cells, from which the kind of a column is judged

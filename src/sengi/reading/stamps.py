@@ -8,11 +8,11 @@ import polars as pl
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.tables.files.columns import kind_of
-from sengi.tables.files.dates import look_like_dates
-from sengi.tables.files.numerals import look_like_numbers
-from sengi.tables.files.reading import Table
-from sengi.training.identification.timing import find_gaps
+from sengi.reading.columns import kind_of
+from sengi.reading.dates import look_like_dates
+from sengi.reading.numerals import look_like_numbers
+from sengi.reading.table import Table
+from sengi.reading.timing import find_gaps
 
 # A capital T is more often a temperature. A unit may follow the name.
 _TIME_NAME = r"(t|(?i:time([ _]?stamp)?|date([ _/]?time)?|year|month))(\s*[(\[].*[)\]]|_(s|ms|min|h))?"
