@@ -9,6 +9,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.model.description import topology_from_json, topology_to_json
+from sengi.network.actions import actions_from_json, actions_to_json
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling
 from sengi.storage.container import Contents
@@ -33,6 +34,7 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
         "input_names": network.input_names,
         "output_names": network.output_names,
         "classes": None if network.classes is None else classes_to_json(network.classes),
+        "actions": None if network.actions is None else actions_to_json(network.actions),
         "settings": {name: getattr(network, name) for name in network.saved_attributes},
     }
     arrays = {"params": params}
@@ -60,6 +62,8 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
         network.rest = checked(arrays["network.rest"], (topology.outputs,))
     if document["classes"] is not None:
         network.classes = classes_from_json(document["classes"], max(topology.outputs, 2))
+    if document.get("actions") is not None:
+        network.actions = actions_from_json(document["actions"], topology.outputs)
     network.input_names = names_from_json(document["input_names"], topology.inputs)
     network.output_names = names_from_json(
         document["output_names"], topology.outputs if network.classes is None else 1

@@ -13,6 +13,7 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
+from sengi.network.actions import Actions
 from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, for_each_recording
 from sengi.network.labels import labels_for
 from sengi.network.runner import Runner, runner_width
@@ -53,6 +54,7 @@ class Network:
         self.scaling: Scaling | None = None
         self.rest: Array | None = None  # what fed-back outputs are before the first row; None for zero
         self.classes: Array | None = None  # the label of each class, if it was fitted to labels
+        self.actions: Actions | None = None  # of the task that it was evolved for
         self.input_names: tuple[str, ...] | None = None
         self.output_names: tuple[str, ...] | None = None
         self._params = allocate(topology.size, _working_type(dtype))
@@ -216,6 +218,14 @@ class Network:
             return [labels_for(part, self.classes) for part in outputs]
         return labels_for(outputs, self.classes)
 
+    def act(self, observation: Any) -> Any:
+        """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each."""
+        if self.actions is None:
+            raise InputError(
+                "This network was not evolved on a task with actions. Use predict for its outputs."
+            )
+        return self.actions.take(self.predict(observation))
+
     def stream(self) -> Stream:
         """Start feeding this network step by step or in chunks."""
         return Stream(self)
@@ -297,7 +307,7 @@ class Network:
     def take_from(self, other: "Network") -> None:
         """Take over the parameters of a network of the same topology, and all it knows about its data."""
         self.params = other.params
-        for name in ("scaling", "rest", "classes", "input_names", "output_names", "_drawn"):
+        for name in ("scaling", "rest", "classes", "actions", "input_names", "output_names", "_drawn"):
             setattr(self, name, getattr(other, name))
 
     def summary(self) -> str:
