@@ -13,9 +13,10 @@ import numpy as np
 from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading import missing
-from sengi.reading.columns import MANY_VALUES, fold
+from sengi.reading.columns import MANY_VALUES
 from sengi.reading.dates import looks_like_date, parse_each_date
 from sengi.reading.grid import CellError
+from sengi.reading.labels import spelled
 from sengi.reading.numerals import looks_like_number
 
 _NO_LABEL, _NO_NUMBER = re.compile(missing.NO_LABEL), re.compile(missing.NO_NUMBER)
@@ -82,12 +83,10 @@ def as_dates(name: str, column: Any) -> Array:
 
 
 def as_text(column: Any) -> Array:
-    """Categories with their letter case and spacing folded. A whole number is the same whatever its type."""
+    """Each cell's label, with None for a missing one."""
     distinct, codes = _factorised(_array("", column))
-    cells = (
-        _spelled(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in distinct
-    )
-    return np.array([None if _NO_LABEL.match(cell) else fold(cell) for cell in cells], object)[codes]
+    labels = (spelled(_spelled(cell)) for cell in distinct)
+    return np.array([None if _NO_LABEL.match(label) else label for label in labels], object)[codes]
 
 
 def _spelled(cell: Any) -> str:

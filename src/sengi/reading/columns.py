@@ -1,6 +1,5 @@
 """One column of text: which kind it is, and its cells as labels."""
 
-import unicodedata
 from typing import Literal
 
 import polars as pl
@@ -51,11 +50,6 @@ def as_classes(cells: pl.Series) -> pl.Series:
     folded = label.str.normalize("NFC").str.replace_all(r"\s+", " ")
     frame = frame.with_columns(count=pl.len().over(label), folded=folded)
     return frame.select(label.get(pl.col("count").arg_max()).over("folded")).to_series()
-
-
-def fold(text: str) -> str:
-    """What is left of a name or a label without its letter case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def refuse_strays(cells: pl.Series, values: pl.Series, problem: str) -> None:

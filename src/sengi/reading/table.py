@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from sengi.checks import brief, named, suggestion
 from sengi.errors import InputError
 from sengi.reading import totals
-from sengi.reading.columns import as_categories, as_classes, fold, kind_of, refuse_strays, sample
+from sengi.reading.columns import as_categories, as_classes, kind_of, refuse_strays, sample
 from sengi.reading.dates import parse_dates
 from sengi.reading.dialect import Dialect
 from sengi.reading.grid import CellError, Grid, Indices
+from sengi.reading.labels import fold
 from sengi.reading.layout import is_surely_a_unit
 from sengi.reading.numerals import decimal_marks, parse_numbers
 from sengi.reading.sources import read_grid

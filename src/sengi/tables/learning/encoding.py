@@ -11,6 +11,7 @@ import numpy as np
 from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.reading import cells
+from sengi.reading.labels import fold
 from sengi.tables.learning.codes import MOST_CATEGORIES, CategoryCode, DateCode, NumberCode
 from sengi.tables.learning.early import ENOUGH_ROWS
 from sengi.tables.learning.whitening import infer_gaps
@@ -53,7 +54,7 @@ class Column(NamedTuple):
     def read(self, given: Any) -> Array:
         """The cells of a new table, as the kind that this column had in training."""
         if self.kind == "category":
-            return cells.as_text(given)
+            return _folded(cells.as_text(given))
         return (cells.as_dates if self.kind == "date" else cells.as_numbers)(self.name, given)
 
 
@@ -162,8 +163,13 @@ class Encoding(NamedTuple):
         return cls(columns)
 
 
+def _folded(labels: Array) -> Array:
+    return np.array([label and fold(label) for label in labels], object)
+
+
 def _column(name: str, values: Array, bins: int, columns: int, keep_all: bool) -> Column:
     if values.dtype == object:
+        values = _folded(values)
         counts = Counter(cell for cell in values.tolist() if cell is not None)
         if len(counts) + (counts.total() < len(values)) < 2:
             return Column(name, "constant")

@@ -143,7 +143,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows, weights = _canonical_rows(table, y, weights)
         table, y = [values[rows] for values in table], y[rows]
         self.encoding_ = encoding = Encoding.learn(names, table, keep_all=more_to_come)
-        table = [values for values, column in zip(table, encoding.columns, strict=True) if column.code]
+        table = [
+            column.read(values) for values, column in zip(table, encoding.columns, strict=True) if column.code
+        ]
         self._learn_targets(y, weights, more_to_come)
         self._seed, self._updates = _draw_seed(self.random_state), 0
         has_fine = encoding.width(fine=True) > encoding.width(fine=False)
