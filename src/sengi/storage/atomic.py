@@ -33,6 +33,17 @@ def writable_path(path: PathLike) -> Path:
     return target
 
 
+def refuse_to_replace(path: PathLike, remedy: str) -> None:
+    """Raise if the file at `path` holds anything. An empty one, as `tempfile` makes, has nothing to lose."""
+    if holds_something(path):
+        raise InputError(f"{path} exists, and would be replaced. {remedy}")
+
+
+def holds_something(path: PathLike) -> bool:
+    file = as_path(path)
+    return file.exists() and file.stat().st_size > 0
+
+
 def write_atomically(path: PathLike, content: bytes) -> None:
     write_together({path: content})
 

@@ -8,13 +8,20 @@ from sengi.errors import InputError
 from sengi.network.contents import network_from_contents
 from sengi.network.network import Network
 from sengi.storage import container
-from sengi.storage.atomic import PathLike, writable_path
+from sengi.storage.atomic import PathLike, holds_something, refuse_to_replace, writable_path
 
 _LONGEST_QUOTED = 200
+_REMEDIES = (
+    "If it is this run's checkpoint, pass resume=True to go on from it. "
+    "To start afresh, name another file or delete this one."
+)
 
 
 class CheckpointFile:
-    """A model file with one more `section` in its document. Only `call`, under the same conditions, resumes it."""
+    """A model file with one more `section` in its document. Only `call`, under the same conditions, resumes it.
+
+    No run replaces a file that it did not start or resume.
+    """
 
     section: str
     call: str
@@ -22,7 +29,9 @@ class CheckpointFile:
 
     def __init__(self, path: PathLike, *, resume: bool) -> None:
         self.path = writable_path(path)
-        self.resuming = resume and self.path.exists()
+        if not resume:
+            refuse_to_replace(path, _REMEDIES)
+        self.resuming = holds_something(self.path)
         self._conditions: dict[str, Any] = {}
         self._written = time.monotonic()
 
