@@ -91,7 +91,7 @@ def forged(net, path, place, value):
 
 
 def test_a_later_format_asks_for_an_upgrade(net, path):
-    assert "format 2, but this sengi reads format 1. Upgrade" in forged(net, path, ["format"], 2)
+    assert "format 3, but this sengi reads format 2. Upgrade" in forged(net, path, ["format"], 3)
 
 
 LAYER = ("network", "topology", "layers", 0)

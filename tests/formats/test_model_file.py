@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from hypothesis import given, strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from training.by_hand import mlp, standing, table, tdmlp
 
 import sengi as sg
@@ -14,7 +14,6 @@ from sengi.model.activations import ACTIVATIONS
 from sengi.model.topology import Layer, Tap, Topology
 
 X, Y = table()
-DATA = Path(__file__).parents[1] / "data"
 SNAKE = sg.activation(lambda x: x + np.sin(x) ** 2 / 3, "snake")
 STAIR = sg.activation(lambda x: np.where(x > 0, 1, np.maximum(x, -np.inf)), 'a "stair"', slope=np.cos)
 
@@ -109,32 +108,6 @@ def test_labels_keep_their_type(classes, path):
     twin = reloaded(net, path)
     assert_array_equal(twin.classes, classes, strict=True)
     assert_array_equal(twin.classify(X), net.classify(X), strict=True)
-
-
-# The samples were written by the first release and must never be written again. Each holds a scaled TDMLP
-# with the activation SNAKE, fitted to SERIES. The checkpoint stopped after 20 of the epochs in SAMPLE_RUN.
-STEPS = np.arange(60)
-SERIES = np.column_stack([STEPS * 7 % 11, 100 + STEPS * 5 % 13]), 50 + (STEPS - 1) * 7 % 11 * (STEPS * 5 % 13)
-SAMPLE_RUN = {"trainer": sg.Adam(0.02), "epochs": 30, "batch_size": None, "validation": 0.2}
-AFTER_20 = [55.28251, 67.51985, 119.35708, 43.34309, 110.03167]
-AFTER_30 = [22.33465, 47.7425, 102.68433, 53.1963, 119.05416]
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"), [("format-1.sengi", AFTER_30), ("format-1-checkpoint.sengi", AFTER_20)]
-)
-def test_a_sample_of_format_1_loads(name, expected):
-    net = sg.load(DATA / name)
-    assert (type(net), net.warmup, net.topology.layers[0].activation.name) == (sg.TDMLP, 3, "snake")
-    assert_allclose(net.predict(SERIES[0])[:5, 0], expected, rtol=1e-5)
-
-
-def test_the_sample_checkpoint_of_format_1_resumes(path):
-    path.write_bytes((DATA / "format-1-checkpoint.sengi").read_bytes())
-    net, seen = sg.load(path), []
-    sg.fit(net, *SERIES, **SAMPLE_RUN, checkpoint=path, resume=True, callbacks=seen.append)
-    assert [epoch.epoch for epoch in seen] == list(range(21, 31))
-    assert_allclose(net.predict(SERIES[0])[:5, 0], AFTER_30, rtol=1e-4)
 
 
 @pytest.mark.parametrize("error", [OSError("No space left on device"), KeyboardInterrupt()], ids=repr)

@@ -145,6 +145,7 @@ def _train(
             previous = loss
     finally:
         params[:] = best
+        net.origin = "learned"
     say(f"{ending}; kept the weights with loss {least:.6g}.")
     return net
 

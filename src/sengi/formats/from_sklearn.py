@@ -48,9 +48,9 @@ def _perceptron(mlp: Any) -> MLP:
         dtype=np.result_type(*mlp.coefs_),
     )
     network.weights, network.biases = mlp.coefs_, mlp.intercepts_
-    network.is_fresh = False
-    # A multilabel classifier has no classes to choose between: output k is the probability of label k.
-    if isinstance(mlp, MLPClassifier) and (mlp.out_activation_ == "softmax" or mlp.n_outputs_ == 1):
+    network.origin = "learned"
+    network.multi_label = mlp.out_activation_ == "logistic" and mlp.n_outputs_ > 1
+    if isinstance(mlp, MLPClassifier) and not network.multi_label:
         if len(mlp.classes_) < 2:
             raise InputError("Cannot convert an MLPClassifier that has seen only one class.")
         network.classes = np.array(mlp.classes_)

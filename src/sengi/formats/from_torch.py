@@ -84,7 +84,7 @@ def from_torch(model: Any, torch: Any) -> MLP:
     )
     network.weights = [layer.weights for layer in layers]
     network.biases = [0 if layer.biases is None else layer.biases for layer in layers]
-    network.is_fresh = False
+    network.origin = "learned"
     return network
 
 

@@ -71,6 +71,7 @@ def _toy_network(saved: dict[str, Any], function: Activation) -> MLP:
     matrices = [_matrix(saved, key, "data", *shape) for key, shape in shapes.items()]
     network = MLP([inputs, hidden, outputs], [function] * 2, dtype=np.float64)
     network.params = np.concatenate([matrix.T.ravel() for matrix in matrices])
+    network.origin = "learned"
     return network
 
 

@@ -11,6 +11,7 @@ from sengi.errors import InputError
 from sengi.model.description import topology_from_json, topology_to_json
 from sengi.network.actions import actions_from_json, actions_to_json
 from sengi.network.network import Network
+from sengi.network.origin import ORIGINS
 from sengi.network.scaling import Scale, Scaling
 from sengi.storage.container import Contents
 
@@ -30,10 +31,11 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
     document = {
         "kind": network.kind,
         "topology": topology_to_json(network.topology),
-        "fresh": network.is_fresh,
+        "origin": network.origin,
         "input_names": network.input_names,
         "output_names": network.output_names,
         "classes": None if network.classes is None else classes_to_json(network.classes),
+        "multi_label": network.multi_label,
         "actions": None if network.actions is None else actions_to_json(network.actions),
         "settings": {name: getattr(network, name) for name in network.saved_attributes},
     }
@@ -52,7 +54,7 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
     network = object.__new__(kind)
     Network.__init__(network, topology, params.dtype)
     network.params = params
-    network.is_fresh = checks.flag("fresh", document["fresh"])
+    network.origin = checks.named("origin", document["origin"], ORIGINS)
     if "network.inputs" in arrays:
         sides = {"inputs": topology.inputs, "outputs": topology.outputs}
         network.scaling = Scaling(
@@ -62,7 +64,8 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
         network.rest = checked(arrays["network.rest"], (topology.outputs,))
     if document["classes"] is not None:
         network.classes = classes_from_json(document["classes"], max(topology.outputs, 2))
-    if document.get("actions") is not None:
+    network.multi_label = checks.flag("multi_label", document["multi_label"])
+    if document["actions"] is not None:
         network.actions = actions_from_json(document["actions"], topology.outputs)
     network.input_names = names_from_json(document["input_names"], topology.inputs)
     network.output_names = names_from_json(

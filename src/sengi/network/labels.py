@@ -11,8 +11,13 @@ from sengi.errors import InputError
 
 def labels_for(outputs: Array, classes: Array | None) -> Any:
     """The class with the largest output. A lone output is the probability of the second of two classes."""
-    numbers = (outputs[..., 0] > 0.5).astype(np.int64) if outputs.shape[-1] == 1 else outputs.argmax(axis=-1)
+    numbers = decisions_for(outputs[..., 0]) if outputs.shape[-1] == 1 else outputs.argmax(axis=-1)
     return numbers if classes is None else classes[numbers]
+
+
+def decisions_for(outputs: Array) -> Any:
+    """1 for each label that is likelier than not, and 0 for the others."""
+    return (outputs > 0.5).astype(np.int64)
 
 
 def find_classes(labels: Sequence[Array], outputs: int) -> Array:

@@ -1,6 +1,5 @@
 """The one kind of network that every builder makes."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self, TypeAlias
@@ -15,7 +14,8 @@ from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
 from sengi.network.actions import Actions
 from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, for_each_recording
-from sengi.network.labels import labels_for
+from sengi.network.labels import decisions_for, labels_for
+from sengi.network.origin import Draw, Origin
 from sengi.network.runner import Runner, runner_width
 from sengi.network.scaling import Scaling
 from sengi.network.stream import Stream
@@ -24,6 +24,7 @@ from sengi.network.views import Views, overwrite
 
 Seed: TypeAlias = int | np.random.Generator | None
 _MOST_STEPS = 100_000_000  # in a forecast
+_KNOWLEDGE = "scaling", "rest", "classes", "multi_label", "actions", "input_names", "output_names", "_draw"
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -54,12 +55,13 @@ class Network:
         self.scaling: Scaling | None = None
         self.rest: Array | None = None  # what fed-back outputs are before the first row; None for zero
         self.classes: Array | None = None  # the label of each class, if it was fitted to labels
+        self.multi_label = False  # whether each output is a yes or no of its own
         self.actions: Actions | None = None  # of the task that it was evolved for
         self.input_names: tuple[str, ...] | None = None
         self.output_names: tuple[str, ...] | None = None
         self._params = allocate(topology.size, _working_type(dtype))
         self._random = generator(seed)
-        self._drawn: bytes | None = None
+        self._draw: Draw | None = None
         self._runners: dict[int, list[Runner]] = defaultdict(list)
 
     # Parameters
@@ -120,13 +122,26 @@ class Network:
         return self.topology.tap_weights(self._params, index)[0]
 
     @property
+    def origin(self) -> Origin:
+        """Where the parameters came from: "drawn", "adjusted", "set" or "learned"."""
+        return "learned" if self._draw is None else self._draw.origin(self._params, self._input_weights)
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        self._draw = Draw.of(origin, self._params, self._input_weights)
+
+    @property
     def is_fresh(self) -> bool:
-        """Whether it still has the random parameters it was built with. Only then may `fit` add scaling."""
-        return self._drawn is not None and self._drawn == hashlib.sha256(self._params.data).digest()
+        """Whether it still reads its inputs through random weights, so that scaling them spoils nothing."""
+        return self.origin in ("drawn", "adjusted")
 
     @is_fresh.setter
     def is_fresh(self, fresh: bool) -> None:
-        self._drawn = hashlib.sha256(self._params.data).digest() if fresh else None
+        self.origin = "drawn" if fresh else "learned"
+
+    @property
+    def _input_weights(self) -> Array:
+        return self.topology.matrix(self._params, 0)[: self.topology.fan_in(self.topology.layers[0])]
 
     def _draw_weights(self) -> None:
         """Glorot and Bengio's uniform weights. Biases and shortcuts start at zero."""
@@ -212,11 +227,17 @@ class Network:
         return self.run(rows, [], "inputs", past)[0][len(past) :]
 
     def classify(self, X: Any) -> Any:
-        """The likeliest class of each row: its label if the network was fitted to labels, else its number."""
+        """The likeliest class of each row: its label if the network was fitted to labels, else its number.
+
+        A `multi_label` network gives a 0 or a 1 for each of its outputs.
+        """
         outputs = self.predict(X)
         if isinstance(outputs, list):
-            return [labels_for(part, self.classes) for part in outputs]
-        return labels_for(outputs, self.classes)
+            return [self._decide(part) for part in outputs]
+        return self._decide(outputs)
+
+    def _decide(self, outputs: Array) -> Any:
+        return decisions_for(outputs) if self.multi_label else labels_for(outputs, self.classes)
 
     def act(self, observation: Any) -> Any:
         """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each."""
@@ -291,6 +312,8 @@ class Network:
         twin = object.__new__(type(self))
         twin.__setstate__({**self.__getstate__(), "_random": generator(seed)})
         twin._params[:] = params
+        if self._draw is not None and not np.array_equal(twin._params, self._params):
+            twin.origin = "learned"  # a search chose them
         return twin
 
     __copy__ = copy
@@ -307,7 +330,7 @@ class Network:
     def take_from(self, other: "Network") -> None:
         """Take over the parameters of a network of the same topology, and all it knows about its data."""
         self.params = other.params
-        for name in ("scaling", "rest", "classes", "actions", "input_names", "output_names", "_drawn"):
+        for name in _KNOWLEDGE:
             setattr(self, name, getattr(other, name))
 
     def summary(self) -> str:

@@ -14,8 +14,8 @@ from sengi.checks import Array, brief, whole
 from sengi.errors import InputError, ModelFileError
 from sengi.storage.atomic import PathLike, as_path, write_atomically
 from sengi.storage.damage import refusing_damage
+from sengi.storage.migration import FORMAT, migrate
 
-FORMAT = 1
 MAX_FILE_BYTES = 8 * 2**30
 MAX_DOCUMENT_LENGTH = 16 * 2**20
 _TOO_LONG = f"its description is over the limit of {MAX_DOCUMENT_LENGTH >> 20} MiB"
@@ -39,7 +39,7 @@ def write(path: PathLike, contents: Contents) -> None:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[Contents]:
-    """The contents of a file. Whatever the block fails to make sense of is reported as damage."""
+    """The contents of a file, in today's format. Whatever the block fails to make sense of is reported as damage."""
     file = as_path(path)
     if not file.is_file():
         error = IsADirectoryError if file.is_dir() else FileNotFoundError
@@ -64,6 +64,7 @@ def _read(path: str) -> Contents:
         raise ValueError("its checksum does not match")
     if flaw := _flaw(text, document, arrays):
         raise ValueError(flaw)
+    migrate(document, arrays)
     return Contents(document, arrays)
 
 

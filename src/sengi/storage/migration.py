@@ -1,0 +1,29 @@
+"""Older files brought up to today's format, so that readers know only that one."""
+
+from typing import Any
+
+from sengi.checks import Array
+
+FORMAT = 2
+
+
+def migrate(document: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Change the contents of a file, in place, into those of format `FORMAT` that mean the same."""
+    if document["format"] == 1:
+        _from_format_1(document, arrays)
+    document["format"] = FORMAT
+
+
+def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
+    for network in _networks(document):
+        # Format 1 does not tell weights that were set by hand from trained ones. Neither gained scaling.
+        origin = "drawn" if network.pop("fresh") is True else "learned"
+        network.update(origin=origin, actions=None, multi_label=False)
+
+
+def _networks(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """The description of each network: the file's own, or an estimator's members."""
+    if "estimator" not in document:
+        return [document["network"]]
+    ensembles = document["estimator"]["ensembles"]
+    return [member["network"] for ensemble in ensembles for member in ensemble["members"]]
