@@ -36,8 +36,16 @@ def _dialect(
         bool | None, _switch("--skip-totals/--keep-totals", "What to do with a row that looks like totals.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.", metavar="NAME")] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(help="A word or number that marks a missing cell. Repeatable.", metavar="MARK"),
+    ] = None,
+    no_missing: Annotated[bool, _switch("--no-missing", "Keep -999 and its kin as numbers.")] = False,
 ) -> Dialect:
-    return Dialect(encoding, header, decimal.value if decimal else None, day_first, totals, sheet, units)
+    mark = decimal.value if decimal else None
+    return Dialect(
+        encoding, header, mark, day_first, totals, sheet, units, (*(missing or ()),), not no_missing
+    )
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

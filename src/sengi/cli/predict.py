@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,6 +67,8 @@ def predict(
     if time is not None and not (network and network.warmup):
         raise InputError(f"{model} has no memory of earlier rows, so it takes no --time.")
 
+    if network is None:  # an estimator knows the marks of the table that it was fitted to
+        dialect = replace(dialect, guess_missing=False)
     table = read_table(data, dialect, expected_header(loaded))
     table.refuse_doubtful_units()  # a row skipped by mistake would shift all the others
     if network is None:

@@ -17,7 +17,13 @@ class Dialect:
     totals: bool | None = None  # True is --skip-totals, False is --keep-totals
     sheet: str | None = None  # --sheet
     units: bool | None = None  # --units, --no-units
+    missing: tuple[
+        str, ...
+    ] = ()  # --missing: words or numbers that mark a missing cell, besides the usual ones
+    guess_missing: bool = True  # False is --no-missing, which keeps -999 and its kin as numbers
 
     def __post_init__(self) -> None:
+        marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(str(mark).strip() for mark in marks))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', but it is {brief(self.decimal)}.")

@@ -20,8 +20,10 @@ from sengi.reading.dialect import Dialect
 from sengi.reading.grid import CellError, Grid, Indices
 from sengi.reading.labels import fold
 from sengi.reading.layout import is_surely_a_unit
+from sengi.reading.marks import find_marks, without_marks
 from sengi.reading.numerals import decimal_marks, parse_numbers
 from sengi.reading.sources import read_grid
+from sengi.reading.units import bare_unit
 
 __all__ = ["Dialect", "Table", "read_table"]
 
@@ -58,7 +60,9 @@ class Table:
         self.unnamed = tuple(
             i + 1 for i, name in enumerate(grid.header) if not name and (grid.column(i) != "").any()
         )
-        self.units: dict[str, str] = {}
+        units = zip(grid.header, map(bare_unit, grid.units), strict=False)
+        self.units = {name: unit for name, unit in units if name and unit}
+        self.marks: dict[str, list[float]] = {}
         self._alike: dict[str, list[str]] = {}
         for name in self.names:
             self._alike.setdefault(fold(name), []).append(name)
@@ -143,7 +147,7 @@ class Table:
         name = self.find(name)
         cells = self.cells(name)
         integers = cells.str.replace("−", "-", literal=True).cast(pl.Int64, strict=False)
-        if not integers.has_nulls():
+        if not integers.has_nulls() and not self._numbers(name, cells, "").has_nulls():
             return integers.to_numpy(writable=True)
         if kind_of(cells) != "number":
             return self.labels(name)
@@ -173,7 +177,8 @@ class Table:
                 )
 
     def cells(self, name: str) -> pl.Series:
-        return self._grid.column(self._positions[name])
+        cells = self._grid.column(self._positions[name])
+        return cells.set(cells.is_in(self.dialect.missing), "") if self.dialect.missing else cells
 
     def error(self, name: str, row: int, problem: str) -> InputError:
         cell = self.cells(name)[row]
@@ -194,7 +199,21 @@ class Table:
         if unit and name not in self.units:
             self.units[name] = unit
             self.notes.append(f"Read {brief(name)} as numbers, without their {brief(unit)}.")
-        return values
+        given = (
+            pl.Series(self.dialect.missing, dtype=pl.String)
+            .cast(pl.Float64, strict=False)
+            .drop_nulls()
+            .to_list()
+        )
+        numbers = without_marks(values.to_numpy(), given)
+        guessed = find_marks(numbers) if self.dialect.guess_missing else []
+        if name not in self.marks and given + guessed:
+            self.marks[name] = given + guessed
+            self.notes.extend(
+                f"Took {mark:g} in {brief(name)} as missing ({(numbers == mark).sum()} cells); --no-missing keeps it."
+                for mark in guessed
+            )
+        return pl.Series(without_marks(numbers, guessed), nan_to_null=True)
 
     def _dates(self, name: str, cells: pl.Series, remedy: str, *, utc: bool = False) -> pl.Series:
         with self._blaming(name):
