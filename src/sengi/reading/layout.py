@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
 
@@ -13,10 +14,12 @@ from sengi.errors import InputError
 from sengi.reading.dates import look_like_dates
 from sengi.reading.dialect import Dialect
 from sengi.reading.grid import Grid, Indices, Sheet
+from sengi.reading.interruptions import find_comments, find_repeats, find_toa5_extras, without_rows
 from sengi.reading.missing import NO_NUMBER
 from sengi.reading.numerals import look_like_numbers
 
 _LONGEST_UNIT = 24
+_TOA5_UNITS = ("TS", "RN")  # of the stamp and the record number, in Campbell Scientific's logs
 _UNIT = (
     r"(?:[GMkhcmµμun]?(?:[mgsAKVWJNLlΩ]|Pa|Hz|Wh|mol|bar)|[%‰$€£]|°[CF]?|deg[CF]?|rad|rpm|ppm|psi|dB|ft|lb"
     r"|h|min|(?:sec|second|minute|hour|day|year)s?)(?:\^?-?[23]|[²³])?"
@@ -52,14 +55,25 @@ def find_table(sheet: Sheet, dialect: Dialect, expected: frozenset[str]) -> Grid
     """The header and data rows. A row of numbers is a header if it holds all the `expected` names."""
     if not sheet.head:
         raise InputError(f"There is nothing in {sheet.source}: it is empty. Expected rows of data.")
-    head, filled = _Head(sheet), np.flatnonzero(sheet.used)
-    top = _top(head, dialect)
+    if is_toa5 := sheet.head[0][0] == "TOA5" and len(sheet.used) > 3 and bool(sheet.used[:3].all()):
+        sheet, dialect = (
+            without_rows(sheet, find_toa5_extras(sheet)),
+            replace(dialect, header=True, units=True),
+        )
+    head = _Head(sheet)
+    top = 1 if is_toa5 else _top(head, dialect)
+    if (comments := find_comments(sheet, top, head.values, head.words)).size:
+        head = _Head(sheet := without_rows(sheet, comments))
+    filled = np.flatnonzero(sheet.used)
     has_header = dialect.header
     if has_header is None:
         has_header = _holds(head.rows[top], expected) or _is_header(head, top, sheet.where(filled[top]))
     has_units = has_header and top + 1 < len(head.rows)
     has_units = has_units and (_is_units(head, top + 1) if dialect.units is None else dialect.units)
     first = top + has_header + has_units
+    repeats = find_repeats(sheet, top, first) if has_header and head.names_values(top) else filled[:0]
+    sheet = without_rows(sheet, repeats)
+    filled = np.flatnonzero(sheet.used)
     if first == len(filled):
         line = sheet.lines[filled[top]]
         hint = " The row under it was taken for units; if it is data, add --no-units." * has_units
@@ -83,6 +97,8 @@ def find_table(sheet: Sheet, dialect: Dialect, expected: frozenset[str]) -> Grid
         and not has_header
         and "Found no header, so the columns go by number. If the first row holds names, add --header.",
         has_units and f"Skipped the units on line {sheet.lines[filled[top + 1]]}.",
+        comments.size and f"Skipped {count(comments.size, 'comment')} among the rows.",
+        repeats.size and f"Skipped {count(repeats.size, 'line')} where the header comes again.",
         empty and f"Skipped {count(empty, 'empty row')}.",
         footnotes and f"Skipped {count(footnotes, 'note')} below the data.",
     ]
@@ -92,7 +108,7 @@ def find_table(sheet: Sheet, dialect: Dialect, expected: frozenset[str]) -> Grid
 
 def is_surely_a_unit(cell: str) -> bool:
     """Unlike a word that stands in for a value, such as "ND" or "pending"."""
-    return _is_bracketed(cell) or bool(_UNITS.fullmatch(cell))
+    return _is_bracketed(cell) or cell in _TOA5_UNITS or bool(_UNITS.fullmatch(cell))
 
 
 def check_names(header: list[str], where: str) -> None:
@@ -234,7 +250,7 @@ def _width(sheet: Sheet, top: int, rows: Indices, has_header: bool) -> int:
         raise InputError(
             f"{sheet.where(row)} has {count(found, 'cell')}, but the {'header' if has_header else 'row'} on line "
             f"{sheet.lines[top]} has {width}. Give every row one cell per column, quote cells that contain "
-            f"{sheet.separator!r}, and delete any title above the header or note below the data.{commas}"
+            f"{sheet.separator or ','!r}, and delete any title above the header or note below the data.{commas}"
         )
     return width
 
