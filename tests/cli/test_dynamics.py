@@ -165,3 +165,20 @@ def test_a_short_series_is_forecast_with_a_warning(sengi, rng):
     assert (summary["coverage"], summary["model"], summary["report"]) == (None, "m.sengi", None)
     assert summary["upper"][0] < read(out)["step_upper"][0]
     assert sg.load("m.sengi").output_names == ("step",)
+
+
+def test_predictions_line_up_with_a_file_that_has_the_newest_row_first(sengi):
+    write("d.csv", t=[4, 3, 2, 1, 0], y=[128, 64, 32, 16, 8], u=[1] * 5)
+    lag(0.5)
+    assert read(sengi("predict m.sengi d.csv").out)["y"].to_list() == [3.5, 9, 5, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "line", ["forecast d.csv --target y --steps 3", "identify d.csv --input u --output y"]
+)
+def test_the_order_of_a_file_does_not_change_its_model(sengi, rng, line):
+    u, y = plant(rng, 60)
+    for name, order in [("rising", 1), ("falling", -1)]:
+        write("d.csv", elapsed=np.arange(60)[::order], u=u[::order], y=y[::order])
+        assert sengi(f"{line} {QUICK} -o {name}.sengi").status == 0
+    np.testing.assert_array_equal(sg.load("rising.sengi").params, sg.load("falling.sengi").params)

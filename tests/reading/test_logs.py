@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from sengi.errors import InputError
@@ -64,7 +65,7 @@ def test_spellings_of_stamps(stamped, stamps):
     ],
 )
 def test_bad_stamps_are_told_their_line(stamped, stamps, message):
-    with pytest.raises(InputError, match=f"{message}.*--no-time"):
+    with pytest.raises(InputError, match=message):
         stamped(*stamps)
 
 
@@ -77,13 +78,6 @@ def test_a_time_column_is_known_by_its_name(log, name, is_time):
     assert (log(text, False).time, log(text, name).time) == (None, name)
 
 
-def test_parts_of_a_date_are_not_stamps(log):
-    rows = ["2023,1", "2023,2", "2024,1"]
-    found = log("year,month,u,y\n" + "".join(f"{row},1,2\n" for row in rows))
-    assert found.time is None
-    assert "each row" in found.notes[0]
-
-
 def test_a_day_and_a_clock_make_one_stamp(log):
     stamps = ["2024-01-01,12:00", "2024-01-02,00:00", "2024-01-02,12:00", "2024-01-03,12:00"]
     found = log("Date,Time,u,y\n" + "".join(f"{stamp},1,2\n" for stamp in stamps))
@@ -93,3 +87,97 @@ def test_a_day_and_a_clock_make_one_stamp(log):
 def test_dates_that_never_repeat_are_stamps_under_any_name(log):
     found = log("serviced,Datum,u,y\n" + "".join(f"2023-05-05,2024-01-0{day},1,2\n" for day in (1, 2, 3, 5)))
     assert (found.time, found.gaps.tolist()) == ("Datum", [3])
+
+
+@pytest.fixture
+def logged(tmp_path):
+    """The log of some columns beside a `y` that counts the rows, with or without an input."""
+
+    def read(columns, driven=False, order=1, time=True):
+        frame = pd.DataFrame(columns)
+        frame.assign(u=1, y=range(len(frame)))[::order].to_csv(path := tmp_path / "log.csv", index=False)
+        return read_log(read_table(path), ["u"] * driven, ["y"], time)
+
+    return read
+
+
+NIGHT = pd.date_range("2024-01-31 23:00", periods=120, freq="min")
+HOURS = pd.date_range("2023-12-30", periods=120, freq="h")
+MONTHS = pd.date_range("2020-03-01", periods=40, freq="MS")
+WEEKS = pd.date_range("2020-06-01", periods=90, freq="7D").isocalendar()
+NAMES = "Time_sec elapsed Zeit period t_ms Datum temps timestamp_utc seconds epoch day week ElapsedTime t/s"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        *({name: range(40)} for name in NAMES.split()),
+        {"time": NIGHT.strftime("%H:%M:%S")},
+        {"time": HOURS.strftime("%H:%M")},
+        {"time": HOURS[::6].strftime("%H:%M")},
+        {"time": HOURS.strftime("%I:%M")},
+        {"seconds": np.arange(86000, 87000, 10) % 86400},
+        {"hour": HOURS.hour},
+        {"date": NIGHT.date, "time": NIGHT.time},
+        {"date": HOURS.date, "hour": HOURS.hour},
+        {"year": HOURS.year, "month": HOURS.month, "day": HOURS.day, "hour": HOURS.hour},
+        {"year": MONTHS.year, "month": MONTHS.strftime("%b")},
+        {"year": WEEKS.year, "week": WEEKS.week},
+        {"date": pd.bdate_range("2024-01-01", periods=60)},
+        *(
+            {"time": pd.date_range(start, periods=200, freq=step, tz=zone).tz_localize(None)}
+            for start, zone in [("2024-10-26", "Europe/Berlin"), ("2024-03-09", "America/New_York")]
+            for step in ("h", "15min")
+        ),
+    ],
+    ids=" ".join,
+)
+def test_even_steps_in_either_order(logged, columns, order):
+    found = logged(columns, order=order)
+    assert (found.time, found.gaps.tolist()) == (" and ".join(columns), [])
+    assert found.y[:, 0].tolist() == list(range(len(found.y)))
+    assert found.steps.tolist() == list(range(len(found.y)))[::order]
+
+
+def test_a_date_that_stays_at_midnight_gives_way_to_the_clock(logged):
+    found = logged({"date": "2024-01-31", "time": NIGHT.time})
+    assert (found.time, found.gaps.tolist()) == ("time", [])
+
+
+def test_a_named_clock_is_completed_by_its_day(logged):
+    hours = HOURS.delete(range(30, 54))
+    assert logged({"date": hours.date, "time": hours.time}, time="time").gaps.tolist() == [30]
+
+
+@pytest.mark.parametrize("name", ["cycle_time", "period", "time_left", "time", "seconds"])
+def test_a_measured_time_is_no_clock(logged, rng, name):
+    columns = [rng.normal(2, 0.1, 60), rng.integers(5, 9, 60), np.full(60, 2.5)]
+    if name not in ("time", "seconds"):
+        columns += [np.linspace(2, 1.9, 60), np.arange(60) % 10, np.arange(60) // 20]
+    assert [logged({name: column}).time for column in columns] == [None] * len(columns)
+
+
+def test_a_clock_that_starts_again_splits_the_log_of_a_plant(logged):
+    assert logged({"t": np.arange(60) % 20}, driven=True).gaps.tolist() == [20, 40]
+
+
+@pytest.mark.parametrize(
+    ("columns", "driven", "cause"),
+    [
+        (
+            {"date": MONTHS.repeat(2), "store": ["a", "b"] * 40},
+            False,
+            "several series, told apart by 'store'",
+        ),
+        ({"month": [*range(1, 13)] * 2, "store": [1] * 12 + [2] * 12}, False, "told apart by 'store'"),
+        ({"t": np.arange(60) % 20}, False, "starts again.*line 22.*own file"),
+        ({"time": np.arange(60) // 3}, True, "more finely"),
+        ({"date": pd.bdate_range("2024-01-01", periods=60)}, True, "lacks weekends.*Add a row"),
+        ({"time": NIGHT[np.r_[:70, 71, 70, 72:120]].time}, True, "not sorted.*line 73"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_no_wrong_remedy(logged, columns, driven, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        logged(columns, driven)
+    assert not any(step in str(refusal.value) for step in ("--no-time", "Sort", "average", "stamps out"))

@@ -87,7 +87,7 @@ def test_each_recording_has_its_own_stamps_and_may_be_empty():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"time": STEPS[::-1]}, "not sorted: it goes from 99 to 98 at row 1"),
+        ({"time": np.r_[1, 0, 2:100]}, "not sorted: it goes from 1 to 0 at row 1"),
         ({"time": np.minimum(STEPS, 98)}, "repeats a stamp.* at row 99"),
         ({"time": STEPS + 0.5 * (STEPS > 9)}, "uneven steps.* at row 10"),
         ({"time": STEPS + STEPS // 3}, "uneven steps"),

@@ -45,12 +45,13 @@ Report: TypeAlias = Annotated[
 Time: TypeAlias = Annotated[
     str | None,
     typer.Option(
-        help="Time stamps, to check for order and gaps. [default: a column named like time or date]",
+        help="Time stamps, which give the order and the gaps. [default: a column that is named and runs like a clock]",
         metavar="COLUMN",
     ),
 ]
 NoTime: TypeAlias = Annotated[
-    bool, typer.Option("--no-time", help="Read no time stamps: take each row as one step.")
+    bool,
+    typer.Option("--no-time", help="Read no time stamps: take the rows as even steps, the oldest first."),
 ]
 
 

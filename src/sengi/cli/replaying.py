@@ -32,7 +32,7 @@ def simulated(
     rows = 0 if not log.y.size else len(log.y) if one_step else measured or network.warmup
     outputs = simulate(network, log, rows)
     if feedback and (step := blow_up(network, outputs)) is not None:
-        line = table.lines[np.searchsorted(log.steps, step)]
+        line = table.lines[abs(log.steps - step).argmin()]
         raise InputError(
             f"The simulation blows up at line {line} of {table.source}. The model is unstable there: check that "
             "the inputs have the units and the range that it was fitted to."

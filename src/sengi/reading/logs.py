@@ -7,12 +7,14 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.reading.stamps import day_and_clock, read_stamps, time_columns
+from sengi.reading.stamps import find_time, named_time
 from sengi.reading.table import Table
+from sengi.reading.time_names import claim
+from sengi.reading.timing import Timeline
 
 
 class Log(NamedTuple):
-    """Inputs `u` and outputs `y` with a row for each step, and NaN for a missing cell.
+    """Inputs `u` and outputs `y` with a row for each step, the oldest first, and NaN for a missing cell.
 
     A row of bare separators is a step with nothing measured, unless there are stamps to say what is missing.
     """
@@ -27,35 +29,36 @@ class Log(NamedTuple):
 
 
 def read_log(table: Table, inputs: Sequence[str], outputs: Sequence[str], time: str | bool = True) -> Log:
-    """`time` names the column of stamps. True looks for one by its name, and False reads none."""
+    """`time` names the column of stamps. True looks for one, and False reads none."""
     used = [table.find(name) for name in (*inputs, *outputs)]
     if twice := [name for name in used if used.count(name) > 1]:
         raise InputError(f"The column {brief(twice[0])} is named twice. Each is one input or one output.")
-    names, notes = _stamp_columns(table, used, time)
-    stamps, gaps = read_stamps(table, names) if names else (None, np.zeros(0, int))
-    steps = np.arange(len(table)) if names else table.places
-    values = np.full((steps[-1] + 1, len(used)), np.nan)
+    names, timeline = _time(table, used, time, driven=bool(inputs))
+    steps = np.arange(len(table))[timeline.order] if names else table.places
+    values = np.full((steps.max() + 1, len(used)), np.nan)
     values[steps] = table.numbers(used, allow_missing=True)
-    name = " and ".join(names) or None
-    return Log(values[:, : len(inputs)], values[:, len(inputs) :], steps, name, stamps, gaps, notes)
+    u, y = values[:, : len(inputs)], values[:, len(inputs) :]
+    stamps = timeline.times if names else None
+    return Log(u, y, steps, " and ".join(names) or None, stamps, timeline.gaps, timeline.notes)
 
 
 def read_training_log(table: Table, inputs: Sequence[str], outputs: Sequence[str], time: str | bool) -> Log:
     """As `read_log`, but a totals row would spoil a model, so it is refused."""
     log = read_log(table, inputs, outputs, time)
-    table.refuse_sums(np.hstack([log.u, log.y]))
+    table.refuse_sums(np.hstack([log.u, log.y])[log.steps])
     return log
 
 
-def _stamp_columns(table: Table, used: Sequence[str], time: str | bool) -> tuple[list[str], list[str]]:
-    """The columns that hold the stamps, and what to tell the user about that choice."""
+def _time(table: Table, used: Sequence[str], time: str | bool, driven: bool) -> tuple[list[str], Timeline]:
+    """The columns that hold the stamps, if any do, and their timeline."""
     if isinstance(time, str):
-        return [table.find(time)], []
-    names = time_columns(table, used) if time else []
-    whole = [name for name in names if len(names) == 1 or table.cells(name).is_unique().all()]
-    if taken := day_and_clock(table, names) or whole[:1]:
-        shown = " and ".join(map(brief, taken))
-        return taken, [f"Took {shown} in {table.source} as the time; --no-time turns that off."]
-    parts = " and ".join(map(brief, names))
-    note = f"Took each row of {table.source} as one step, since {parts} each hold only a part of the time."
-    return [], [note] * bool(names)
+        return named_time(table, table.find(time), used, driven)
+    if time and (found := find_time(table, used, driven)):
+        names, timeline = found
+        note = f"Took {' and '.join(map(brief, names))} in {table.source} as the time."
+        return names, timeline._replace(notes=[note, *timeline.notes])
+    passed = [brief(name) for name in table.names if time and name not in used and claim(name) == "time"]
+    note = (
+        f"Took each row of {table.source} as one step, since the steps do not show in {' or '.join(passed)}."
+    )
+    return [], Timeline(slice(None), np.zeros(0), np.zeros(0, int), [note] * bool(passed))

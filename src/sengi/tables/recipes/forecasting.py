@@ -8,7 +8,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.network.arrays import as_numbers
-from sengi.reading.timing import find_gaps
+from sengi.reading.timing import read_timeline
 from sengi.training.identification.identify import identify
 from sengi.training.identification.model import IdentifiedModel
 
@@ -42,7 +42,10 @@ def measure_coverage(
     """
     y, steps = as_numbers("y", y).astype(float), checks.whole("steps", steps)
     level = checks.real("level", level, above=0, below=1)
-    gaps = np.zeros(0, int) if time is None else find_gaps("time", time, len(y))
+    gaps = np.zeros(0, int)
+    if time is not None:
+        order, time, gaps, _ = read_timeline("time", time, len(y), driven=False)
+        y = y[order]
     seen = round(_SEEN * len(y))
     if len(y) - seen < _FEWEST_HELD_OUT:
         return None

@@ -9,7 +9,7 @@ from sengi.errors import InputError
 from sengi.network.arrays import as_numbers, for_each_recording, is_list_of_recordings, refuse_values
 from sengi.network.scaling import Scale, Scaling, standardise
 from sengi.reading.frames import by_name, column_names
-from sengi.reading.timing import find_gaps
+from sengi.reading.timing import read_timeline
 
 FEWEST_STEPS = 30
 MAX_COLUMNS = 100
@@ -52,7 +52,7 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
     if not ys[0].shape[1]:
         raise InputError("y has no columns. Pass the measured outputs.")
     pieces: list[tuple[Array, Array]] = []
-    gaps = 0
+    gaps, notes = 0, []
     sources = (parts(*side).items() for side in (("u", u), ("y", y), ("time", time)))
     for one_u, one_y, given_u, given_y, given_time in zip(us, ys, *sources, strict=True):
         if len(one_u) != len(one_y):
@@ -61,11 +61,14 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
                 "Each step needs both."
             )
         time_name, stamps = _time_index(given_y, given_u) if given_time[1] is None else given_time
-        cuts = np.zeros(0, int) if stamps is None else find_gaps(time_name, stamps, len(one_y))
+        order, cuts = slice(None), np.zeros(0, int)
+        if stamps is not None:
+            order, _, cuts, remarks = read_timeline(time_name, stamps, len(one_y), driven=one_u.shape[1] > 0)
+            notes += remarks
         gaps += len(cuts)
-        pieces += zip(np.split(one_u, cuts), np.split(one_y, cuts), strict=True)
+        pieces += zip(np.split(one_u[order], cuts), np.split(one_y[order], cuts), strict=True)
 
-    notes = [f"Split the data at {count(gaps, 'gap')} in time."] if gaps else []
+    notes = [*dict.fromkeys(notes)] + [f"Split the data at {count(gaps, 'gap')} in time."] * bool(gaps)
     us, ys = _unbroken(pieces, notes)
     scaling = Scaling(*(standardise(side, np.ones(sum(map(len, ys))))[0] for side in (us, ys)))
     return Records(
