@@ -30,7 +30,7 @@ def export(
     ] = False,
     precision: Annotated[
         Precision | None,
-        typer.Option(help="For C and ONNX. [default: float, with double inside where the model needs it]"),
+        typer.Option(help="For C and ONNX. [default: float, or double where the model needs it]"),
     ] = None,
     activation: Annotated[
         str | None,

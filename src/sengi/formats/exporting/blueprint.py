@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.network.actions import Actions
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling
 
@@ -35,7 +36,7 @@ class Blueprint(NamedTuple):
     """An exported program takes one number for each of `input_names`, and gives the heads' outputs end to end.
 
     With an encoding, the inputs are its used columns: a number as it is, a date as days since 1970, and
-    NaN for a missing one; a category as its place among the code's labels, and −1 for any other.
+    NaN for a missing one; a category as one of its `label_numbers`.
     """
 
     input_names: list[str]
@@ -48,6 +49,10 @@ class Blueprint(NamedTuple):
     @property
     def warmup(self) -> int:
         return self.heads[0].members[0].warmup
+
+    @property
+    def actions(self) -> Actions | None:
+        return self.heads[0].members[0].actions
 
     @property
     def has_feedback(self) -> bool:

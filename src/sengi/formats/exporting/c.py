@@ -3,13 +3,15 @@
 import math
 import re
 import zlib
+from typing import Any
 
 import numpy as np
 
 from sengi.checks import Array
-from sengi.formats.exporting import c_maths
+from sengi.formats.exporting import acting, c_maths
 from sengi.formats.exporting.blueprint import Blueprint
 from sengi.formats.exporting.legend import legend
+from sengi.formats.exporting.listing import Listing
 from sengi.formats.exporting.printing import (
     ARITHMETIC,
     COMPARISONS,
@@ -23,16 +25,25 @@ from sengi.formats.exporting.printing import (
     listed,
 )
 from sengi.formats.exporting.stages import Step
+from sengi.network.actions import Choice
+
+# Many compilers only warn of floats that are passed for doubles, and the program then computes nonsense.
+_NO_FLOATS = [
+    "#if !defined(__cplusplus) && (defined(__clang__) || __GNUC__ >= 5)",
+    '#pragma GCC diagnostic error "-Wincompatible-pointer-types" /* pass doubles, not floats */',
+    "#endif",
+]
 
 
 class C(Language):
-    counter, state = "int", "s->"
+    counter, long_counter, state = "int", "long", "s->"
 
     def __init__(self, *, double: bool, double_arguments: bool) -> None:
         self.real, self.argument_type = ("double" if wide else "float" for wide in (double, double_arguments))
         self.dtype, self._suffix = (np.dtype(np.float64), "") if double else (np.dtype(np.float32), "f")
         self.variable, self.constant = self.real, f"const {self.real}"
-        self.helpers = c_maths.DOUBLE if double else c_maths.FLOAT
+        self.helpers = {"is_known": c_maths.IS_KNOWN[self.argument_type]}
+        self.helpers |= c_maths.DOUBLE if double else c_maths.FLOAT
         f, zero, one = self._suffix, self.literal(0), self.literal(1)
         names = {op: name + f for op, name in (LIBRARY | {"absolute": "fabs", "erf": "erf"}).items()}
         names |= {} if double else {"exp": "inline_exp", "tanh": "inline_tanh"}
@@ -71,6 +82,21 @@ class C(Language):
             f"static void {name}({self.constant} *w, {self.constant} *h0, {self.real} *total)", *body
         )
 
+    def indices(self, name: str, size: int) -> str:
+        return f"int {name}[{size}];"
+
+    def known(self, argument: str) -> str:
+        return f"is_known(&{argument})"
+
+    def rounded(self, value: str) -> str:
+        return f"{'(double)' * (self.real == 'double')}(float){value}"
+
+    def in_double(self) -> "C":
+        return C(double=True, double_arguments=self.argument_type == "double")
+
+    def as_passed(self, values: Any) -> Any:
+        return np.asarray(values, np.float32 if self.argument_type == "float" else float).astype(float)[()]
+
     def taken(self, value: str) -> str:
         return value if self.real == self.argument_type else f"({self.real}){value}"
 
@@ -94,28 +120,21 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
     `double` computes in double behind the usual float arguments. With `double_arguments` those are double too.
     """
     language, name = C(double=double or double_arguments, double_arguments=double_arguments), identifier(stem)
-    step, number = Step(blueprint, language), language.argument_type
-    if step.state:
-        arrays = (language.array(*field) for field in step.state.items())
-        types = ["typedef struct {", *indented([*arrays, "int started;"]), f"}} {name}_state;"]
-        arguments = f"{name}_state *s, const {number} *x, const {number} *measured /* or NULL */, {number} *y"
-        functions = {
-            f"void {name}_reset({name}_state *s)": ["memset(s, 0, sizeof *s);"],
-            f"void {name}_step({arguments})": _unused(["x", "measured"], step.body) + step.body,
-        }
-    else:
-        types = []
-        functions = {
-            f"void {name}_predict(const {number} *x, {number} *y)": _unused(["x"], step.body) + step.body
-        }
-
+    step, acts = (
+        Step(blueprint, language),
+        Listing(C(double=double_arguments, double_arguments=double_arguments)),
+    )
+    functions = _functions(blueprint, name, step, acts)
+    fields = [*(language.array(*field) for field in step.state.items()), "int started;"]
+    types = ["typedef struct {", *indented(fields), f"}} {name}_state;"] if step.state else []
     manual = comment(_manual(blueprint, name, language, step))
-    code = [*step.definitions, *(block(signature, *body) for signature, body in functions.items())]
+    code = [*step.definitions, *acts.tables, *(block(head, *body) for head, body in functions.items())]
     stamp, checksum = f"SENGI_{name}_STAMP", f"{zlib.crc32(joined(manual, *code).encode()):#010x}"
     sizes = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
     declarations = joined(
         [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H", f"#define {stamp} {checksum}"],
         [f"#define {name.upper()}_{what} {size}" for what, size in sizes.items()],
+        _NO_FLOATS * double_arguments,
         ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
         types,
         [f"{signature};" for signature in functions],
@@ -132,10 +151,30 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
             "#endif",
         ],
         [f"#include <{header}.h>" for header in ("math", "stdint", "string")],
+        c_maths.STRICT.splitlines(),
         c_maths.INLINE.splitlines(),
         *code,
+        c_maths.RESTORE.splitlines(),
     )
     return {".c": source, ".h": joined(manual, declarations)}
+
+
+def _functions(blueprint: Blueprint, name: str, step: Step, acts: Listing) -> dict[str, Lines]:
+    """The body of each public function, by its signature. `acts` computes in the type of the arguments."""
+    number, outputs = acts.language.variable, len(blueprint.output_names)
+    if step.state:
+        takes = f"{name}_state *s, const {number} *x, const {number} *measured /* or NULL */"
+        functions = {f"void {name}_reset({name}_state *s)": ["memset(s, 0, sizeof *s);"]}
+        main, passed = f"{name}_step", ["s", "x", "measured"]
+    else:
+        takes, functions, main, passed = f"const {number} *x", {}, f"{name}_predict", ["x"]
+    functions[f"void {main}({takes}, {number} *y)"] = _unused(passed, step.body) + step.body
+    if actions := blueprint.actions:
+        start = [acts.language.array("y", outputs), f"{main}({', '.join(passed)}, y);"]
+        is_choice = isinstance(actions, Choice)
+        head = f"int {name}_act({takes})" if is_choice else f"void {name}_act({takes}, {number} *action)"
+        functions[head] = start + acting.take(acts, actions, outputs)
+    return functions
 
 
 def _unused(arguments: list[str], body: Lines) -> Lines:
@@ -146,13 +185,13 @@ def _unused(arguments: list[str], body: Lines) -> Lines:
 def _manual(blueprint: Blueprint, name: str, language: C, step: Step) -> Lines:
     size = language.dtype.itemsize
     lines = [
-        f"A neural network, exported by sengi. It computes in {language.real}, allocates nothing,",
-        "has no global state and needs only libm. Do not compile it with -ffast-math.",
+        f"A neural network, exported by sengi. It takes {language.argument_type}s and computes in {language.real}.",
+        "It allocates nothing, has no global state and needs only libm.",
         "",
         *legend(blueprint),
         "",
         f"Flash: {step.table_bytes} bytes of constants, and the code.",
-        f"RAM: {step.scratch * size} bytes of arrays on the stack during a call.",
+        f"RAM: {step.scratch_bytes} bytes of arrays on the stack during a call.",
     ]
     if step.state:
         state = (sum(step.state.values()) + 1) * size

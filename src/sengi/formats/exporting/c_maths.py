@@ -11,6 +11,47 @@ INLINE = """\
 #define SENGI_INLINE static inline
 #endif"""
 
+# GCC, Clang and MSVC take back -ffast-math for one file. On some targets Clang heeds only its own pragma.
+STRICT = """\
+/* Whatever the flags, sums keep their order and infinities their meaning. */
+#if defined(__clang__) && __clang_major__ >= 12
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpragmas"
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma float_control(precise, on, push)
+#pragma clang fp reassociate(off)
+#define SENGI_RESTORE _Pragma("float_control(pop)") _Pragma("clang diagnostic pop")
+#elif defined(_MSC_VER)
+#pragma float_control(precise, on, push)
+#define SENGI_RESTORE __pragma(float_control(pop))
+#elif defined(__GNUC__) && !defined(__clang__) && (__FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__))
+#pragma GCC push_options
+#pragma GCC optimize("no-fast-math")
+#define SENGI_RESTORE _Pragma("GCC pop_options")
+#else
+#define SENGI_RESTORE
+#endif"""
+RESTORE = "SENGI_RESTORE\n#undef SENGI_RESTORE"
+
+# By the type of the arguments.
+IS_KNOWN = {
+    "float": """
+        /* Not NaN. It reads the bits, since a compiler may be told that there is no such thing. */
+        SENGI_INLINE int is_known(const float *cell) {
+            uint32_t bits;
+            memcpy(&bits, cell, sizeof bits);
+            return bits << 1 <= 0xff000000u;
+        }""",
+    "double": """
+        /* Not NaN. It reads the bits, since a compiler may be told that there is no such thing. */
+        SENGI_INLINE int is_known(const double *cell) {
+            uint64_t bits = 0;
+            memcpy(&bits, cell, sizeof *cell);
+            if (sizeof *cell < sizeof bits) return (uint32_t)(bits << 1) <= 0xff000000u; /* as on AVR */
+            return bits << 1 <= 0xffe0000000000000u;
+        }""",
+}
+
 FLOAT = {
     "pick": """
         /* test ? a : b. A compiler would make a branch of that, and then not vectorise. */

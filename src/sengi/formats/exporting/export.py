@@ -11,13 +11,19 @@ from sengi.errors import InputError
 from sengi.formats.exporting import c, javascript
 from sengi.formats.exporting.blueprint import Blueprint, blueprint_of
 from sengi.formats.exporting.checking import verify
-from sengi.formats.exporting.precision import coarseness, needs_double, weights_fit_float
+from sengi.formats.exporting.precision import (
+    BEARABLE,
+    arguments_fit_float,
+    needs_double,
+    needs_double_arguments,
+    rounding_loss,
+    weights_fit_float,
+)
 from sengi.formats.exporting.running import Program, onnx_module
 from sengi.formats.exporting.toy_json import toy_json
 from sengi.storage.atomic import PathLike, as_path, writable_path, write_together
 
 _SUFFIXES = ".c", ".onnx", ".mjs", ".js", ".json"
-_TOO_COARSE = 0.01  # of a column's scale
 
 
 class Exported(NamedTuple):
@@ -35,8 +41,8 @@ def export(
     """Write a network or a fitted estimator as a program that needs no Python.
 
     The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
-    Toy-Neural-Network-JS (`.json`). By default C and ONNX take and give floats, and compute in double only
-    where float would not reproduce the model. `precision` fixes both the arithmetic and the arguments.
+    Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
+    arguments only where floats would not reproduce the model. `precision` fixes both.
 
     `check` first runs the program, with the compiler in `CC` (or `cc`), Node or ONNX Runtime. Unless each
     step agrees with Python to 1e-5 of the output's scale, it raises `ExportError` and writes nothing.
@@ -75,7 +81,7 @@ def program_for(model: Any, path: Path, precision: str | None) -> Program:
         text = toy_json(model) if suffix == ".json" else javascript.source(blueprint)
         return Program(blueprint, stem, {suffix: text.encode()})
 
-    double, double_arguments = _arithmetic(blueprint, precision), precision == "double"
+    double, double_arguments = _doubles(blueprint, precision)
     if suffix == ".c":
         sources = c.sources(blueprint, stem, double, double_arguments)
         files = {key: sources[key].encode() for key in (".c", ".h")}
@@ -85,17 +91,22 @@ def program_for(model: Any, path: Path, precision: str | None) -> Program:
     return Program(blueprint, stem, files, double, double_arguments)
 
 
-def _arithmetic(blueprint: Blueprint, precision: str | None) -> bool:
-    """Whether to compute in double. Floats that cannot carry the model's values are refused."""
-    if precision == "double":
-        return True
-    gap = coarseness(blueprint)
-    if gap == np.inf or (precision == "float" and not weights_fit_float(blueprint)):
-        raise InputError("This model's numbers lie beyond the range of a float. Ask for double precision.")
-    if gap > _TOO_COARSE:
+def _doubles(blueprint: Blueprint, precision: str | None) -> tuple[bool, bool]:
+    """Whether the arithmetic is in double, and whether the arguments are."""
+    if precision == "float":
+        _mind_floats(blueprint)
+        return False, False
+    if precision == "double" or needs_double_arguments(blueprint):
+        return True, True
+    return needs_double(blueprint), False
+
+
+def _mind_floats(blueprint: Blueprint) -> None:
+    if not (arguments_fit_float(blueprint) and weights_fit_float(blueprint)):
+        raise InputError("This model's numbers lie beyond the range of a float. Leave the precision out.")
+    if (loss := rounding_loss(blueprint)) > BEARABLE:
         warnings.warn(
-            f"An input or output has so large an offset that floats resolve only {gap:.2g} of its spread. "
-            "Ask for double precision to pass doubles instead.",
-            stacklevel=4,
+            f"An input or output has so large an offset that passing floats moves an output by {loss:.2g} "
+            "of its scale. Leave the precision out to pass doubles instead.",
+            stacklevel=5,
         )
-    return precision is None and needs_double(blueprint)

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sengi.formats.exporting.columns import BEND, RAMP, harmonics, missing_place
+from sengi.formats.exporting import gaps
+from sengi.formats.exporting.categories import label_numbers, missing_number
+from sengi.formats.exporting.columns import BEND, RAMP, harmonics, origin, ramps_at_centre
 from sengi.formats.exporting.listing import Listing
-from sengi.formats.exporting.printing import Lines, block, plus, quoted
+from sengi.formats.exporting.printing import Language, Lines, block, plus, quoted
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
 
 if TYPE_CHECKING:
@@ -28,42 +30,51 @@ def encode(listing: Listing, encoding: "Encoding", *, fine: bool) -> Lines:
             body = _number(listing, name, code.days, plain, detail if fine else None)
             body += _seasons(listing, name, code, plain + code.days.widths[0])
         else:
-            body = _number(listing, name, code, plain, detail if fine else None, encoding.is_inferred(code))
-        read = f"{language.constant} cell = {language.taken(f'x[{number}]')};"
-        lines += block("", f"/* {quoted(column.name)} */", read, *body)
+            body = _number(listing, name, code, plain, detail if fine else None)
+            body += [f"if (!known) gaps[count++] = {plain};"] * encoding.is_inferred(code)
+        lines += block("", f"/* {quoted(column.name)} */", *_read(language, number, code), *body)
         plain, detail = plain + code.widths[0], detail + code.widths[1]
+    if most := sum(encoding.is_inferred(column.code) for column in encoding.used):
+        assert encoding.relations is not None
+        declared = [language.indices("gaps", most), f"{language.counter} count = 0;"]
+        return [*declared, *lines, *gaps.infer(listing, encoding.relations, most)]
     return lines
 
 
-def _number(
-    listing: Listing, name: str, code: NumberCode, plain: int, detail: int | None, is_needed: bool = False
-) -> Lines:
-    """A missing number that `is_needed` stays NaN, and so makes the outputs NaN."""
+def _read(language: Language, number: int, code: Any) -> Lines:
+    """Declare `known` and `cell`. A missing cell never enters any arithmetic."""
+    given = f"x[{number}]"
+    absent = language.as_passed(missing_number(code)) if isinstance(code, CategoryCode) else 0
+    return [
+        f"{language.counter} known = {language.known(given)};",
+        f"{language.constant} cell = known ? {language.taken(given)} : {language.literal(absent)};",
+    ]
+
+
+def _number(listing: Listing, name: str, code: NumberCode, plain: int, detail: int | None) -> Lines:
     language, literal = listing.language, listing.language.literal
     bend = listing.function("soft limit", BEND)
     z = listing.standardiser(name, code.centre, code.scale).format("cell")
-    lines = [f"h0[{plain}] = cell == cell ? {bend}({z}) : {'cell' if is_needed else literal(0)};"]
+    lines = [f"h0[{plain}] = known ? {bend}({z}) : {literal(0)};"]
     if code.flags_missing:
-        lines.append(f"h0[{plain + 1}] = cell == cell ? {literal(0)} : {literal(1)};")
+        lines.append(f"h0[{plain + 1}] = known ? {literal(0)} : {literal(1)};")
     if detail is not None and code.widths[1]:
-        share = listing.standardiser(f"{name}_bin", code.knots[:-1], np.diff(code.knots)).format("value")
-        lines.append(f"{language.constant} value = cell == cell ? cell : {literal(code.centre)};")
-        ramp = listing.function("ramp", RAMP)
-        lines += language.loop("i", code.widths[1], f"h0[{plus(detail, 'i')}] = {ramp}({share});")
+        share = listing.standardiser(f"{name}_bin", code.knots[:-1], np.diff(code.knots)).format("cell")
+        ramp, centre = listing.function("ramp", RAMP), listing.entry(f"{name}_centre", ramps_at_centre(code))
+        feature = f"known ? {ramp}({share}) : {centre}"
+        lines += language.loop("i", code.widths[1], f"h0[{plus(detail, 'i')}] = {feature};")
     return lines
 
 
 def _seasons(listing: Listing, name: str, code: DateCode, start: int) -> Lines:
-    """Angles are measured from a day amid the data, so that a float can resolve them."""
     if not code.periods:
         return []
-    language, origin = listing.language, float(round(code.days.centre))
-    periods = harmonics(code)
+    language, periods = listing.language, harmonics(code)
     period = listing.entry(f"{name}_period", periods)
-    phase = listing.entry(f"{name}_phase", origin % periods)
-    within = language.call("fmod", f"(cell - ({language.literal(origin)}))", period)
+    phase = listing.entry(f"{name}_phase", origin(code) % periods)
+    within = language.call("fmod", f"(cell - ({language.literal(origin(code))}))", period)
     waves = (
-        f"h0[{plus(first, 'i')}] = cell == cell ? {language.call(wave, 'angle')} : {language.literal(0)};"
+        f"h0[{plus(first, 'i')}] = known ? {language.call(wave, 'angle')} : {language.literal(0)};"
         for wave, first in (("sin", start), ("cos", start + len(periods)))
     )
     angle = f"{language.constant} angle = ({within} + {phase}) / {period} * {language.literal(math.tau)};"
@@ -73,9 +84,10 @@ def _seasons(listing: Listing, name: str, code: DateCode, start: int) -> Lines:
 def _category(listing: Listing, name: str, code: CategoryCode, start: int) -> Lines:
     language, literal, size = listing.language, listing.language.literal, len(code.labels)
     share = listing.entry(f"{name}_share", np.array(code.shares))
-    known = f"place >= 0 && place < {size} && place == {language.call('floor', 'place')}"
-    feature = f"(place == i ? {literal(1)} : {literal(0)}) - {share}"
+    number = listing.entry(f"{name}_number", language.as_passed(label_numbers(code)))
+    feature = f"place < 0 ? {literal(0)} : (place == i ? {literal(1)} : {literal(0)}) - {share}"
     return [
-        f"{language.constant} place = cell == cell ? cell : {literal(missing_place(code))};",
-        *language.loop("i", size, f"h0[{plus(start, 'i')}] = {known} ? {feature} : {literal(0)};"),
+        f"{language.counter} place = -1;",
+        *language.loop("i", size, f"if (cell == {number}) place = i;"),
+        *language.loop("i", size, f"h0[{plus(start, 'i')}] = {feature};"),
     ]

@@ -1,13 +1,15 @@
 """A model as one ES module with no dependency. It computes in double, as JavaScript does."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from sengi.checks import Array
+from sengi.formats.exporting import acting
 from sengi.formats.exporting.blueprint import Blueprint
+from sengi.formats.exporting.javascript_cells import array, readers
 from sengi.formats.exporting.legend import legend
+from sengi.formats.exporting.listing import Listing
 from sengi.formats.exporting.printing import (
     ARITHMETIC,
     COMPARISONS,
@@ -16,12 +18,12 @@ from sengi.formats.exporting.printing import (
     Lines,
     block,
     comment,
-    indented,
     joined,
     listed,
     quoted,
 )
 from sengi.formats.exporting.stages import Step
+from sengi.network.actions import Bounds
 
 _OPERATIONS = {
     **ARITHMETIC,
@@ -46,52 +48,14 @@ _ERF = """
         return 2 / Math.sqrt(Math.PI) * Math.exp(-x * x) * sum;
     }"""
 
-_ROW = """\
-/* One number for each name. A lone value needs no array. */
-function row(what, values, names, read) {
-    const isList = Array.isArray(values) || ArrayBuffer.isView(values);
-    const cells = isList ? values : values === undefined ? [] : [values];
-    if (cells.length != names.length) {
-        throw new RangeError(`${what} has ${cells.length} value(s), but this model takes ${names.length}.`);
-    }
-    return Array.from(cells, read);
-}
-
-function number(cell) {
-    if (cell instanceof Date) return cell.getTime() / 86400000;
-    return cell == null || (typeof cell == "string" && !cell.trim()) ? NaN : Number(cell);
-}"""
-
-_FINITE = """\
-function input(cell, column) {
-    const value = number(cell);
-    if (Number.isFinite(value)) return value;
-    throw new RangeError(`x[${column}] is ${cell}, but it must be a finite number.`);
-}"""
-
-_LABELLED = """\
-const folded = (label) => String(label).normalize().toUpperCase().toLowerCase().trim().replace(/\\s+/g, " ");
-const places = categories.map((labels) => labels && new Map(labels.map((l, i) => [l && folded(l), i])));
-
-/* A category is its label, whatever the case and spacing, or else its number. */
-function input(cell, column) {
-    if (cell == null || typeof cell == "number") return number(cell);
-    if (missing.includes(String(cell).trim()) || missingInAnyCase.includes(folded(cell))) return NaN;
-    if (places[column]) return places[column].get(folded(cell)) ?? -1;
-    if (missingAmongNumbers.test(String(cell).trim())) return NaN;
-    if (!Number.isNaN(number(cell))) return number(cell);
-    throw new RangeError(`x[${column}] is ${cell}, but it must be a number, a Date or null.`);
-}"""
-
 _PREDICT = """\
 /** The outputs, as an array, for one row of inputs. */
 export function predict(x) {
     return compute(row("x", x, inputNames, input));
 }"""
 
-_STREAM = """\
-/** A memory of its own: step(x, measured) gives one step's outputs, and reset() forgets the past. */
-export function stream() {
+_MEMORY = """\
+function memory() {
     let s = blankState();
     return {
         step(x, measured) {
@@ -102,15 +66,36 @@ export function stream() {
             s = blankState();
         },
     };
-}
+}"""
+
+_STREAM = """\
+/** A memory of its own: step(x, measured) gives one step's outputs, and reset() forgets the past. */
+export const stream = memory;
 
 /** A stream that is ready to use. */
 export const { step, reset } = stream();"""
+
+_ACT = """\
+/** The action for one row of inputs. */
+export function act(x) {
+    return take(predict(x));
+}"""
+
+_ACTING_STREAM = """\
+/** A player with a memory of its own: act(x, measured) takes a step, as step does, and gives the action. */
+export function stream() {
+    const { step, reset } = memory();
+    return { step, reset, act: (x, measured) => take(step(x, measured)) };
+}
+
+/** A stream that is ready to use. */
+export const { step, reset, act } = stream();"""
 
 
 class JavaScript(Language):
     dtype = np.dtype(np.float64)
     counter, variable, constant, state = "let", "let", "const", "s."
+    long_counter = counter
     operations = _OPERATIONS
 
     def __init__(self) -> None:
@@ -130,6 +115,15 @@ class JavaScript(Language):
     def array(self, name: str, size: int) -> str:
         return f"const {name} = new Array({size});"
 
+    def indices(self, name: str, size: int) -> str:
+        return self.array(name, size)
+
+    def known(self, argument: str) -> str:
+        return f"!Number.isNaN({argument})"
+
+    def rounded(self, value: str) -> str:
+        return f"Math.fround({value})"
+
     def scalar_function(self, name: str, body: Lines) -> Lines:
         return block(f"function {name}(x)", *body)
 
@@ -138,44 +132,43 @@ class JavaScript(Language):
 
 
 def source(blueprint: Blueprint) -> str:
-    """A module that exports `inputNames`, `outputNames`, and `predict` or else `stream`, `step` and `reset`."""
+    """A module that exports `inputNames`, `outputNames`, and `predict` or else `stream`, `step` and `reset`.
+
+    A champion's exports `act` too.
+    """
     language = JavaScript()
     step = Step(blueprint, language)
     body = [*step.body, "return y;"]
-    fields = "".join(f"{name}: new Float64Array({size}), " for name, size in step.state.items())
     return joined(
         comment(["A neural network, exported by sengi.", "", *legend(blueprint)]),
-        _array("export const inputNames", [quoted(name) for name in blueprint.input_names]),
-        _array("export const outputNames", [quoted(name) for name in blueprint.output_names]),
+        array("export const inputNames", [quoted(name) for name in blueprint.input_names]),
+        array("export const outputNames", [quoted(name) for name in blueprint.output_names]),
         *step.definitions,
         block(
             f"function compute({'x, measured, s' if step.state else 'x'})",
             language.array("y", len(blueprint.output_names)),
             *body,
         ),
-        _ROW.splitlines(),
-        _FINITE.splitlines() if blueprint.encoding is None else _labelled(blueprint.encoding.used),
-        [f"const blankState = () => ({{ {fields}started: 0 }});"] if step.state else [],
-        (_STREAM if step.state else _PREDICT).splitlines(),
+        *readers(blueprint),
+        *_take(blueprint),
+        *(text.splitlines() for text in _entries(blueprint, step)),
     )
 
 
-def _array(declaration: str, items: list[str]) -> Lines:
-    return [f"{declaration} = [", *indented(f"{item}," for item in items), "];"]
+def _entries(blueprint: Blueprint, step: Step) -> list[str]:
+    if not step.state:
+        return [_PREDICT, _ACT] if blueprint.actions else [_PREDICT]
+    fields = "".join(f"{name}: new Float64Array({size}), " for name, size in step.state.items())
+    blank = f"const blankState = () => ({{ {fields}started: 0 }});"
+    return [blank, _MEMORY, _ACTING_STREAM if blueprint.actions else _STREAM]
 
 
-def _inline(labels: Any) -> str:
-    return f"[{', '.join(map(quoted, labels))}]"
-
-
-def _labelled(columns: list[Any]) -> Lines:
-    from sengi.reading import missing
-
-    labels = [_inline(column.code.labels) if column.kind == "category" else "null" for column in columns]
-    return [
-        "/** For each input that is a category, its labels. Give one as text, since a number is its place here. */",
-        *_array("export const categories", labels),
-        f"const missing = {_inline(missing.EXACT)}, missingInAnyCase = {_inline(missing.ANY_CASE)};",
-        f"const missingAmongNumbers = /^(?:{missing.AMONG_NUMBERS})$/i;",
-        *_LABELLED.splitlines(),
-    ]
+def _take(blueprint: Blueprint) -> list[Lines]:
+    """The function from outputs to an action."""
+    if not blueprint.actions:
+        return []
+    listing, outputs = Listing(JavaScript()), len(blueprint.output_names)
+    body = acting.take(listing, blueprint.actions, outputs)
+    if isinstance(blueprint.actions, Bounds):
+        body = [listing.language.array("action", outputs), *body, "return action;"]
+    return [*listing.tables, block("function take(y)", *body)]

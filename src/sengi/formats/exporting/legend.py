@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from sengi.formats.exporting.acting import describe
 from sengi.formats.exporting.blueprint import Blueprint
+from sengi.formats.exporting.categories import label_numbers, unseen_number
 from sengi.formats.exporting.printing import Lines, quoted
+from sengi.reading.labels import spelled
+from sengi.tables.learning.codes import CategoryCode
 
 _KINDS = {
     "number": "a number, or NaN if it is missing",
     "date": "days since 1970-01-01, or NaN if it is missing",
-    "category": "one of these numbers, or -1 for any other label",
 }
 
 
@@ -17,11 +20,13 @@ def legend(blueprint: Blueprint) -> Lines:
     columns: list[Any] = blueprint.encoding.used if blueprint.encoding else []
     for number, name in enumerate(blueprint.input_names):
         lines.append(f"  x[{number}]  {quoted(name)}")
-        if columns:
-            column = columns[number]
-            lines[-1] += f": {_KINDS[column.kind]}"
-            for place, label in enumerate(column.code.labels if column.kind == "category" else []):
-                lines.append(f"{place:>11}  {'missing, as is NaN' if label is None else quoted(label)}")
+        if columns and columns[number].kind == "category":
+            lines[-1] += (
+                f": one of these numbers, or {unseen_number(columns[number].code):.0f} for any other label"
+            )
+            lines += _labels(columns[number].code)
+        elif columns:
+            lines[-1] += f": {_KINDS[columns[number].kind]}"
     lines += ["", "Outputs:" if blueprint.heads[0].classes is None else "Outputs, one for each class named:"]
     lines += [f"  y[{number}]  {quoted(name)}" for number, name in enumerate(blueprint.output_names)]
     if blueprint.warmup:
@@ -32,4 +37,14 @@ def legend(blueprint: Blueprint) -> Lines:
             "`measured` holds this step's true outputs, and bears on later steps only.",
             "Without it, or where it is NaN, the model feeds back its own outputs.",
         ]
+    if blueprint.actions:
+        lines += ["", f"`act` gives the action: {describe(blueprint.actions, len(blueprint.output_names))}."]
+        lines += ["It takes a step itself, so call it in place of `step`."] * bool(blueprint.warmup)
     return lines
+
+
+def _labels(code: CategoryCode) -> Lines:
+    pairs = zip(label_numbers(code).tolist(), code.labels, strict=True)
+    return [
+        f"{spelled(n):>11}  {'missing, as is NaN' if label is None else quoted(label)}" for n, label in pairs
+    ]

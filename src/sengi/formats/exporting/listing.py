@@ -14,12 +14,13 @@ class Listing:
         self.language = language
         self.tables: list[Lines] = []
         self.functions: list[Lines] = []
-        self.table_bytes = 0
+        self.table_bytes = self.scratch_bytes = 0
         self._formulas: dict[Formula, str] = {}
 
-    def table(self, name: str, values: Array) -> str:
-        self.tables.append(self.language.table(name, values))
-        self.table_bytes += values.size * (4 if values.dtype.kind == "i" else self.language.dtype.itemsize)
+    def table(self, name: str, values: Array, language: Language | None = None) -> str:
+        language = language or self.language
+        self.tables.append(language.table(name, values))
+        self.table_bytes += values.size * (4 if values.dtype.kind == "i" else language.dtype.itemsize)
         return name
 
     def function(self, title: str, formula: Formula) -> str:

@@ -3,10 +3,10 @@
 It takes `x` and gives `y`. A network with memory is one step: it also takes `state` and gives `next_state`,
 and a state of zeros is one just reset. With feedback it takes `measured` too, with NaN for "not measured".
 The state has the precision of the arithmetic, and the others that of the arguments.
+A champion gives its `action` too, last of all.
 """
 
 import json
-import math
 from functools import reduce
 from operator import add
 from typing import Any
@@ -15,15 +15,17 @@ import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
 from sengi.formats.exporting.blueprint import Blueprint
-from sengi.formats.exporting.columns import BEND, RAMP, harmonics, missing_place, number_code
-from sengi.formats.exporting.onnx_tensors import Graph, Tensor, cos, element_type
+from sengi.formats.exporting.categories import is_numbered, label_numbers, own_numbers
+from sengi.formats.exporting.onnx_columns import encoded
+from sengi.formats.exporting.onnx_tensors import Graph, Tensor, element_type, floor
 from sengi.model.topology import FEEDBACK, Topology
+from sengi.network.actions import Actions, Choice
 from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.tables.learning.codes import CategoryCode, DateCode
-from sengi.tables.learning.encoding import Encoding
 
 _OPSET, _IR_VERSION = 17, 8  # those of 2022, so that older runtimes can read the file
+_LONGEST_LIST = 1000  # of labels, in which each number is to stand at its own place
 
 
 def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) -> ModelProto:
@@ -37,7 +39,7 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         [_port("y", argument_type, outputs)],
     )
     x = Tensor(graph, "x").cast()
-    x = _encoded(x, blueprint.encoding) if blueprint.encoding else _inward(x, scaling.inputs)
+    x = encoded(x, blueprint.encoding, argument_type) if blueprint.encoding else _inward(x, scaling.inputs)
     if blueprint.warmup:
         (network,) = blueprint.heads[0].members
         memory = _Memory(graph, network.topology)
@@ -47,7 +49,9 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         gives.append(_port("next_state", graph.dtype, memory.size))
     else:
         y = graph.join([_mean(head.members, x) for head in blueprint.heads])
-    _outward(y, scaling.outputs).cast(argument_type, "y")
+    y = _outward(y, scaling.outputs).cast(argument_type, "y")
+    if blueprint.actions:
+        gives.append(_action(y, blueprint.actions, argument_type))
 
     proto = helper.make_model(
         helper.make_graph(graph.nodes, "sengi", takes, gives, graph.constants),
@@ -61,8 +65,8 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
 
 
 _ENCODED = (
-    " A missing number is NaN, a date is days since 1970, and a category is its place among the labels,"
-    " or -1 for any other. NaN, or the label null, is a missing one."
+    " A missing cell is NaN, and a date is days since 1970. A category is its place in `categories`, or -1 for any"
+    " other label. Where labels are numbers, it is the number itself: `category_numbers` has every label's."
 )
 
 
@@ -72,20 +76,46 @@ def _port(name: str, dtype: Any, columns: int) -> ValueInfoProto:
 
 def _metadata(blueprint: Blueprint) -> dict[str, Any]:
     columns = blueprint.encoding.used if blueprint.encoding else []
+    codes = {c.name: c.code for c in columns if isinstance(c.code, CategoryCode)}
     return {
         "inputs": blueprint.input_names,
         "outputs": blueprint.output_names,
-        "categories": {c.name: c.code.labels for c in columns if isinstance(c.code, CategoryCode)},
+        "categories": {name: labels for name, code in codes.items() if (labels := _by_place(code))},
+        "category_numbers": {
+            name: list(zip(code.labels, label_numbers(code).tolist(), strict=True))
+            for name, code in codes.items()
+        },
         "dates": [c.name for c in columns if isinstance(c.code, DateCode)],
     }
 
 
+def _by_place(code: CategoryCode) -> list[str | None]:
+    """A list in which each label's place is its number, or an empty one if there can be none."""
+    if not is_numbered(code):
+        return code.labels
+    labels = dict(zip(own_numbers(code).tolist(), code.labels, strict=True))
+    if not all(number in range(_LONGEST_LIST) for number in labels):
+        return []
+    return [labels.get(place, str(place)) for place in range(int(max(labels)) + 1)]
+
+
 def _inward(values: Tensor, scale: Scale) -> Tensor:
-    return values if scale.is_neutral else (values - scale.offset) / scale.scale
+    return values if scale.is_neutral else values.shifted(scale.offset) / scale.scale
 
 
 def _outward(values: Tensor, scale: Scale) -> Tensor:
-    return values if scale.is_neutral else values * scale.scale + scale.offset
+    return values if scale.is_neutral else (values * scale.scale).unshifted(scale.offset)
+
+
+def _action(y: Tensor, actions: Actions, argument_type: Any) -> ValueInfoProto:
+    """Add the output `action`, which is what `Actions.take` gives."""
+    if isinstance(actions, Choice):
+        choice = y.op("ArgMax", axis=1, keepdims=0) + y.graph.integers(actions.first)
+        return choice.cast(np.int64, "action").port(np.int64, ["batch"])
+    with y.graph.in_double():
+        within = y.cast().op("Max", actions.low).op("Min", actions.high)
+        action, dtype = (floor(within + 0.5), np.int64) if actions.whole else (within, argument_type)
+    return action.cast(dtype, "action").port(dtype, ["batch", len(actions.low)])
 
 
 # Networks
@@ -155,44 +185,3 @@ def _signals(network: Network, x: Tensor, memory: _Memory | None = None) -> dict
         )
         signals[index + 1] = sums.op("Softmax", axis=1) if formula is None else sums.through(formula)
     return signals
-
-
-# The columns of a table
-
-
-def _encoded(x: Tensor, encoding: Encoding) -> Tensor:
-    plain: list[Tensor] = []
-    fine: list[Tensor] = []
-    for index, code in enumerate(column.code for column in encoding.used):
-        values = x.columns(index)
-        if isinstance(code, CategoryCode):
-            plain.append(_category(values, code))
-            continue
-        assert code is not None
-        number = number_code(code)
-        filled = values if encoding.is_inferred(code) else values.is_known().choose(values, number.centre)
-        plain.append(((filled - number.centre) / number.scale).through(BEND))
-        if number.flags_missing:
-            plain.append(values.is_known().op("Not").cast())
-        if isinstance(code, DateCode) and code.periods:
-            plain.append(_seasons(values, code))
-        if len(number.knots) > 1:
-            fine.append(((filled - number.knots[:-1]) / np.diff(number.knots)).through(RAMP))
-    return x.graph.join(plain + fine) if plain else _zeros(x)
-
-
-def _category(place: Tensor, code: CategoryCode) -> Tensor:
-    place = place.is_known().choose(place, missing_place(code))
-    hot = place.op("Equal", range(len(code.labels))).cast()
-    return hot - hot.op("ReduceSum", place.graph.integers(1)) * code.shares
-
-
-def _seasons(days: Tensor, code: DateCode) -> Tensor:
-    angles = days * (2 * math.pi / harmonics(code))
-    return days.is_known().choose(days.graph.join([angles.op("Sin"), cos(angles)]), 0)
-
-
-def _zeros(x: Tensor) -> Tensor:
-    """The one input of a model that uses no column."""
-    shape = x.op("Shape", end=1).op("Concat", x.graph.integers(1), axis=0)
-    return x.graph.tensor(0).op("Expand", shape)

@@ -5,21 +5,23 @@ releases Cos and Floor.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partialmethod
+from functools import partialmethod, reduce
+from operator import add, sub
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import DTypeLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from scipy import special
 
 from sengi.errors import InputError
 from sengi.formula import Formula
 
-MAX_NODES = 250_000  # a graph has no loops, so every layer repeats its formula
+MAX_NODES = 250_000  # every layer repeats its formula
 
 
 class Graph:
@@ -29,6 +31,7 @@ class Graph:
         self.dtype = np.dtype(dtype)
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
+        self._names = 0
 
     def tensor(self, value: Any, dtype: DTypeLike | None = None) -> "Tensor":
         if isinstance(value, Tensor):
@@ -39,13 +42,40 @@ class Graph:
         return Tensor(self, name)
 
     def node(self, op: str, *operands: Any, name: str = "", **attributes: Any) -> "Tensor":
-        if len(self.nodes) >= MAX_NODES:
+        if self._names >= MAX_NODES:
             raise InputError(
                 f"This model needs over {MAX_NODES:,} ONNX nodes, which is the limit. Export it as C."
             )
-        inputs, name = [self.tensor(operand).name for operand in operands], name or f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
+        inputs, name = [self.tensor(operand).name for operand in operands], name or self._fresh().name
+        # Up to 1.21, ONNX Runtime's optimiser mixes up nodes that have no name.
+        self.nodes.append(helper.make_node(op, inputs, [name], f"{op}_{name}", **attributes))
         return Tensor(self, name)
+
+    def _fresh(self) -> "Tensor":
+        self._names += 1
+        return Tensor(self, f"t{self._names}")
+
+    @contextmanager
+    def in_double(self) -> Iterator[None]:
+        usual, self.dtype = self.dtype, np.dtype(np.float64)
+        yield
+        self.dtype = usual
+
+    def loop(self, turn: Any, goes_on: Any, start: "list[Tensor]", most: int) -> "list[Tensor]":
+        """`while goes_on(*values): values = turn(*values)`, at most `most` times."""
+        first = len(self.nodes)
+        count, going, *before = (self._fresh() for _ in range(2 + len(start)))
+        after = turn(*before)
+        takes = [count.port(np.int64, []), going.port(np.bool_, []), *(value.port() for value in before)]
+        gives = [goes_on(*after).port(np.bool_, []), *(value.port() for value in after)]
+        body, self.nodes = helper.make_graph(self.nodes[first:], "turn", takes, gives), self.nodes[:first]
+        inputs, results = (
+            [self.tensor(most, np.int64), goes_on(*start), *start],
+            [self._fresh() for _ in start],
+        )
+        names = [[value.name for value in values] for values in (inputs, results)]
+        self.nodes.append(helper.make_node("Loop", names[0], names[1], f"Loop_{count.name}", body=body))
+        return results
 
     def integers(self, *values: int) -> "Tensor":
         return self.tensor(values, np.int64)
@@ -85,6 +115,24 @@ class Tensor:
     def clip(self, low: float, high: float) -> "Tensor":
         return self.op("Max", low).op("Min", high)
 
+    def shifted(self, offset: Any) -> "Tensor":
+        """Less an offset, with no digit of it lost to the rounding of a constant."""
+        return reduce(sub, _terms(offset, self.graph.dtype), self)
+
+    def unshifted(self, offset: Any) -> "Tensor":
+        return reduce(add, _terms(offset, self.graph.dtype)[::-1], self)
+
+    def total(self) -> "Tensor":
+        """Each row's sum."""
+        return self.op("ReduceSum", self.graph.integers(1))
+
+    def any(self) -> "Tensor":
+        """A scalar."""
+        return self.cast().op("ReduceSum").op("Greater", 0).op("Reshape", self.graph.integers())
+
+    def port(self, dtype: DTypeLike | None = None, shape: Any = (None, None)) -> ValueInfoProto:
+        return helper.make_tensor_value_info(self.name, element_type(dtype or self.graph.dtype), shape)
+
     def is_known(self) -> "Tensor":
         return self.op("Equal", self)
 
@@ -92,6 +140,12 @@ class Tensor:
         (result,) = formula.interpret([self], self.graph.tensor, _operate)
         (varies,) = formula.interpret([True], lambda _: False, lambda _, *args: any(args))
         return result if varies else result.op("Expand", self.op("Shape"))
+
+
+def _terms(values: Any, dtype: DTypeLike) -> list[Any]:
+    """The values, and what rounding them to `dtype` loses, if anything."""
+    lost = values - np.asarray(values, dtype).astype(float)
+    return [values, lost] if lost.any() else [values]
 
 
 def element_type(dtype: DTypeLike) -> int:
@@ -105,7 +159,7 @@ def cos(x: Tensor) -> Tensor:
     return 1 - 2 * sine * sine
 
 
-def _floor(x: Tensor) -> Tensor:
+def floor(x: Tensor) -> Tensor:
     nearest = x.op("Round")
     return nearest - (x < nearest).cast()
 
@@ -166,7 +220,7 @@ _SPELLED: dict[str, Callable[..., Tensor]] = {
     "less_equal": lambda a, b: a.op("LessOrEqual", b).cast(),
     "equal": lambda a, b: a.op("Equal", b).cast(),
     "where": lambda test, a, b: test.op("Equal", 0).choose(b, a),
-    "floor": _floor,
+    "floor": floor,
     "expm1": _expm1,
     "log1p": _log1p,
     "cos": cos,

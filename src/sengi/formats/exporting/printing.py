@@ -69,6 +69,7 @@ class Language(ABC):
 
     dtype: np.dtype[Any]  # of the arithmetic
     counter: str  # declares a loop's index
+    long_counter: str  # one that may pass 32,767
     variable: str  # declares a number
     constant: str
     state: str  # stands before a field of the state
@@ -93,6 +94,25 @@ class Language(ABC):
     @abstractmethod
     def network_function(self, name: str, body: Lines) -> Lines:
         """A function that reads the arrays w and h0, and changes the array total."""
+
+    @abstractmethod
+    def indices(self, name: str, size: int) -> str:
+        """A local array of places."""
+
+    @abstractmethod
+    def known(self, argument: str) -> str:
+        """Whether an element of one of the caller's arrays is not NaN."""
+
+    @abstractmethod
+    def rounded(self, value: str) -> str:
+        """The nearest float, in the type of the arithmetic."""
+
+    def in_double(self) -> "Language":
+        return self
+
+    def as_passed(self, values: Any) -> Any:
+        """Numbers as they arrive when a caller passes them."""
+        return values
 
     def taken(self, value: str) -> str:
         """One of the caller's numbers, in the type of the arithmetic."""

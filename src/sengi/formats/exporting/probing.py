@@ -6,13 +6,15 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.formats.exporting.blueprint import Blueprint
-from sengi.formats.exporting.columns import number_code
+from sengi.formats.exporting.categories import label_numbers, unseen_number
+from sengi.formats.exporting.columns import holds_floats, number_code
 from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
 
 TOLERANCE = 1e-5  # of the output's scale, for one step
-_STEPS = 100  # in a run, beyond the warm-up
+_STEPS = 102  # in a run, beyond the warm-up; two runs have room for every label of a category
+_FAR = 4  # times the usual spread, for the rows that lie outside the data
 
 
 class Probe(NamedTuple):
@@ -22,7 +24,12 @@ class Probe(NamedTuple):
     measured: Array
 
     def in_float(self) -> "Probe":
-        return Probe(*(part.astype(np.float32).astype(float) for part in self))
+        return Probe(*map(in_float, self))
+
+
+@np.errstate(over="ignore")
+def in_float(values: Any) -> Array:
+    return np.asarray(values).astype(np.float32).astype(float)
 
 
 def probe_for(blueprint: Blueprint) -> Probe:
@@ -31,15 +38,32 @@ def probe_for(blueprint: Blueprint) -> Probe:
     x, measured = (
         offset + scale * random.normal(size=(*shape, len(scale))) for offset, scale in blueprint.scaling
     )
-    for index, code in enumerate(codes_of(blueprint)):
-        if isinstance(code, CategoryCode):
-            values = random.integers(-1, len(code.labels), shape).astype(float)
-        else:
-            values = number_code(code).centre + number_code(code).scale * x[..., index]
-        is_needed = blueprint.encoding is not None and blueprint.encoding.is_inferred(code)
-        x[..., index] = np.where(random.random(shape) < (0 if is_needed else 0.1), np.nan, values)
+    if codes := codes_of(blueprint):
+        x = _table(codes, 2 * shape[1], random).reshape(x.shape)
     measured[:, 4::10] = measured[:, 9::10, 0] = np.nan
     return Probe(x, measured if blueprint.has_feedback else measured * np.nan)
+
+
+def _table(codes: list[Any], rows: int, random: np.random.Generator) -> Array:
+    """Whole rows, rows with a few gaps, two that are half gaps, and one that is nothing else."""
+    table = np.column_stack([_column(code, rows, random) for code in codes])
+    chances = np.resize([0, min(0.2, 5 / len(codes))], rows)
+    chances[-3:] = 0.5, 0.5, 1
+    gaps = random.random(table.shape) < chances[:, None]
+    gaps[:-3] &= [not isinstance(code, CategoryCode) for code in codes]  # which have gaps of their own
+    return np.where(gaps, np.nan, table)
+
+
+def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
+    """Every label, an unseen one and none; or numbers about the centre, between the knots and far out."""
+    if isinstance(code, CategoryCode):
+        cells = np.resize([*label_numbers(code), unseen_number(code), np.nan], rows)
+        return np.concatenate([random.permutation(cells[:-3]), cells[-3:]])
+    number = number_code(code)
+    values = number.centre + number.scale * random.normal(size=rows) * np.resize([1] * 8 + [_FAR], rows)
+    if number.knots:
+        values[::5] = np.quantile(number.knots, random.random(len(values[::5])))
+    return in_float(values) if holds_floats(code) else values
 
 
 def codes_of(blueprint: Blueprint) -> list[NumberCode | CategoryCode | DateCode]:
@@ -55,7 +79,7 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
         runs = zip(*probe, strict=True)
         return np.array([network.run(x, [], "x", y if blueprint.has_feedback else None)[0] for x, y in runs])
     rows = np.concatenate(probe.x)
-    table = [_cells(code, values) for code, values in zip(codes_of(blueprint), rows.T, strict=True)]
+    table = [cells(code, values) for code, values in zip(codes_of(blueprint), rows.T, strict=True)]
     inputs = blueprint.encoding.encode(table, len(rows), fine=True)
     means = [
         np.mean([_twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in head.members], 0, float)
@@ -70,10 +94,12 @@ def _twin(network: Network, dtype: Any) -> Network:
     return twin
 
 
-def _cells(code: NumberCode | CategoryCode | DateCode, values: Array) -> Array:
+def cells(code: NumberCode | CategoryCode | DateCode, values: Array) -> Array:
     """What a table would hold where an exported program is given `values`."""
     if isinstance(code, CategoryCode):
-        return np.array([*code.labels, None, object()], object)[np.nan_to_num(values, nan=-2).astype(int)]
+        numbers, unseen = label_numbers(code), "x" * (1 + max(len(label or "") for label in code.labels))
+        labels = dict(zip([*in_float(numbers), *numbers], 2 * code.labels, strict=True))
+        return np.array([None if np.isnan(value) else labels.get(value, unseen) for value in values], object)
     return (values * 86_400e6).round().astype("datetime64[us]") if isinstance(code, DateCode) else values
 
 

@@ -1,5 +1,6 @@
 """Running an exported program with the user's own tools."""
 
+import json
 import os
 import shlex
 import shutil
@@ -15,50 +16,52 @@ from sengi.errors import ExportError
 from sengi.extras import import_extra
 from sengi.formats.exporting import c
 from sengi.formats.exporting.blueprint import Blueprint
-from sengi.formats.exporting.probing import Probe
+from sengi.formats.exporting.categories import own_numbers
+from sengi.formats.exporting.probing import Probe, cells, codes_of
 from sengi.formats.model_file import load
+from sengi.network.actions import Choice
+from sengi.tables.learning.codes import CategoryCode
 
 _PATIENCE = 600  # seconds for one tool
 
-# Both drivers read rows of doubles, the inputs and then the measured outputs, and write rows of outputs.
+# Both drivers write rows of doubles: the outputs, then any action. A champion with memory acts on a second state.
+# This one reads the inputs, the measured outputs, and whether there are any of those.
 _C_DRIVER = """\
 #include <stdio.h>
 #include "checked.h"
 
 int main(void) {{
-    static double row[{inputs} + {outputs}];
-    static {real} x[{inputs} + {outputs}], y[{outputs}];
+    static double row[{inputs} + {outputs} + 1], results[{results}];
+    static {real} x[{inputs} + {outputs}], y[{results}];
     FILE *in = fopen("in", "rb"), *out = fopen("out", "wb");
     {declare}
     for (long t = 0; fread(row, sizeof row, 1, in); t++) {{
-        int known = 0;
-        for (int i = 0; i < {inputs} + {outputs}; i++) {{
-            x[i] = ({real})row[i];
-            known |= i >= {inputs} && row[i] == row[i];
-        }}
+        for (int i = 0; i < {inputs} + {outputs}; i++) x[i] = ({real})row[i];
         {call}
-        for (int i = 0; i < {outputs}; i++) row[i] = (double)y[i];
-        fwrite(row, sizeof *row, {outputs}, out);
+        for (int i = 0; i < {results}; i++) results[i] = (double)y[i];
+        {choose}
+        fwrite(results, sizeof results, 1, out);
     }}
     return fclose(out);
 }}
 """
 _C_STEP = """\
-if (t % {steps} == 0) {name}_reset(&state);
-        {name}_step(&state, x, known ? x + {inputs} : NULL, y);"""
+const {real} *measured = row[{inputs} + {outputs}] > 0 ? x + {inputs} : NULL;
+        for (int i = 0; i < 2 && t % {steps} == 0; i++) {name}_reset(states + i);
+        {name}_step(states, x, measured, y);"""
 _NODE_DRIVER = """\
-import {{ readFileSync, writeFileSync }} from "node:fs";
+import {{ writeFileSync }} from "node:fs";
 import * as model from "./checked.mjs";
 
-const rows = new Float64Array(new Uint8Array(readFileSync("in")).buffer), width = {inputs} + {outputs};
-const out = new Float64Array(rows.length / width * {outputs});
-for (let t = 0; t * width < rows.length; t++) {{
-  const x = Array.from(rows.subarray(t * width, (t + 1) * width)), measured = x.splice({inputs});
-  if (model.reset && t % {steps} === 0) model.reset();
-  const y = model.step ? model.step(x, measured.every(Number.isNaN) ? undefined : measured) : model.predict(x);
-  out.set(y, t * {outputs});
+const player = model.stream?.() ?? model, results = [];
+for (const run of {runs}) {{
+  model.reset?.();
+  player.reset?.();
+  for (const [x, measured] of run) {{
+    results.push(model.step ? model.step(x, measured) : model.predict(x), player.act?.(x, measured) ?? []);
+  }}
 }}
-writeFileSync("out", out);
+writeFileSync("out", new Float64Array(results.flat()));
 """
 
 
@@ -77,7 +80,7 @@ class Program(NamedTuple):
 
 
 def run(program: Program, probe: Probe) -> Array:
-    """The program's outputs, (runs, steps, outputs). It is reset before each run."""
+    """The program's outputs and then any action, (runs, steps, both). It is reset before each run."""
     if program.suffix == ".onnx":
         return _run_onnx(program, probe)
     with tempfile.TemporaryDirectory(prefix="sengi-") as name:
@@ -85,10 +88,8 @@ def run(program: Program, probe: Probe) -> Array:
         if program.suffix == ".json":
             (folder / "checked.json").write_bytes(program.files[".json"])
             return np.array(load(folder / "checked.json").predict(list(probe.x)))
-        np.concatenate(probe, axis=2, dtype=float).tofile(folder / "in")
-        sizes = {"steps": probe.x.shape[1], "inputs": probe.x.shape[2], "outputs": probe.measured.shape[2]}
-        (_run_c if program.suffix == ".c" else _run_node)(program, folder, sizes)
-        return np.fromfile(folder / "out").reshape(probe.measured.shape)
+        (_run_c if program.suffix == ".c" else _run_node)(program, probe, folder)
+        return np.fromfile(folder / "out").reshape(*probe.x.shape[:2], -1)
 
 
 def onnx_module(name: str) -> Any:
@@ -96,17 +97,12 @@ def onnx_module(name: str) -> Any:
     return import_extra(name, "onnx", "ONNX export", ExportError)
 
 
-def _run_c(program: Program, folder: Path, sizes: dict[str, int]) -> None:
+def _run_c(program: Program, probe: Probe, folder: Path) -> None:
     compiler, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
     compiler = _tool(compiler, "a C compiler for this computer. Install one, or name it in the variable CC")
-    name, has_state = c.identifier(program.stem), program.blueprint.warmup
-    driver = _C_DRIVER.format(
-        real="double" if program.double_arguments else "float",
-        declare=f"static {name}_state state;" if has_state else "",
-        call=_C_STEP.format(name=name, **sizes) if has_state else f"{name}_predict(x, y);",
-        **sizes,
-    )
-    (folder / "driver.c").write_text(driver)
+    is_measured = ~np.isnan(probe.measured).all(axis=2, keepdims=True)
+    np.concatenate([*probe, is_measured], axis=2, dtype=float).tofile(folder / "in")
+    (folder / "driver.c").write_text(_c_driver(program, probe))
     (folder / "checked.h").write_bytes(program.files[".h"])
     (folder / "model").mkdir()
     for suffix, content in program.files.items():
@@ -116,11 +112,48 @@ def _run_c(program: Program, folder: Path, sizes: dict[str, int]) -> None:
     _execute([str(folder / "driver.exe")], folder)
 
 
-def _run_node(program: Program, folder: Path, sizes: dict[str, int]) -> None:
+def _c_driver(program: Program, probe: Probe) -> str:
+    name, actions, outputs = c.identifier(program.stem), program.blueprint.actions, probe.measured.shape[2]
+    words = {"name": name, "steps": probe.x.shape[1], "inputs": probe.x.shape[2], "outputs": outputs}
+    words["real"] = "double" if program.double_arguments else "float"
+    if program.blueprint.warmup:
+        declare, call, passed = (
+            f"static {name}_state states[2];",
+            _C_STEP.format(**words),
+            "states + 1, x, measured",
+        )
+    else:
+        declare, call, passed = "", f"{name}_predict(x, y);", "x"
+    results, choose = outputs, ""
+    if isinstance(actions, Choice):
+        results, choose = outputs + 1, f"results[{outputs}] = {name}_act({passed});"
+    elif actions:
+        results, call = 2 * outputs, f"{call} {name}_act({passed}, y + {outputs});"
+    return _C_DRIVER.format(declare=declare, call=call, choose=choose, results=results, **words)
+
+
+def _run_node(program: Program, probe: Probe, folder: Path) -> None:
     node = _tool("node", "Node.js. Install it")
+    runs = [
+        [
+            (x, None if np.isnan(y).all() else y.tolist())
+            for x, y in zip(_as_cells(program, rows), ys, strict=True)
+        ]
+        for rows, ys in zip(*probe, strict=True)
+    ]
     (folder / "checked.mjs").write_bytes(program.files[program.suffix])
-    (folder / "driver.mjs").write_text(_NODE_DRIVER.format(**sizes))
+    (folder / "driver.mjs").write_text(_NODE_DRIVER.format(runs=json.dumps(runs)))
     _execute([node, "driver.mjs"], folder)
+
+
+def _as_cells(program: Program, rows: Array) -> list[Any]:
+    """The rows as JavaScript takes them: a label is text, unless it is a number."""
+    table = rows.astype(object)
+    for index, code in enumerate(codes_of(program.blueprint)):
+        if isinstance(code, CategoryCode):
+            words = ~np.isin(rows[:, index], own_numbers(code))
+            table[words, index] = cells(code, rows[words, index])
+    return table.tolist()
 
 
 def _run_onnx(program: Program, probe: Probe) -> Array:
@@ -133,12 +166,13 @@ def _run_onnx(program: Program, probe: Probe) -> Array:
         onnx.checker.check_model(content, full_check=True)
         session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         widths = {port.name: port.shape[1] for port in session.get_inputs()}
-        state = [np.zeros((len(probe.x), widths.get("state", 0)), float if program.double else np.float32)]
-        outputs = []
+        state = np.zeros((len(probe.x), widths.get("state", 0)), float if program.double else np.float32)
+        names, outputs = [port.name for port in session.get_outputs()], []
         for x, measured in zip(*(part.swapaxes(0, 1).astype(argument_type) for part in probe), strict=True):
-            given = dict(zip(["x", "measured", "state"], [x, measured, *state], strict=False))
-            y, *state = session.run(None, {name: given[name] for name in widths})
-            outputs.append(y)
+            given = {"x": x, "measured": measured, "state": state}
+            found = dict(zip(names, session.run(None, {name: given[name] for name in widths}), strict=True))
+            state = found.pop("next_state", state)
+            outputs.append(np.column_stack(list(found.values())))
     except Exception as error:  # the runtime's errors share no other base
         raise ExportError(f"ONNX refused the exported graph, so nothing was written: {error}") from error
     return np.stack(outputs, axis=1, dtype=float)

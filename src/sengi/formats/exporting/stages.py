@@ -26,21 +26,22 @@ class Step:
             for signal in range(FEEDBACK, len(topology.widths))
             if topology.memory[signal]
         }
-        self.scratch = 0  # numbers in local arrays, at the deepest call
+        self._scratch = 0  # numbers in local arrays, at the deepest call
         self.body = self._inputs()
         if len(members) == 1:
             weights, result = self._listing.table("weights", members[0].params), len(topology.layers)
             self.body += self._rest() + self._layers(topology, weights) + self._feed_back()
             self.body += self._outputs(self._signal(result))
-            self.scratch += sum(w for k, w in enumerate(topology.widths) if k and _name(k) not in self.state)
+            self._scratch += sum(w for k, w in enumerate(topology.widths) if k and _name(k) not in self.state)
         else:
             self.body += self._ensembles() + self._outputs("mean")
-            self.scratch += len(blueprint.output_names) + max(head.outputs for head in blueprint.heads)
-            self.scratch += max(sum(member.topology.widths[1:]) for member in members)
+            self._scratch += len(blueprint.output_names) + max(head.outputs for head in blueprint.heads)
+            self._scratch += max(sum(member.topology.widths[1:]) for member in members)
         if self.state:
             self.body.append(f"{language.state}started = 1;")
         self.definitions = self._listing.definitions(self.body)
         self.table_bytes = self._listing.table_bytes
+        self.scratch_bytes = self._scratch * language.dtype.itemsize + self._listing.scratch_bytes
 
     def _signal(self, signal: int) -> str:
         return self._language.state * (_name(signal) in self.state) + _name(signal)
@@ -71,7 +72,7 @@ class Step:
             )
         else:
             return []
-        self.scratch += width * (_name(0) not in self.state)
+        self._scratch += width * (_name(0) not in self.state)
         return self._renewed(0, width, lines)
 
     def _rest(self) -> Lines:
@@ -87,7 +88,9 @@ class Step:
             return []
         language, own = self._language, self._signal(len(self._topology.layers))
         scaled = self._listing.standardiser("measured", *self._blueprint.scaling.outputs)
-        known = f"measured && measured[i] == measured[i] ? {scaled.format(language.taken('measured[i]'))}"
+        known = (
+            f"measured && {language.known('measured[i]')} ? {scaled.format(language.taken('measured[i]'))}"
+        )
         return language.loop(
             "i", self._topology.outputs, f"{self._signal(FEEDBACK)}[i] = {known} : {own}[i];"
         )
