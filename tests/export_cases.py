@@ -1,13 +1,20 @@
 """Models of every kind, with what Python makes of some rows, for the C and JavaScript tests."""
 
+import shutil
+import sys
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import sengi as sg
 from sengi.formats.exporting.blueprint import blueprint_of
+from sengi.formats.exporting.export import program_for
+from sengi.formats.exporting.probing import Probe
+from sengi.formats.exporting.running import run
 from sengi.formula import erf
 from sengi.model.activations import ACTIVATIONS
 from sengi.network.scaling import Scale, Scaling
@@ -15,6 +22,28 @@ from sengi.network.scaling import Scale, Scaling
 ROWS = 24
 AWKWARD = ['"; oops', "*/ oops /*", "what??/", "end\\\noops", "a\u2028oops", "</script><!--", "`${é}\0 {} x"]
 BUILT_IN = {activation.name: activation for activation in ACTIVATIONS.values()}
+
+
+def needing(tool, value):
+    return pytest.param(value, marks=pytest.mark.skipif(not shutil.which(tool), reason=f"needs {tool}"))
+
+
+C, JS = needing("cc", ".c"), needing("node", ".mjs")
+every_target = pytest.mark.parametrize("suffix", [C, JS, ".onnx"])
+FAST = [
+    needing("gcc", "gcc -Ofast"),
+    needing("g++", "g++ -std=c++11 -O3 -ffast-math"),
+    needing("clang", "clang -O3 -ffast-math"),
+]
+
+
+def outputs_of(model, suffix, rows, precision=None):
+    """What an export gives for some rows, run free: its outputs, and then any action."""
+    program = program_for(model, Path(f"model{suffix}"), precision)
+    if not shutil.which({".c": "cc", ".mjs": "node"}.get(suffix, sys.executable)):
+        pytest.skip(f"nothing here runs {suffix}")
+    measured = np.full((1, len(rows), len(program.blueprint.output_names)), np.nan)
+    return run(program, Probe(np.array([rows], float), measured))[0]
 
 
 class Case(NamedTuple):
@@ -137,6 +166,8 @@ def cases():
     net = sg.MLP([2, 4, 3], ["logis", "softmax"], seed=0)
     net.weights[1] *= 1e30
     found["huge_logits"] = of_network(net, random, floats(random.normal(0, 1e6, (ROWS, 2))))
+    net = sg.MLP([2, 8, 8, 8], ["softplus", "silu", "logis"], seed=0)
+    found["saturated"] = of_network(net, random, floats(random.normal(0, 1e6, (ROWS, 2))))
     net = sg.MLP([2, 4, 1], ["tanh", "ident"], seed=0)
     net.scaling = Scaling(Scale(np.array([1e6 + 0.03, -3e5 - 0.01]), np.full(2, 0.5)), Scale.neutral(1))
     found["offset"] = of_network(net, random)
@@ -160,6 +191,7 @@ NAMES = [
         "series",
         "precise",
         "huge_logits",
+        "saturated",
         "offset",
         "names",
         "identified",

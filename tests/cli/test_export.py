@@ -20,7 +20,7 @@ def save(offset=0.0, name="net.sengi"):
     [
         (0, "", "float precision"),
         (0, "--precision double", "double precision"),
-        (5000.1, "", "double precision, with float arguments"),
+        (1e9, "", "double precision"),
     ],
 )
 def test_it_says_what_it_wrote(offset, options, said, sengi):
@@ -39,7 +39,7 @@ def test_the_check(sengi, monkeypatch):
 
 def test_coarse_floats_are_remarked_on(sengi):
     save(1e9)
-    assert "Ask for double precision" in sengi("export net.sengi plant.c").err
+    assert "Leave the precision out" in sengi("export net.sengi plant.c --precision float").err
 
 
 def test_refusals(sengi):

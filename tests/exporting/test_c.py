@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from export_cases import AWKWARD, NAMES, cases
+from export_cases import AWKWARD, FAST, NAMES, cases
 
 import sengi as sg
 from sengi.formats.exporting import c
@@ -84,6 +84,31 @@ def test_it_agrees_with_python_from_the_first_sample_and_after_a_reset(library, 
 @pytest.mark.parametrize("name", VARIED)
 def test_double_arithmetic_keeps_the_float_arguments(library, name):
     cases()[name].check(run(library, f"{name}_double", cases()[name]))
+
+
+@pytest.mark.parametrize("command", FAST)
+def test_fast_math_changes_nothing(folder, command, tmp_path):
+    """Missing cells, values that overflow on the way, and offsets that are taken off in two parts."""
+    names = ["saturated", "huge_logits", "offset", "precise", "regressor", "activation_custom"]
+    files = [*(f"{name}.c" for name in names), "precise_double.c"]
+    compiler, *flags = command.split()
+    # Linked with those flags, the library would make this process flush tiny numbers to zero.
+    build(tmp_path, compiler, *flags, "-fPIC", "-c", *(folder / file for file in files))
+    fast = load(tmp_path, tmp_path.glob("*.o"))
+    for file in files:
+        case = cases()[file[:-2].removesuffix("_double")]
+        case.check(run(fast, file[:-2], case))
+
+
+def test_floats_passed_for_doubles_do_not_compile(folder, tmp_path):
+    def compiles(number):
+        call = f"void f(wide_state *s, {number} *x) {{ wide_step(s, x, 0, x); }}"
+        (tmp_path / "main.c").write_text(f'#include "wide.h"\n{call}')
+        return not subprocess.run(["gcc", "-fsyntax-only", f"-I{folder}", tmp_path / "main.c"]).returncode
+
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    assert (compiles("double"), compiles("float")) == (True, False)
 
 
 def test_double_throughout_is_exact(library):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from export_cases import JS, C, every_target
 from public_data import DATA
 
 import sengi as sg
@@ -18,14 +18,6 @@ from sengi.formats.exporting.checking import verify
 from sengi.formats.exporting.probing import Probe
 from sengi.formats.exporting.running import run
 from sengi.network.scaling import Scale, Scaling
-
-
-def needing(tool, suffix):
-    return pytest.param(suffix, marks=pytest.mark.skipif(not shutil.which(tool), reason=f"needs {tool}"))
-
-
-C, JS = needing("cc", ".c"), needing("node", ".mjs")
-every_target = pytest.mark.parametrize("suffix", [C, JS, ".onnx"])
 
 
 def perceptron(offset=0.0, scale=1.0):
@@ -47,7 +39,7 @@ def classifier():
 
 MODELS = {
     "perceptron": perceptron,
-    "offset": lambda: perceptron(5000.1),
+    "offset": lambda: perceptron(300.1),
     "delays": lambda: sg.TDMLP([2, 3, 2], [3, 2], ["relu", "softmax"], seed=0),
     "feedback": narx,
     "series": lambda: sg.NARX([0, 3, 1], ["tanh", "ident"], feedback_lags=[1, 4], seed=0),
@@ -83,27 +75,37 @@ def integrator():
     return net
 
 
+def far_output():
+    net = perceptron()
+    net.scaling = Scaling(Scale.neutral(2), Scale(np.array([1.7e9]), np.array([60.0])))
+    return net
+
+
 def yearly(first):
     years = first + np.arange(60.0)[:, None] % 3
     return sg.Regressor(effort=0.1, epochs=3, random_state=0).fit(years, years[:, 0] - first)
 
 
+@pytest.mark.parametrize("suffix", [C, ".onnx"])
 @pytest.mark.parametrize(
-    ("build", "precision"),
+    ("build", "precision", "arguments"),
     [
-        (perceptron, "float"),
-        (narx, "float"),
-        (MODELS["offset"], "double"),
-        (lambda: perceptron(5000.0), "float"),
-        (lambda: yearly(2007), "float"),
-        (lambda: yearly(2007.1), "double"),
-        (cancelling, "double"),
-        (integrator, "double"),
+        (perceptron, "float", "float"),
+        (narx, "float", "float"),
+        (lambda: perceptron(300.1), "float", "float"),
+        (lambda: yearly(2007), "float", "float"),
+        (lambda: yearly(1_000_000), "float", "float"),
+        (cancelling, "double", "float"),
+        (integrator, "double", "float"),
+        (lambda: yearly(1_000_000.1), "double", "double"),
+        (lambda: perceptron(1e9), "double", "double"),
+        (lambda: perceptron(1e59, 1e50), "double", "double"),
+        (far_output, "double", "double"),
     ],
 )
-def test_double_is_chosen_where_float_would_not_do(build, precision, tmp_path):
-    done = sg.export(build(), tmp_path / "model.onnx", check=True)
-    assert (done.precision, done.arguments) == (precision, "float")
+def test_double_is_chosen_only_where_float_would_not_do(build, precision, arguments, suffix, tmp_path):
+    done = sg.export(build(), tmp_path / f"model{suffix}", check=True)
+    assert (done.precision, done.arguments) == (precision, arguments)
 
 
 def test_a_chosen_precision_is_kept(tmp_path):
@@ -114,11 +116,13 @@ def test_a_chosen_precision_is_kept(tmp_path):
 
 
 def test_values_that_floats_cannot_carry(tmp_path):
-    with pytest.warns(UserWarning, match="floats resolve only"):
-        sg.export(perceptron(1e9), tmp_path / "model.c")
+    with (
+        pytest.warns(UserWarning, match="passing floats moves"),
+        pytest.raises(sg.ExportError, match="as floats"),
+    ):
+        sg.export(perceptron(1e9), tmp_path / "model.c", precision="float", check=True)
     with pytest.raises(sg.InputError, match="range of a float"):
-        sg.export(perceptron(scale=1e50), tmp_path / "model.c")
-    sg.export(perceptron(1e59, 1e50), tmp_path / "model.onnx", precision="double", check=True)
+        sg.export(perceptron(scale=1e50), tmp_path / "model.c", precision="float")
 
 
 @every_target
@@ -239,7 +243,7 @@ def test_the_check_tries_a_missing_category(suffix):
     model = sg.Regressor(effort=0.1, epochs=3, random_state=0).fit([["a"], ["b"], [None]] * 9, [1, 2, 9] * 9)
     program = exporting.program_for(model, Path(f"model{suffix}"), None)
     verify(program)
-    as_unseen = re.sub(rb"(place = cell == cell \? cell :) [^;]+", rb"\1 -1", program.files[".c"])
+    as_unseen = re.sub(rb"(cell = known \? \S+ :) [^;]+", rb"\1 -1", program.files[".c"])
     with pytest.raises(sg.ExportError, match="failed its check"):
         verify(program._replace(files=program.files | {".c": as_unseen}))
 

@@ -132,6 +132,12 @@ def test_an_estimator_that_uses_no_column(exported):
     assert_allclose(predict(exported(model), np.empty((3, 0)))[:, 0], model.predict(np.ones((3, 1))), 1e-5)
 
 
+def test_every_node_has_a_name_of_its_own(tmp_path):
+    sg.export(sg.NARX([1, 3, 1], ["tanh", "ident"], [0, 1], [1, 2], seed=0), tmp_path / "model.onnx")
+    names = [node.name for node in onnx.load(tmp_path / "model.onnx").graph.node]
+    assert len(set(names) - {""}) == len(names)
+
+
 def test_odd_names_survive(exported):
     net = sg.MLP([2, 1], ["ident"], seed=0)
     net.input_names, net.output_names = (ODD, "y"), ("x",)

@@ -39,7 +39,7 @@ def test_gaps_are_inferred_also_after_saving(spectra, rng, tmp_path):
 
 
 @pytest.mark.parametrize(("suffix", "tool"), [(".c", "cc"), (".mjs", "node"), (".onnx", None)])
-def test_an_export_agrees_and_gives_nan_for_a_gap(spectra, suffix, tool, tmp_path):
+def test_an_export_agrees_also_on_a_gap(spectra, suffix, tool, tmp_path):
     if tool and not shutil.which(tool):
         pytest.skip(f"{tool} is not installed.")
     model, X, _ = spectra
@@ -47,7 +47,7 @@ def test_an_export_agrees_and_gives_nan_for_a_gap(spectra, suffix, tool, tmp_pat
     rows = X[None, :2].copy()
     rows[0, 1, 5] = np.nan
     outputs = run(program_for(model, Path(f"model{suffix}"), None), Probe(rows, np.full((1, 2, 1), np.nan)))
-    assert_allclose(outputs.ravel(), [model.predict(X[:1])[0], np.nan], atol=1e-3)
+    assert_allclose(outputs.ravel(), model.predict(rows[0]), atol=1e-3)
 
 
 def test_it_evens_out_the_directions_and_drops_those_that_never_vary(rng):

@@ -17,7 +17,8 @@ STRICT = """\
 #if defined(__clang__) && __clang_major__ >= 12
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wpragmas"
-#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wnan-infinity-disabled"
 #pragma float_control(precise, on, push)
 #pragma clang fp reassociate(off)
 #define SENGI_RESTORE _Pragma("float_control(pop)") _Pragma("clang diagnostic pop")

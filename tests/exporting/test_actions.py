@@ -1,0 +1,63 @@
+"""An exported champion acts as it does in Python."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from export_cases import C, every_target, floats, outputs_of
+from numpy.testing import assert_allclose
+
+import sengi as sg
+from sengi.formats.exporting.checking import verify
+from sengi.formats.exporting.export import program_for
+from sengi.network.actions import Bounds, Choice
+
+ACTIONS = {
+    "choice": Choice(-1),
+    "bounds": Bounds((-0.3, -np.inf, 0.1), (0.7, 0.2, np.inf)),
+    "whole": Bounds((-2, 0, -np.inf), (1, 5, np.inf), whole=True),
+}
+
+
+def champion(actions, memory=False):
+    shape = [2, 5, 3], ["tanh", "ident"]
+    net = sg.NARX(*shape, [0, 2], [1], seed=0) if memory else sg.MLP(*shape, seed=0)
+    net.weights[1] *= 1 if memory else 3
+    net.actions = actions
+    return net
+
+
+@every_target
+@pytest.mark.parametrize("memory", [False, True])
+@pytest.mark.parametrize("kind", ACTIONS)
+def test_it_gives_the_outputs_and_the_action(kind, memory, suffix, rng):
+    net, rows = champion(ACTIONS[kind], memory), floats(rng.normal(size=(30, 2)))
+    expected = np.column_stack([net.predict(rows), net.act(rows)])
+    assert_allclose(outputs_of(net, suffix, rows), expected, atol=1e-5)
+
+
+@every_target
+@pytest.mark.parametrize("kind", ["choice", "whole"])
+def test_ties_fall_as_in_python_and_near_ties_pass_the_check(kind, suffix, tmp_path):
+    net = sg.MLP([1, 3], ["ident"])
+    net.params, net.actions = [1, 1, 1 + 1e-7, 0, 0, 0], ACTIONS[kind]
+    rows = np.c_[[0, -0.5, -1.5]]
+    assert outputs_of(net, suffix, rows)[:, 3].tolist() == net.act(rows).reshape(3, -1)[:, 0].tolist()
+    sg.export(net, tmp_path / f"player{suffix}", check=True)
+
+
+@every_target
+def test_a_wrong_action_fails_the_check(suffix):
+    right, wrong = (program_for(champion(Choice(n), True), Path(f"player{suffix}"), None) for n in (0, 1))
+    verify(right)
+    with pytest.raises(sg.ExportError, match="takes the action"):
+        verify(right._replace(files=wrong.files))
+
+
+@pytest.mark.parametrize("suffix", [C])
+def test_the_c_draws_no_warning(suffix, tmp_path):
+    for number, actions in enumerate(ACTIONS.values()):
+        sg.export(champion(actions, number == 1), tmp_path / f"player{number}{suffix}")
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror", "-pedantic", "-fsyntax-only"]
+    subprocess.run(["cc", *flags, *tmp_path.glob("*.c")], check=True)
