@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ import pytest
 
 import sengi as sg
 from sengi.cli import main
+from sengi.cli.rescue import save_or_rescue
 from sengi.storage.atomic import write_atomically, write_together
 
 resource = pytest.importorskip("resource")
@@ -75,6 +77,61 @@ def test_a_run_outlives_a_checkpoint_that_does_not_fit(run, tmp_path):
     expected = run(sg.MLP([4, 4], ["ident"], seed=0))
     with pytest.warns(UserWarning, match="checkpoint is out of date.*too large"), room_for(100):
         assert run(sg.MLP([4, 4], ["ident"], seed=0), checkpoint=tmp_path / "run.sengi") == expected
+    assert contents(tmp_path) == {}
+
+
+@pytest.mark.parametrize("run", [fit, evolve])
+def test_a_run_replaces_no_file_that_it_did_not_resume(run, tmp_path):
+    net, path = sg.MLP([4, 4], ["ident"], seed=0), tmp_path / "run.sengi"
+    path.touch()  # as tempfile leaves it
+    run(net.copy(), checkpoint=path)
+    sg.save(net, tmp_path / "model.sengi")
+    (tmp_path / "notes.txt").write_text("mine")
+    before = contents(tmp_path)
+    for name in before:
+        with pytest.raises(sg.InputError, match=r"exists.*resume=True.*another file"):
+            run(net, checkpoint=tmp_path / name)
+    assert (contents(tmp_path), net.origin) == (before, "drawn")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("line", ["predict net.sengi rows.csv", "show net.sengi"])
+def test_output_that_is_cut_short_fails_the_command(line, unbuffered, tmp_path):
+    sg.save(net := sg.MLP([1, 1], ["ident"], seed=0), tmp_path / "net.sengi")
+    net.predict(np.ones((3000, 1)))  # compiled while there is room
+    (tmp_path / "rows.csv").write_text("x\n" + "0.123\n" * 3000)
+    command = [sys.executable, "-B", "-m", "sengi", *line.split()]
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONUNBUFFERED": unbuffered}, "text": True}
+    with (tmp_path / "out").open("w") as out, room_for(20):
+        done = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, **options)
+    assert done.returncode == 1
+    assert done.stderr.endswith("Error: The output is incomplete: File too large.\n")
+
+
+def test_a_reader_that_has_left_ends_the_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "sengi", "--version"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize("nameless_files", [True, False])
+def test_a_rescued_model_is_for_its_owner_alone(nameless_files, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    if not nameless_files:
+        monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY, raising=False)
+    with pytest.raises(sg.InputError, match="saved as"):
+        save_or_rescue(sg.MLP([4, 4], ["ident"]), tmp_path / "gone" / "a.sengi")
+    (spare,) = tmp_path.iterdir()
+    assert (stat.S_IMODE(spare.stat().st_mode), sg.load(spare).kind) == (0o600, "MLP")
+
+
+def test_a_rescue_that_fails_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(OSError, match="too large"), room_for(100):
+        save_or_rescue(sg.MLP([4, 4], ["ident"]), tmp_path / "a.sengi")
     assert contents(tmp_path) == {}
 
 

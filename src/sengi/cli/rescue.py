@@ -1,7 +1,7 @@
 """Saving a model that took long to find."""
 
+import os
 import tempfile
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,17 @@ def save_or_rescue(model: Any, path: Path) -> None:
 def _save_elsewhere(model: Any) -> Path | None:
     for folder in (tempfile.gettempdir, Path.home):
         with suppress(OSError, InputError, RuntimeError):
-            spare = Path(folder(), f"rescued-{uuid.uuid4().hex[:8]}.sengi")
-            save(model, spare)
-            return spare
+            return _save_privately(model, folder())
     return None
+
+
+def _save_privately(model: Any, folder: str | Path) -> Path:
+    """Only its owner may read the file, since the modes of the target and its folders no longer protect it."""
+    descriptor, name = tempfile.mkstemp(".sengi", "rescued-", folder)
+    os.close(descriptor)
+    try:
+        save(model, name)  # which keeps the mode
+    except BaseException:
+        Path(name).unlink()
+        raise
+    return Path(name)

@@ -6,6 +6,7 @@ import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -77,7 +78,8 @@ def _write_draft(draft: Path, content: bytes, mode: int | None) -> None:
             # Python follows this link only when it is given a descriptor, which an absolute path overrides.
             os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
             return
-    with draft.open("xb") as file:  # not every file system has nameless files
+    # Not every file system has nameless files. A named one must be private from the start, if it is to be.
+    with open(draft, "xb", opener=partial(os.open, mode=0o666 if mode is None else mode)) as file:
         _fill(file, content, mode)
 
 
