@@ -7,6 +7,7 @@ from training.by_hand import standing
 from training.plants import NOISE, error, identify, plant, series, without
 
 import sengi as sg
+from sengi.training.identification import identify as identifying
 from sengi.training.identification.search import Search
 from sengi.training.marquardt import Marquardt
 
@@ -145,14 +146,51 @@ def test_a_plant_has_no_intervals(model):
         model.forecast_interval(Y, 3)
 
 
-def test_ctrl_c_ends_the_whole_search(monkeypatch):
-    presses = []
+def press_ctrl_c(monkeypatch, owner, name, *calls):
+    """Interrupt those calls of a function, counted from 1. The list that is returned counts them all."""
+    function, seen = getattr(owner, name), []
 
-    def press(*_):
-        presses.append(1)
-        raise KeyboardInterrupt
+    def interruptible(*arguments):
+        seen.append(1)
+        if len(seen) in calls:
+            raise KeyboardInterrupt
+        return function(*arguments)
 
-    monkeypatch.setattr(Marquardt, "epoch", press)
-    with pytest.raises(KeyboardInterrupt):
-        identify(U, Y)
-    assert presses == [1]
+    monkeypatch.setattr(owner, name, interruptible)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "verdict"),
+    [(Marquardt, "epoch", "linear"), (Search, "_grown", "network")],
+    ids=["early", "late"],
+)
+def test_ctrl_c_gives_the_best_model_so_far_and_says_so(owner, name, verdict, monkeypatch, tmp_path):
+    seen = press_ctrl_c(monkeypatch, owner, name, 1)
+    sg.save(identify(U, Y, effort=0.1), tmp_path / "so far.sengi")
+    found = sg.load(tmp_path / "so far.sengi")
+    assert (len(seen), found.report.interrupted, found.report.verdict) == (1, True, verdict)
+    assert found.report.free_run["model"] == pytest.approx([error(found, *UNSEEN)], rel=0.3)
+    assert "interrupted" in repr(found)
+    assert "No network did" not in repr(found)
+
+
+def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
+    press_ctrl_c(monkeypatch, Search, "_least_squares", 3)
+    found = identify(None, Y)
+    assert found.report.interrupted
+    assert np.less(*found.forecast_interval(Y, 3)).all()
+
+
+def test_ctrl_c_after_the_search_loses_nothing(model, monkeypatch):
+    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
+    assert standing(identify(U, Y, effort=0.1)) == standing(model)
+    assert not model.report.interrupted
+
+
+def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
+    press_ctrl_c(monkeypatch, Search, "_least_squares", 1, 3)
+    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            identify(U, Y)

@@ -49,6 +49,10 @@ class Outputs(NamedTuple):
             raise InputError(f"The report would replace the model in {model}. Give --report another name.")
         return cls(model, report)
 
+    def interrupted(self) -> "Outputs":
+        """After Ctrl-C, the best model so far is kept but replaces nothing, and no report is written."""
+        return Outputs(self.model and unused(self.model), None)
+
     def write(self, model: Any, title: str, parts: Sequence[str]) -> None:
         if self.model:
             save_or_rescue(model, self.model)

@@ -13,7 +13,7 @@ from sengi.training.identification.judging import rms
 from sengi.training.identification.lags import limits_for, patterns_for
 from sengi.training.identification.model import IdentifiedModel
 from sengi.training.identification.records import read_records
-from sengi.training.identification.report import Report, Verdict
+from sengi.training.identification.report import INTERRUPTED, Report, Verdict
 from sengi.training.identification.search import Findings, Search
 from sengi.training.identification.spread import Spread
 from sengi.training.identification.surgery import Parts
@@ -39,6 +39,7 @@ def identify(
 
     Each is a 1-D or 2-D array or a data frame with a row for each step, or a list of such recordings.
     `u` is None for a lone series, which is judged by its forecasts up to `horizon` steps ahead.
+    Ctrl-C ends the search and returns the best model so far, with `report.interrupted` set.
 
     time: stamps for the rows, to be checked for order and gaps. A pandas date index is used by itself.
     effort: scales the search. The result depends on it and on `seed`, and never on `threads` or the clock.
@@ -61,16 +62,24 @@ def identify(
         folds = make_folds(records, limits.any)
         bench = Bench(records, folds, horizon, effort * _BUDGET, threads, watcher)
         findings = Search(bench, patterns, limits, effort, seed).run()
+        try:
+            return _model(bench, findings)
+        except KeyboardInterrupt:  # the first press of Ctrl-C must not cost a search that was all but done
+            if findings.interrupted:
+                raise
+            return _model(bench, findings._replace(interrupted=True))
 
-        parts = _one_model(bench, findings.chosen.members)
-        if parts is None:
-            findings, parts = findings._replace(chosen=findings.mean), findings.mean.members[0]
-        model = surgery.as_network(parts, records, IdentifiedModel)
-        model.scaling, model.rest = records.scaling, records.scaling.outputs.offset
-        model.input_names, model.output_names = records.input_names, records.output_names
-        model.report = _report(bench, findings)
-        if not records.inputs:
-            model.spread = Spread.of(bench.errors(findings.chosen.members), records.scaling.outputs.scale)
+
+def _model(bench: Bench, findings: Findings) -> IdentifiedModel:
+    records, parts = bench.records, _one_model(bench, findings.chosen.members)
+    if parts is None:
+        findings, parts = findings._replace(chosen=findings.mean), findings.mean.members[0]
+    model: IdentifiedModel = surgery.as_network(parts, records, IdentifiedModel)
+    model.origin, model.scaling, model.rest = "learned", records.scaling, records.scaling.outputs.offset
+    model.input_names, model.output_names = records.input_names, records.output_names
+    model.report = _report(bench, findings)
+    if not records.inputs:
+        model.spread = Spread.of(bench.errors(findings.chosen.members), records.scaling.outputs.scale)
     return model
 
 
@@ -95,7 +104,7 @@ def _one_model(bench: Bench, members: list[Parts]) -> Parts | None:
 
 
 def _report(bench: Bench, findings: Findings) -> Report:
-    records, (chosen, arx, mean) = bench.records, findings
+    records, (chosen, arx, mean, interrupted) = bench.records, findings
     rivals = {
         "model": chosen.members,
         "linear": arx.members,
@@ -113,6 +122,5 @@ def _report(bench: Bench, findings: Findings) -> Report:
 
     verdict: Verdict = "mean" if chosen is mean else "network" if chosen.members[0].units else "linear"
     steps = sum(length(fold.held_out) for fold in bench.folds)
-    return Report(
-        verdict, steps, table(True), table(False), None if records.inputs else bench.horizon, records.notes
-    )
+    notes = [INTERRUPTED] * interrupted + records.notes
+    return Report(verdict, steps, table(True), table(False), None if records.inputs else bench.horizon, notes)

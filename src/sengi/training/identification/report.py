@@ -16,6 +16,9 @@ VERDICTS: dict[Verdict, str] = {
     "linear": "No network did clearly better than a linear model, so this model is linear.",
     "mean": "Nothing did better than the mean, so this model gives the mean.",
 }
+INTERRUPTED = (
+    "The search was interrupted: this is the best model so far, and a whole search may find a better one."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,11 +37,15 @@ class Report:
     notes: list[str]
 
     @property
+    def interrupted(self) -> bool:
+        return INTERRUPTED in self.notes
+
+    @property
     def free_run_title(self) -> str:
         return "free run" if self.horizon is None else f"1 to {self.horizon} ahead"
 
     def describe(self, output_names: tuple[str, ...] | None = None) -> str:
-        lines = [VERDICTS[self.verdict], *self.notes]
+        lines = self.notes.copy() if self.interrupted else [VERDICTS[self.verdict], *self.notes]
         for output in range(len(self.one_step["model"])):
             name = repr(output_names[output]) if output_names else f"output {output}"
             lines += [

@@ -27,6 +27,7 @@ class Findings(NamedTuple):
     chosen: Candidate
     arx: Candidate  # the best least-squares linear model
     mean: Candidate
+    interrupted: bool = False
 
 
 def _charged(candidate: Candidate) -> float:
@@ -46,29 +47,56 @@ class Search:
         # A series is driven by noise, so it is fitted one step ahead.
         self._free_run = RUN if self._records.inputs else False
         self._rows = _FIRST_ROWS
+        # All that has been judged so far.
+        self._plain: list[Candidate] = []  # by least squares
+        self._rivals: list[Candidate] = []  # the linear models that may be chosen beside the best of those
         self._networks: list[Candidate] = []
 
     def run(self) -> Findings:
+        """After Ctrl-C, the choice is made by the same rules among the models that were judged by then."""
         bench, records = self._bench, self._records
         mean = bench.judged([surgery.constant(records, fold.training) for fold in bench.folds])
-        plain = [self._least_squares(pattern) for pattern in self._patterns]
-        arx, starts = self._leanest(plain, 0.01), self._starts(plain)
-        if mean.is_exact:  # constant outputs, on which an integrator's discount would win a tie
-            return Findings(mean, arx, mean)
-        starts += self._integrating([arx, *starts])
-        refined = [self._refined(start) for start in starts]
-        rivals = [arx, self._refined(arx), *refined]
-        if not records.inputs:
-            rivals.append(bench.judged([surgery.last_value(records)] * len(bench.folds)))
-        linear = self._leanest(rivals, 0.01)
+        try:
+            return self._findings(mean, self._explore(mean))
+        except KeyboardInterrupt:
+            if not self._plain:
+                raise
+            network = self._leanest(self._networks, 0.03) if self._networks else None
+            return self._findings(mean, network)._replace(interrupted=True)
 
+    def _explore(self, mean: Candidate) -> Candidate | None:
+        """Judge the linear models, and return the best network that grows from them."""
+        for pattern in self._patterns:
+            self._plain.append(self._least_squares(pattern))
+        if mean.is_exact:  # constant outputs, on which an integrator's discount would win a tie
+            return None
+        starts = self._starts(self._plain)
+        starts += self._integrating([self._arx, *starts])
+        for start in (self._arx, *starts):
+            self._rivals.append(self._refined(start))
+        refined = self._rivals[1:]
+        if not self._records.inputs:
+            self._rivals.append(
+                self._bench.judged([surgery.last_value(self._records)] * len(self._bench.folds))
+            )
         for pair in zip(refined, starts, strict=True):
             self._start(*pair)
-        chosen = linear if linear.error < _WORTH_IT * mean.error else mean
-        network = self._best_network(linear)
+        return self._best_network(self._linear)
+
+    def _findings(self, mean: Candidate, network: Candidate | None) -> Findings:
+        pays = not mean.is_exact and self._linear.error < _WORTH_IT * mean.error
+        chosen = self._linear if pays else mean
         if network and self._is_clearly_better(network, chosen):
             chosen = network
-        return Findings(chosen, arx, mean)
+        return Findings(chosen, self._arx, mean)
+
+    @property
+    def _arx(self) -> Candidate:
+        return self._leanest(self._plain, 0.01)
+
+    @property
+    def _linear(self) -> Candidate:
+        return self._leanest([self._arx, *self._rivals], 0.01)
 
     def _is_clearly_better(self, network: Candidate, simpler: Candidate) -> bool:
         """A plant's network was stopped early on the very steps that judge it, so it must win by a wider
@@ -168,7 +196,7 @@ class Search:
             self._rows *= 3
             if not self._affordable(best.members[0], 10):
                 break
-            again = self._trained(best.members, best.pattern, 100)
+            self._networks.append(again := self._trained(best.members, best.pattern, 100))
             paid = again.error < _WORTH_IT * best.error
             best = min(best, again, key=lambda candidate: candidate.error)
             best = self._grown(best) if paid else best
