@@ -68,7 +68,7 @@ def test_classifiers_keep_classes_and_names_in_a_file(labels, tmp_path):
 def test_multilabel(labels):
     model = MLPClassifier(**BRIEF).fit(X, X[:, :labels] > 0)
     net = sg.convert(model)
-    assert net.classes is None
+    assert net.classify(X).tolist() == model.predict(X).tolist()
     assert_allclose(net.predict(X), model.predict_proba(X), atol=1e-12)
 
 

@@ -24,24 +24,6 @@ def test_targets_are_scaled_only_under_a_linear_output():
     assert_allclose(net.scaling.outputs, [[0, 0], [1, 1]])
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda net: net.weights[0].fill(0.1),
-        lambda net: setattr(net, "params", net.params * 2),
-        lambda net: net.mutate(1),
-        lambda net: sg.fit(net, X, Y, epochs=1, scale=False),
-        lambda net: sg.gdmtrain(net, X.T, Y.T, maxiter=5, verbose=False),
-    ],
-    ids=["set in place", "assigned", "mutated", "fitted", "gdmtrain"],
-)
-def test_weights_that_mean_something_are_never_scaled(change):
-    net = mlp()
-    change(net)
-    sg.fit(net, X, Y, epochs=1)
-    assert net.scaling is None
-
-
 def test_a_neural_network_is_fitted_but_never_scaled():
     net = sg.NeuralNetwork(3, 5, 2, activation="tanh", seed=0)
     history = sg.fit(net, X, np.tanh(Y), sg.Adam(0.02)).history

@@ -146,6 +146,8 @@ def _train(
     finally:
         params[:] = best
         net.origin = "learned"
+        if draft.multi_label:
+            net.multi_label, net.classes = True, None
     say(f"{ending}; kept the weights with loss {least:.6g}.")
     return net
 

@@ -14,7 +14,8 @@ def convert(model: Any) -> MLP:
 
     `model` is a fitted scikit-learn `MLPRegressor` or `MLPClassifier`, alone or in a pipeline behind a
     `StandardScaler`, or a PyTorch `Sequential` of linear layers and activations. `predict` gives a
-    classifier's probabilities and `classify` its labels. `fit` goes on from the imported weights.
+    classifier's probabilities and `classify` its labels, or a multilabel one's 0 or 1 for each.
+    `fit` goes on from the imported weights.
     """
     # Whoever holds a library's model has imported that library already.
     torch, sklearn = sys.modules.get("torch"), sys.modules.get("sklearn.base")

@@ -124,11 +124,11 @@ class Network:
     @property
     def origin(self) -> Origin:
         """Where the parameters came from: "drawn", "adjusted", "set" or "learned"."""
-        return "learned" if self._draw is None else self._draw.origin(self._params, self._input_weights)
+        return "learned" if self._draw is None else self._draw.origin(self._params, self.input_weights)
 
     @origin.setter
     def origin(self, origin: Origin) -> None:
-        self._draw = Draw.of(origin, self._params, self._input_weights)
+        self._draw = Draw.of(origin, self._params, self.input_weights)
 
     @property
     def is_fresh(self) -> bool:
@@ -140,7 +140,8 @@ class Network:
         self.origin = "drawn" if fresh else "learned"
 
     @property
-    def _input_weights(self) -> Array:
+    def input_weights(self) -> Array:
+        """A view of all the first layer's weights, whatever their lags."""
         return self.topology.matrix(self._params, 0)[: self.topology.fan_in(self.topology.layers[0])]
 
     def _draw_weights(self) -> None:

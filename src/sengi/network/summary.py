@@ -19,6 +19,8 @@ def summarise(network: "Network") -> str:
         str(network.dtype),
         "scaled" if network.scaling else "not scaled",
     ]
+    if network.multi_label:
+        facts.append("multi-label")
     if topology.warmup:
         facts.append(f"warm-up of {count(topology.warmup, 'row')}")
     table = [("layer", "units", "activation", "parameters", "")]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sengi import checks
+from sengi.model.losses import SQUARED, Loss
 from sengi.network.contents import checked, network_to_contents, table
 from sengi.network.network import Network
 from sengi.storage import container
@@ -27,6 +28,13 @@ class Checkpoint(CheckpointFile):
     def __init__(self, path: PathLike, every: int | None, *, resume: bool) -> None:
         super().__init__(path, resume=resume)
         self._every = None if every is None else checks.whole("checkpoint_every", every)
+
+    def loss_for(self, plan: Plan) -> Loss | None:
+        """With no loss named, a run that began on squared error goes on with it, whatever suits its targets."""
+        if plan.loss or not self.resuming:
+            return plan.loss
+        with container.reading(self.path) as (document, _):
+            return SQUARED if document["run"]["conditions"]["loss"] == repr(SQUARED) else None
 
     def begin(self, network: Network, problem: Problem, plan: Plan) -> tuple[Milestone, list[Epoch]] | None:
         """Note the conditions of this run. If resuming, return the stored run, which must share them."""

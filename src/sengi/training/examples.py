@@ -6,15 +6,14 @@ import numpy as np
 
 from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.model import activations
 from sengi.model.losses import BINARY, CATEGORICAL, Loss
 from sengi.network.arrays import as_numbers, as_recordings, blank_inputs, chunks, for_each_recording
 from sengi.network.labels import encode, find_classes
 from sengi.network.network import Network
 from sengi.reading.frames import as_array, by_name, column_names
+from sengi.training.targets import SUM_TOLERANCE, are_multi_label, gives_probabilities, suitable_loss
 
 MAX_ROWS = 2_000_000_000
-_CLASSIFYING = (activations.softmax, activations.logis, activations.logissafe)
 
 
 class Examples(NamedTuple):
@@ -26,10 +25,16 @@ class Examples(NamedTuple):
     heaviest: float  # the weights have been divided by this
     in_time_order: bool
     prefix: str  # of the names in messages
+    loss: Loss
 
 
-def read_examples(network: Network, loss: Loss, X: Any, Y: Any, weights: Any, prefix: str = "") -> Examples:
-    """Check the data. A network that has no column names or classes yet takes them from it."""
+def read_examples(
+    network: Network, loss: Loss | None, X: Any, Y: Any, weights: Any, prefix: str = ""
+) -> Examples:
+    """Check the data. A network that has no column names or classes yet takes them from it.
+
+    A `loss` of None, for a network that gives probabilities, is chosen to suit the targets.
+    """
     topology = network.topology
     if X is None and not topology.inputs:
         X = blank_inputs(f"{prefix}Y", Y, topology)
@@ -40,8 +45,7 @@ def read_examples(network: Network, loss: Loss, X: Any, Y: Any, weights: Any, pr
     _check_lengths(prefix, lengths, topology.warmup)
     given = _for_each_recording(f"{prefix}Y", Y, len(inputs), several)
     targets = _read_targets(network, loss, given, lengths)
-    if not prefix:
-        _learn_names(network, X[0] if several else X, next(iter(given.values())))
+    loss = loss or suitable_loss(topology.layers[-1], targets)
 
     row_weights = _read_weights(f"{prefix}row_weights", weights, lengths, several)
     heaviest = float(row_weights.max()) or 1.0
@@ -54,7 +58,11 @@ def read_examples(network: Network, loss: Loss, X: Any, Y: Any, weights: Any, pr
     if not row_weights.any():
         after = f" after the warm-up of {count(topology.warmup, 'step')}" if topology.warmup else ""
         raise InputError(f"{prefix}Y has nothing to score: every target{after} is NaN or has weight 0.")
-    return Examples(inputs, targets, row_weights, heaviest, several or topology.warmup > 0, prefix)
+    if not prefix:
+        if are_multi_label(topology.layers[-1], targets, row_weights):
+            network.multi_label, network.classes = True, None
+        _learn_names(network, X[0] if several else X, next(iter(given.values())))
+    return Examples(inputs, targets, row_weights, heaviest, several or topology.warmup > 0, prefix, loss)
 
 
 def _check_lengths(prefix: str, lengths: list[int], warmup: int) -> None:
@@ -84,7 +92,9 @@ def _as_columns(name: str, data: Any, length: int) -> Array:
     return array
 
 
-def _read_targets(network: Network, loss: Loss, given: dict[str, Any], lengths: list[int]) -> list[Array]:
+def _read_targets(
+    network: Network, loss: Loss | None, given: dict[str, Any], lengths: list[int]
+) -> list[Array]:
     outputs = network.topology.outputs
     wanted = network.output_names if outputs > 1 and network.classes is None else None
     arrays = {
@@ -94,24 +104,25 @@ def _read_targets(network: Network, loss: Loss, given: dict[str, Any], lengths: 
     if _are_labels(network, loss, list(arrays.values())):
         if network.classes is None:
             network.classes = find_classes([array[:, 0] for array in arrays.values()], outputs)
+            network.multi_label = False
         return [encode(name, array[:, 0], network.classes, outputs) for name, array in arrays.items()]
     for name, array in arrays.items():
         if array.shape[1] != outputs or array.dtype.kind in "UST":
             raise InputError(
                 f"{name} has {count(array.shape[1], 'column')} of {array.dtype}, but this network gives "
                 f"{count(outputs, 'number')} for each row. For class labels, end it in 'softmax' with a unit "
-                "for each class, and fit with loss='cross_entropy'."
+                "for each class."
             )
     return [as_numbers(name, array) for name, array in arrays.items()]
 
 
-def _are_labels(network: Network, loss: Loss, targets: list[Array]) -> bool:
+def _are_labels(network: Network, loss: Loss | None, targets: list[Array]) -> bool:
     """One column is labels for a network that gives probabilities, unless it holds probabilities itself."""
-    if network.topology.layers[-1].activation not in _CLASSIFYING or any(t.shape[1] != 1 for t in targets):
+    if not gives_probabilities(network.topology.layers[-1]) or any(t.shape[1] != 1 for t in targets):
         return False
     if network.topology.outputs > 1 or any(t.dtype.kind not in "iuf" for t in targets):
         return True
-    return loss is BINARY and not any((np.mod(t[np.isfinite(t)], 1) > 0).any() for t in targets)
+    return loss in (BINARY, None) and not any((np.mod(t[np.isfinite(t)], 1) > 0).any() for t in targets)
 
 
 def _learn_names(network: Network, X: Any, Y: Any) -> None:
@@ -149,7 +160,7 @@ def _observed(name: str, targets: Array, loss: Loss) -> Array:
         )
     if loss is CATEGORICAL:
         sums = targets.sum(axis=1)
-        if (wrong := abs(sums - 1) > 1e-3).any():
+        if (wrong := abs(sums - 1) > SUM_TOLERANCE).any():
             raise InputError(
                 f"A row of {name} sums to {sums[wrong][0]:g}, but softmax targets must sum to 1. "
                 "For several labels on one row, end the network in 'logis'."

@@ -32,13 +32,13 @@ def fit(
     *,
     epochs: int = 100,
     batch_size: int | None = 32,
-    loss: LossLike = "mse",
+    loss: LossLike | None = None,
     schedule: Schedule | str | None = None,
     free_run: bool | int = False,
     row_weights: Any = None,
     validation: Any = None,
     patience: int | None = 20,
-    scale: bool = True,
+    scale: bool | None = None,
     callbacks: Callback | Iterable[Callback] = (),
     checkpoint: PathLike | None = None,
     checkpoint_every: int | None = None,
@@ -53,15 +53,18 @@ def fit(
     Bad input raises before the network is touched. Ctrl-C ends the run and returns its result.
 
     batch_size: samples for each update; None for all of them.
-    loss: "mse", "mae", "huber", "cross_entropy" or "poisson".
+    loss: "mse", "mae", "huber", "cross_entropy" or "poisson". By default it is cross-entropy where a softmax
+        or sigmoid output is taught classes, and otherwise "mse".
     schedule: "cosine", "one_cycle", "linear", "exponential", "step", or a function of the fraction done.
     free_run: for a network with feedback, fit its simulation and not its one-step predictions. True runs
         through whole recordings; a number starts afresh from measured outputs after so many steps.
     validation: a fraction of the rows, or (X, Y), or (X, Y, row_weights). The network ends with the weights
         that did best on it, and training stops after `patience` epochs without a gain.
-    scale: whether a fresh network learns to standardise its inputs, and its targets under a linear output.
+    scale: whether to standardise the inputs, and the targets under a linear output. By default a random start
+        is scaled. Weights that were trained or imported, or that already predict `Y`, never are.
     callbacks: functions called with each `Epoch`. One that returns True stops the run.
     checkpoint: a file that is kept up to date. With `resume`, the run goes on from it if it exists.
+        Without, an existing file is refused.
     seed: fixes the shuffling, the noise and the validation rows, whatever the number of `threads`.
 
     >>> import numpy as np, sengi as sg
@@ -78,14 +81,16 @@ def fit(
     plan = make_plan(network.topology, trainer, loss, epochs, batch_size, schedule, free_run, seed)
     patience = None if patience is None else checks.whole("patience", patience)
     threads, listeners = checks.whole("threads", threads, 1, 1024), as_callbacks(callbacks)
-    scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
+    progress, resume = checks.flag("progress", progress), checks.flag("resume", resume)
+    scale = None if scale is None else checks.flag("scale", scale)
     if checkpoint is None and (resume or checkpoint_every is not None):
         raise InputError("resume and checkpoint_every need a file: pass checkpoint='run.sengi' too.")
     keeper = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every, resume=resume)
 
     draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
+    loss = keeper.loss_for(plan) if keeper else plan.loss
     problem = prepare(
-        draft, plan.loss, X, Y, row_weights, validation, scale=scale, seed=plan.seed, free_run=plan.free_run
+        draft, loss, X, Y, row_weights, validation, scale=scale, seed=plan.seed, free_run=plan.free_run
     )
     stored = keeper.begin(draft, problem, plan) if keeper else None
 

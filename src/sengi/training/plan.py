@@ -6,12 +6,14 @@ import numpy as np
 
 from sengi import checks
 from sengi.errors import InputError
-from sengi.model.losses import Loss, as_loss
-from sengi.model.topology import Topology
+from sengi.model.activations import softmax
+from sengi.model.losses import SQUARED, Loss, as_loss
+from sengi.model.topology import Layer, Topology
 from sengi.training.examples import MAX_ROWS
 from sengi.training.lbfgs import LBFGS
 from sengi.training.marquardt import LevenbergMarquardt
 from sengi.training.schedules import Schedule, as_schedule
+from sengi.training.targets import gives_probabilities
 from sengi.training.trainers import Adagrad, Adam, Nesterov, RMSProp, RProp, Trainer, check_settings
 
 AnyTrainer: TypeAlias = Trainer | LBFGS | LevenbergMarquardt
@@ -24,7 +26,7 @@ TRAINERS: dict[str, AnyTrainer] = {
 
 class Plan(NamedTuple):
     trainer: AnyTrainer
-    loss: Loss
+    loss: Loss | None  # None if the targets are to decide
     epochs: int
     batch_size: int | None
     schedule: Schedule | None
@@ -47,7 +49,7 @@ def make_plan(
     is_switch = isinstance(free_run, bool | np.bool_)
     plan = Plan(
         trainer,
-        as_loss(loss, topology.layers[-1]),
+        None if loss is None else as_loss(loss, topology.layers[-1]),
         checks.whole("epochs", epochs, 1, 10**12),
         batch_size if isinstance(trainer, Trainer) and not trainer.full_batch else None,
         as_schedule(schedule),
@@ -55,7 +57,17 @@ def make_plan(
         checks.whole("seed", seed, 0),
     )
     _check_agreement(plan, topology)
-    return plan
+    return (
+        plan if plan.loss or _allows_cross_entropy(plan, topology.layers[-1]) else plan._replace(loss=SQUARED)
+    )
+
+
+def _allows_cross_entropy(plan: Plan, output: Layer) -> bool:
+    is_bayesian = isinstance(plan.trainer, LevenbergMarquardt) and plan.trainer.bayesian
+    is_constant = output.activation == softmax and output.units == 1
+    return gives_probabilities(output) and not (
+        plan.free_run or is_bayesian or is_constant or output.is_random
+    )
 
 
 def as_trainer(value: Any) -> AnyTrainer:
@@ -75,7 +87,7 @@ def _check_agreement(plan: Plan, topology: Topology) -> None:
         raise InputError(f"{name} has no learning rate, so it takes no schedule.")
     if plan.free_run and not topology.has_feedback:
         raise InputError("free_run is for networks that feed their outputs back, such as a NARX.")
-    if plan.free_run and plan.loss.from_logits:
+    if plan.free_run and plan.loss and plan.loss.from_logits:
         raise InputError(f"A free run takes the loss 'mse', 'mae' or 'huber', not {plan.loss.name!r}.")
     if (second_order or plan.free_run) and any(layer.is_random for layer in topology.layers):
         raise InputError(

@@ -8,11 +8,11 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.scoring import Objective
-from sengi.model import activations
-from sengi.model.losses import LOG_POISSON, Loss
+from sengi.model.losses import Loss
 from sengi.model.topology import FEEDBACK
 from sengi.network.network import Network
-from sengi.network.scaling import Scale, Scaling, standardise
+from sengi.network.scaling import standardise
+from sengi.training.autoscaling import add_scaling
 from sengi.training.examples import Examples, read_examples
 from sengi.training.runs import cut_into_runs, has_measured_past
 from sengi.training.samples import Samples, pack
@@ -26,29 +26,31 @@ class Problem(NamedTuple):
 
 def prepare(
     network: Network,
-    loss: Loss,
+    loss: Loss | None,
     X: Any,
     Y: Any,
     row_weights: Any = None,
     validation: Any = None,
     *,
-    scale: bool = False,
+    scale: bool | None = False,
     seed: int = 0,
     free_run: int | None = None,
 ) -> Problem:
-    """Check and pack the data. This teaches `network` its scaling, names and classes, so pass a draft."""
+    """Check and pack the data. This teaches `network` its scaling, names and classes, so pass a draft.
+
+    With a `loss` or `scale` of None, the data decides.
+    """
     if not np.isfinite(network.params).all():
         raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
     examples = _scorable(network, read_examples(network, loss, X, Y, row_weights), free_run)
-    parts = [examples.weights > 0]
+    loss, parts = examples.loss, [examples.weights > 0]
     is_data = isinstance(validation, tuple | list) and len(validation) in (2, 3)
     if validation is not None and not is_data:
         parts = _hold_out(examples, _fraction(validation), seed)
-    if scale and network.scaling is None and network.is_fresh:
-        _learn_scaling(network, loss, examples, parts[0])
+    if scale is not False:
+        add_scaling(network, examples, parts[0], insisted=scale is True)
     if network.topology.has_feedback and network.rest is None:
         network.rest = standardise(examples.targets, examples.weights * parts[0])[0].offset
-    network.is_fresh = False
 
     samples = _packed(network, examples, parts, free_run)
     if is_data:
@@ -110,27 +112,3 @@ def _hold_out(examples: Examples, fraction: float, seed: int) -> list[Array]:
     held = np.zeros_like(scored)
     held[scored] = chosen
     return [scored & ~held, held]
-
-
-def _learn_scaling(network: Network, loss: Loss, examples: Examples, training: Array) -> None:
-    """Standardise the inputs, and the targets too if the output is linear.
-
-    A constant column says nothing of how it acts, so its weights start at zero, where they will stay.
-    The first layer is never left all zero, since its units would be alike and no later fit could part them.
-    """
-    topology, last = network.topology, len(network.topology.layers) - 1
-    weights = input_weights = examples.weights * training
-    if topology.warmup:  # rows without a target are still inputs to later rows
-        input_weights = np.zeros_like(weights)
-        input_weights[: len(training) - training[::-1].argmax()] = 1
-    inputs, constant = standardise(examples.inputs, input_weights)
-    if constant.any() and (topology.has_feedback or not constant.all()):
-        topology.tap_weights(network.params, 0)[0][:, constant] = 0
-
-    outputs, output_layer = Scale.neutral(topology.outputs), topology.layers[last]
-    if output_layer.activation == activations.ident and loss.power:
-        outputs, constant = standardise(examples.targets, weights)
-        topology.matrix(network.params, last)[:, constant] = 0
-    elif loss is LOG_POISSON and output_layer.bias:  # counts cannot be scaled, so start at their mean
-        network.biases[last] = np.log(np.maximum(standardise(examples.targets, weights)[0].offset, 1e-6))
-    network.scaling = Scaling(inputs, outputs)

@@ -67,6 +67,7 @@ class Run:
         if stored and (stored[0].state is None or not self.optimiser.accepts(stored[0].state)):
             raise ModelFileError("The checkpoint is damaged: the trainer's state cannot be right.")
         network.take_from(draft)
+        network.origin = "learned"
         self._start = copy_of(params)
         self._loss_at_start = 0.0  # measured only once a loss looks suspect
         self._refuge = Best(0, math.inf, self._start)  # where to go back to after divergence
