@@ -59,11 +59,13 @@ def test_bad_values_change_nothing(views, values, message):
     assert (net.params.size, net.biases[0].tolist()) == (9, [0, 0, 0])
 
 
-def test_any_change_to_the_weights_ends_freshness():
+def test_the_origin_of_the_parameters_follows_changes_through_views():
     net = small()
-    assert net.copy().is_fresh
+    assert net.copy().origin == "drawn"
     net.weights[0][0, 0] += 1
-    assert not net.is_fresh
+    assert (net.copy().origin, net.is_fresh) == ("adjusted", True)
+    net.weights[0] *= 2
+    assert (net.copy().origin, net.is_fresh) == ("set", False)
 
 
 def test_mutation_has_its_rate_and_scale():

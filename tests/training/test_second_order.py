@@ -90,7 +90,7 @@ def test_the_jacobian_is_never_held_whole():
         finally:
             tracemalloc.stop()
 
-    peak(100)  # compiles
+    peak(40_000)  # compiles
     # A row of the data takes 20 bytes and a few indices. Its rows of the Jacobian would take 976.
     assert (peak(40_000) - peak(20_000)) / 20_000 < 80
 
