@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 import sengi as sg
 from sengi.storage import container
 
-SAMPLE = Path(__file__).parents[1] / "data" / "format-1-estimator.sengi"
+SAMPLE = Path(__file__).parents[1] / "data" / "format-1" / "small-regressor.sengi"
 
 
 def test_a_regressor_round_trips_with_a_custom_activation(regressor, mixed, tmp_path):

@@ -92,7 +92,7 @@ def fit(
     }
     trial = try_table(X, y, summary["task"], seed, **options)
     fitted = fit_table(X, y, summary["task"], seed, **options)
-    fitted.record_file(names, summary["units"], summary["decimal_comma"])
+    fitted.record_file(names, summary["units"], {}, summary["decimal_comma"])
     inputs, held_out = [column.name for column in fitted.encoding_.used], trial.assessment if trial else None
     summary |= {
         "classes": fitted.classes_.tolist() if fitted.classifying else None,

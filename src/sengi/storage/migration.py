@@ -19,6 +19,15 @@ def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
         # Format 1 does not tell weights that were set by hand from trained ones. Neither gained scaling.
         origin = "drawn" if network.pop("fresh") is True else "learned"
         network.update(origin=origin, actions=None, multi_label=False)
+    if estimator := document.get("estimator"):
+        estimator["early_rows"], estimator["options"]["guess_missing"] = 0, True
+        for column in estimator["columns"]:
+            if column["kind"] in ("number", "date"):
+                (column["code"] if column["kind"] == "number" else column["code"]["days"])["marks"] = []
+        for ensemble in estimator["ensembles"]:
+            ensemble["fallback"] = None
+        if estimator["kind"] == "Regressor":
+            estimator.update(line=None, target_marks=[[] for _ in arrays["targets"].T])
 
 
 def _networks(document: dict[str, Any]) -> list[dict[str, Any]]:

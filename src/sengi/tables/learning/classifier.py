@@ -8,11 +8,15 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from sengi import checks
 from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike
 from sengi.network.labels import encode
+from sengi.tables.learning.effects import Targets
 from sengi.tables.learning.estimator import Estimator
+from sengi.tables.learning.frames import read_new
+from sengi.tables.learning.identifiers import group_numbers
 from sengi.tables.learning.targets import read_targets, read_weights
 from sengi.training.plan import AnyTrainer
 
@@ -42,6 +46,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         activation: ActivationLike = "silu",
         trainer: AnyTrainer | str | None = None,
         class_weight: Any = None,
+        guess_missing: bool = True,
         threads: int = 1,
         progress: bool = False,
         random_state: Any = None,
@@ -52,6 +57,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             epochs=epochs,
             activation=activation,
             trainer=trainer,
+            guess_missing=guess_missing,
             threads=threads,
             progress=progress,
             random_state=random_state,
@@ -68,46 +74,89 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The sorted labels, or a list of them for several targets."""
         return self._classes[0] if len(self._classes) == 1 else self._classes
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Learn the labels y from X. The other arguments are as in `Regressor`."""
         with self._all_or_nothing():
-            y, self.target_names_ = self._read_targets(y)
-            self._classes = [_distinct(column) for column in y.T]
-            return self._fit(X, y, read_weights(sample_weight, len(y)))
+            return self._fit(X, y, sample_weight, groups, time, X_val, y_val)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """As in `Regressor`. The first call fixes the classes: name them all if its rows may lack some."""
         with self._all_or_nothing():
-            y, names = self._read_targets(y)
-            if self.__sklearn_is_fitted__():
-                return self._go_on(X, y, read_weights(sample_weight, len(y)))
-            every = y.T if classes is None else [classes] if y.shape[1] == 1 else classes
-            self._classes, self.target_names_ = [_distinct(np.asarray(column)) for column in every], names
-            return self._fit(X, y, read_weights(sample_weight, len(y)), more_to_come=True)
+            are_first = not self.__sklearn_is_fitted__()
+            y, weights = self._read_targets(y, sample_weight, are_first=are_first)
+            if classes is not None:
+                self._take_classes([classes] if y.shape[1] == 1 else classes, are_first)
+            return self._partial_fit(X, y, weights)
 
     def predict(self, X: Any) -> Array:
-        labels = [
-            classes[p[:, : len(classes)].argmax(axis=1)]
-            for p, classes in zip(self._outputs(X), self._classes, strict=True)
-        ]
-        return labels[0] if len(labels) == 1 else np.column_stack(labels)
+        labels = self._answers(*read_new(self, X))
+        return labels[:, 0] if len(self._classes) == 1 else labels
 
     def predict_proba(self, X: Any) -> Any:
         """(rows, classes), in the order of `classes_`; or a list of those for several targets."""
-        chances = [p / p.sum(axis=1, keepdims=True) for p in self._outputs(X)]
+        chances = [p / p.sum(axis=1, keepdims=True) for p in self._outputs(*read_new(self, X))]
         chances = [
             p if len(c) > 1 else np.ones((len(p), 1)) for p, c in zip(chances, self._classes, strict=True)
         ]
         return chances[0] if len(chances) == 1 else chances
 
-    def _read_targets(self, y: Any) -> tuple[Array, tuple[str, ...] | None]:
-        array, _, names = read_targets(y, self, None)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose labels are all right. A missing label is left out."""
+        predicted, (y, _, _) = self._answers(*read_new(self, X)), read_targets(self._in_order(y), self, None)
+        weights = read_weights(sample_weight, len(y))
+        if y.shape != predicted.shape:
+            raise InputError(
+                f"y has shape {y.shape}, but the predictions have {predicted.shape}. They must pair up."
+            )
+        gaps = np.frompyfunc(_is_missing, 1, 1)(y).astype(bool) if y.dtype == object else y != y
+        if not (weights := weights * ~gaps.all(axis=1)).any():
+            raise InputError("y holds no label to score.")
+        are_right = np.where(gaps, predicted.astype(object), y.astype(object)) == predicted.astype(object)
+        return float(np.average(are_right.all(axis=1), weights=weights))
+
+    def _read_targets(self, y: Any, weights: Any, *, are_first: bool) -> tuple[Array, Array]:
+        array, _, names = read_targets(y if are_first else self._in_order(y), self, None)
         for labels in array.T:
             _check_labels(labels)
-        return array, names
+        if are_first:
+            self._classes, self.target_names_ = [_distinct(labels) for labels in array.T], names
+        elif array.shape[1] != len(self._classes):
+            raise InputError(
+                f"y has {array.shape[1]} columns, but this model has {len(self._classes)} targets."
+            )
+        return array, read_weights(weights, len(array))
 
-    def _lessons(self, y: Array, weights: Array) -> list[tuple[Array, Array]]:
-        if y.shape[1] != len(self._classes):
-            raise InputError(f"y has {y.shape[1]} columns, but this model has {len(self._classes)} targets.")
+    def _take_classes(self, classes: Any, are_first: bool) -> None:
+        named = [_distinct(np.asarray(checks.listed("classes", each, "['no', 'yes']"))) for each in classes]
+        if len(named) != len(self._classes):
+            raise InputError(f"classes has {len(named)} lists, but y has {len(self._classes)} columns.")
+        if are_first:
+            self._classes = named
+        for own, given in zip(self._classes, named, strict=True):
+            if set(own.tolist()) != set(given.tolist()):
+                raise InputError(
+                    f"classes is {brief(given.tolist())}, but this model's were fixed as {brief(own.tolist())} "
+                    "by its first call. Name them all in that call."
+                )
+
+    def _numbered(self, y: Array) -> Targets:
+        return Targets(np.column_stack([group_numbers(labels) for labels in y.T]), are_classes=True)
+
+    def _answers(self, table: list[Array], rows: int) -> Array:
+        pairs = zip(self._outputs(table, rows), self._classes, strict=True)
+        return np.column_stack([classes[p[:, : len(classes)].argmax(axis=1)] for p, classes in pairs])
+
+    def _lessons(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
         asked = self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * y.shape[1]
         if len(asked) != y.shape[1]:
             raise InputError(f"class_weight lists {len(asked)} entries, but y has {y.shape[1]} columns.")

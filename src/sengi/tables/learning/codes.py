@@ -1,11 +1,12 @@
 """How one column becomes inputs of a network. Each code has plain features, and may have fine ones too."""
 
-from collections import Counter
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sengi.checks import Array
+from sengi.reading.labels import fold
 
 MOST_CATEGORIES = 200  # that get an input each; rarer ones count as unseen
 
@@ -29,6 +30,7 @@ class NumberCode(NamedTuple):
     scale: float
     knots: list[float]
     flags_missing: bool
+    marks: tuple[float, ...] = ()  # values such as -999, which `Column.read` takes for missing
 
     @classmethod
     def learn(cls, values: Array, bins: int) -> "NumberCode":
@@ -72,20 +74,27 @@ class CategoryCode(NamedTuple):
     shares: list[float]
 
     @classmethod
-    def learn(cls, values: Array) -> "CategoryCode":
-        counts = sorted(Counter(values.tolist()).items(), key=lambda pair: (-pair[1], pair[0] or ""))[
+    def learn(cls, labelled: Mapping[str, int], rows: int) -> "CategoryCode":
+        """From the number of rows with each label. The rest of the `rows` have none."""
+        counts: dict[str | None, int] = dict(labelled.items())
+        if gaps := rows - sum(labelled.values()):
+            counts[None] = gaps
+        labels = sorted(counts, key=lambda label: (-counts[label], fold(label or ""), label))[
             :MOST_CATEGORIES
         ]
-        return cls([label for label, _ in counts], [count / len(values) for _, count in counts])
+        return cls(labels, [counts[label] / rows for label in labels])
 
     @property
     def widths(self) -> tuple[int, int]:
         return len(self.labels), 0
 
     def numbers(self, values: Array) -> Array:
-        """Each cell's place among the labels, or −1."""
-        places = {label: place for place, label in enumerate(self.labels)}
-        return np.fromiter((places.get(cell, -1) for cell in values.tolist()), np.intp, len(values))
+        """Each cell's place among the labels: that of its spelling, or the first that folds alike, or −1."""
+        cells, places = values.tolist(), {label: place for place, label in enumerate(self.labels)}
+        if others := set(cells) - places.keys():
+            alike = {label and fold(label): places[label] for label in reversed(self.labels)}
+            places |= {cell: alike.get(cell and fold(cell), -1) for cell in others}
+        return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
     def fill(self, values: Array, plain: Array, fine: Array) -> None:
         plain[:] = np.vstack([np.eye(len(self.labels)) - self.shares, np.zeros(len(self.labels))])[
@@ -104,14 +113,14 @@ class DateCode(NamedTuple):
 
     @classmethod
     def learn(cls, values: Array, bins: int) -> "DateCode":
-        days = _days(values)
-        known = days[~np.isnan(days)]
+        times = as_number(values)
+        known = times[~np.isnan(times)]
         periods = [
             p
             for p in (1.0, 7.0, 365.2425)
             if len(known) and np.ptp(known) > p and np.ptp(known % p) > 1e-3 * p
         ]
-        return cls(NumberCode.learn(days, bins), periods)
+        return cls(NumberCode.learn(times, bins), periods)
 
     @property
     def widths(self) -> tuple[int, int]:
@@ -119,14 +128,15 @@ class DateCode(NamedTuple):
         return plain + 4 * len(self.periods), fine
 
     def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        days = _days(values)
-        self.days.fill(days, plain, fine)
-        angles = 2 * np.pi * days[:, None] / np.outer(self.periods, [1, 0.5]).ravel()
+        times = as_number(values)
+        self.days.fill(times, plain, fine)
+        angles = 2 * np.pi * times[:, None] / np.outer(self.periods, [1, 0.5]).ravel()
         plain[:, self.days.widths[0] :] = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
 
 
-def _days(dates: Array) -> Any:
-    return (dates - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+def as_number(values: Array) -> Any:
+    """Dates as days since 1970. Numbers pass as they are."""
+    return (values - np.datetime64(0, "us")) / np.timedelta64(1, "D") if values.dtype.kind == "M" else values
 
 
 def _quantiles(ordered: Array, parts: int) -> Array:

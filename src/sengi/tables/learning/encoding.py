@@ -1,29 +1,18 @@
-"""From a table's columns to a network's inputs: which are used, and by what code."""
+"""From a table's columns to a network's inputs: the code of each, and the inputs that they fill."""
 
-import math
-import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sengi.checks import Array, count
-from sengi.errors import InputError
 from sengi.reading import cells
-from sengi.reading.labels import fold
+from sengi.reading.marks import without_marks
 from sengi.tables.learning.codes import MOST_CATEGORIES, CategoryCode, DateCode, NumberCode
-from sengi.tables.learning.early import ENOUGH_ROWS
 from sengi.tables.learning.whitening import infer_gaps
 
 MAX_COLUMNS = 10_000
-MAX_CELLS = 2_000_000_000  # rows × encoded inputs
-_FINE_CELLS, _FINE_INPUTS = 100_000_000, 600  # what fine features may add up to
 _CHUNK = 2**19  # encoded cells
-_NAMED_AS_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|index|idx|no|nr|number|key|row|serial)\.?$|^unnamed|^__index_level_)|[a-z]I[Dd]$"
-)
-_NAMED_AS_MEASURE = re.compile(r"(?i)\w[\W_]+(index|number)$")  # Reynolds number, price index
 
 Code: TypeAlias = NumberCode | CategoryCode | DateCode
 
@@ -36,6 +25,8 @@ class Column(NamedTuple):
     code: Code | None = None
     unit: str = ""  # that stood beside its numbers in a file
     decimal_comma: bool = False  # in that file, so that 1.234 had thousands
+    identifies: bool = False  # whose each row is, so that rows which share it are held out together
+    marks_found: tuple[float, ...] = ()  # those of its code's marks that training met
 
     def describe(self) -> str:
         match self.code:
@@ -44,18 +35,31 @@ class Column(NamedTuple):
             case CategoryCode(labels):
                 rest = ", and rarer ones as their average" * (len(labels) == MOST_CATEGORIES)
                 return (
-                    f"category, {count(len(labels) - (None in labels), 'label')}{rest}"
-                    + ", some missing" * (None in labels)
+                    f"{'identifier' if self.identifies else 'category'}, "
+                    f"{count(len(labels) - (None in labels), 'label')}{rest}"
+                    + ", some missing"
+                    * (None in labels)
                 )
+            case NumberCode() if self.marks_found:
+                return f"number, with {' and '.join(f'{mark:g}' for mark in self.marks_found)} as missing"
             case NumberCode(flags_missing=True) | DateCode(days=NumberCode(flags_missing=True)):
                 return f"{self.kind}, some missing"
         return self.kind
 
     def read(self, given: Any) -> Array:
         """The cells of a new table, as the kind that this column had in training."""
-        if self.kind == "category":
-            return _folded(cells.as_text(given))
-        return (cells.as_dates if self.kind == "date" else cells.as_numbers)(self.name, given)
+        if isinstance(self.code, NumberCode):
+            return without_marks(cells.as_numbers(self.name, given), [*self.code.marks])
+        return cells.as_dates(self.name, given) if self.kind == "date" else cells.as_text(given)
+
+    def with_marks(self, marks: Sequence[float], *, found: bool = True) -> "Column":
+        """The same column, in which these numbers too are missing."""
+        if not isinstance(self.code, NumberCode):
+            return self
+        code = self.code._replace(marks=tuple(sorted({*self.code.marks, *marks})))
+        return self._replace(
+            code=code, marks_found=tuple(sorted({*self.marks_found, *(marks if found else ())}))
+        )
 
 
 class Encoding(NamedTuple):
@@ -67,36 +71,50 @@ class Encoding(NamedTuple):
     columns: list[Column]
     relations: Array | None = None
 
-    @classmethod
-    def learn(cls, names: Sequence[str], table: Sequence[Array], *, keep_all: bool = False) -> "Encoding":
-        """With `keep_all`, as when more rows are to come, no column of numbers is left out."""
-        rows = len(table[0])
-        bins = min(
-            int(np.clip(math.sqrt(rows) / 2, 4, 32)),
-            min(_FINE_INPUTS, _FINE_CELLS // rows) // len(table),
-        )
-        columns = [
-            _column(name, values, bins, len(table), keep_all)
-            for name, values in zip(names, table, strict=True)
-        ]
-        encoding = cls(columns)
-        if rows * encoding.width(fine=True) > MAX_CELLS:
-            raise InputError(
-                f"{rows:,} rows of {encoding.width(fine=True):,} encoded inputs are over the limit of "
-                f"{MAX_CELLS:,} numbers. Leave out columns with many categories, or use partial_fit."
-            )
-        return encoding
-
-    def within(self, names: Sequence[str], units: Mapping[str, str], decimal_comma: bool) -> "Encoding":
-        """The same inputs, from a table that has other columns between these."""
+    def within(
+        self,
+        names: Sequence[str],
+        units: Mapping[str, str],
+        marks: Mapping[str, list[float]],
+        decimal_comma: bool,
+    ) -> "Encoding":
+        """The same inputs, from a file that has other columns between these."""
         known = {
-            c.name: c._replace(unit=units.get(c.name, ""), decimal_comma=decimal_comma) for c in self.columns
+            c.name: c._replace(unit=units.get(c.name, ""), decimal_comma=decimal_comma).with_marks(
+                marks.get(c.name, ())
+            )
+            for c in self.columns
         }
         return self._replace(columns=[known.get(name) or Column(name, "ignored") for name in names])
 
     @property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.code is not None]
+
+    @property
+    def has_identifier(self) -> bool:
+        """Whether an identifier is among the inputs."""
+        return any(column.identifies and isinstance(column.code, CategoryCode) for column in self.columns)
+
+    def strangers(self, table: Sequence[Array], rows: int) -> Array:
+        """Whether each row has an identifier that has no input. `table` has the cells of the used columns."""
+        for column, values in zip(self.used, table, strict=True):
+            if column.identifies and isinstance(column.code, CategoryCode):
+                return column.code.numbers(values) < 0
+        return np.zeros(rows, bool)
+
+    def anonymous(self, table: Sequence[Array]) -> list[Array]:
+        """The same cells, with a new identifier in every row. No label is empty."""
+        pairs = zip(self.used, table, strict=True)
+        return [np.full(len(values), "", object) if column.identifies else values for column, values in pairs]
+
+    def read(self, table: Sequence[Array]) -> list[Array]:
+        """The cells of the columns that are used, given those of all, as `cells.plain` gives them."""
+        return [
+            values if column.kind == "category" and values.dtype == object else column.read(values)
+            for column, values in zip(self.columns, table, strict=True)
+            if column.code
+        ]
 
     def is_inferred(self, code: Code | None) -> bool:
         return self.relations is not None and isinstance(code, NumberCode) and not code.flags_missing
@@ -113,7 +131,7 @@ class Encoding(NamedTuple):
     def encode(self, table: Sequence[Array], rows: int, *, fine: bool) -> Array:
         """The inputs, in float32, given the cells of the columns that are used."""
         out = np.zeros((rows, self.width(fine=fine)), np.float32)
-        for chunk in self.chunks(rows):
+        for chunk in self._chunks(rows):
             plain, detail = out[chunk], out[chunk, self.width(fine=False) :]
             for column, values in zip(self.used, table, strict=True):
                 assert column.code is not None
@@ -134,16 +152,21 @@ class Encoding(NamedTuple):
             place += column.code.widths[0]
         return gaps
 
-    def chunks(self, rows: int) -> list[slice]:
+    def in_chunks(self, table: Sequence[Array], rows: int, *, fine: bool) -> Iterator[tuple[slice, Array]]:
+        """The inputs of a few rows at a time."""
+        for chunk in self._chunks(rows):
+            yield chunk, self.encode([values[chunk] for values in table], chunk.stop - chunk.start, fine=fine)
+
+    def _chunks(self, rows: int) -> list[slice]:
         step = max(1024, _CHUNK // self.width(fine=True))
         return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
     def to_json(self) -> list[Any]:
+        """A column's fields are left out where they have their defaults."""
         return [
-            {"name": name, "kind": kind, "code": code and _code_to_json(code)}
-            | ({"unit": unit} if unit else {})
-            | ({"decimal_comma": True} if decimal_comma else {})
-            for name, kind, code, unit, decimal_comma in self.columns
+            {field: value for field, value in column._asdict().items() if value or field == "name"}
+            | {"code": column.code and _code_to_json(column.code)}
+            for column in self.columns
         ]
 
     @classmethod
@@ -155,6 +178,8 @@ class Encoding(NamedTuple):
                 None if entry["code"] is None else _READERS[entry["kind"]](entry["code"]),
                 str(entry.get("unit", "")),
                 bool(entry.get("decimal_comma")),
+                bool(entry.get("identifies")),
+                tuple(finite_list(entry.get("marks_found", []))),
             )
             for entry in data
         ]
@@ -163,76 +188,30 @@ class Encoding(NamedTuple):
         return cls(columns)
 
 
-def _folded(labels: Array) -> Array:
-    return np.array([label and fold(label) for label in labels], object)
-
-
-def _column(name: str, values: Array, bins: int, columns: int, keep_all: bool) -> Column:
-    if values.dtype == object:
-        values = _folded(values)
-        counts = Counter(cell for cell in values.tolist() if cell is not None)
-        if len(counts) + (counts.total() < len(values)) < 2:
-            return Column(name, "constant")
-        if _is_free_text(counts):
-            return Column(name, "free text")
-        if len(counts) > max(20, counts.total() / 2):
-            return Column(name, "identifier")
-        return Column(name, "category", CategoryCode.learn(values))
-
-    known = values[values == values]
-    if not len(known) and len(values) < ENOUGH_ROWS:  # too early to say that it is for numbers
-        return Column(name, "constant")
-    if not keep_all and (not len(known) or (len(known) == len(values) and known.min() == known.max())):
-        return Column(name, "constant")
-    if values.dtype.kind == "M":
-        return Column(name, "date", DateCode.learn(values, bins))
-    if not keep_all and _is_numbering(name, known, columns):
-        return Column(name, "identifier")
-    return Column(name, "number", NumberCode.learn(values, bins))
-
-
-def _is_free_text(counts: Counter[str]) -> bool:
-    """Sentences, of which many occur just once. Unlike a count of labels, that holds in any sample of the rows."""
-    lone = [label for label, number in counts.items() if number == 1]
-    is_wordy = sum(label.count(" ") for label in lone) > 3 * len(lone)
-    return is_wordy and len(lone) >= max(3, len(counts) / 3, counts.total() / 20)
-
-
-def _is_numbering(name: str, known: Array, columns: int) -> bool:
-    """Distinct whole numbers that are named as identifiers, or that count the rows of a wide table."""
-    if len(known) < 20 or columns == 1:
-        return False
-    counts_rows = columns > 4 and 0 <= known.min() <= 10 and known.max() < 1.5 * len(known)
-    is_measure = _NAMED_AS_MEASURE.search(name) and np.ptp(known) > 1.5 * len(known)
-    if not counts_rows and (is_measure or not _NAMED_AS_IDENTIFIER.search(name)):
-        return False
-    return bool((known == known.round()).all() and len(np.unique(known)) == len(known))
-
-
 def _code_to_json(code: Code) -> dict[str, Any]:
     return code._asdict() | ({"days": code.days._asdict()} if isinstance(code, DateCode) else {})
 
 
-def _finite(values: Any, *, positive: bool = False) -> list[float]:
+def finite_list(values: Any, *, positive: bool = False) -> list[float]:
     array = np.array(values, float)
     if (
         array.ndim != 1
         or len(array) > 1000
         or not (np.isfinite(array) & (array > 0 if positive else True)).all()
     ):
-        raise ValueError("a column's code holds numbers that cannot be right")
+        raise ValueError("it holds a list of numbers that cannot be right")
     return array.tolist()
 
 
 def _read_number(data: dict[str, Any]) -> NumberCode:
-    knots = _finite(data["knots"])
-    _finite([data["scale"], *np.diff(knots)], positive=True)
-    centre, scale = _finite([data["centre"], data["scale"]])
-    return NumberCode(centre, scale, knots, bool(data["flags_missing"]))
+    knots = finite_list(data["knots"])
+    finite_list([data["scale"], *np.diff(knots)], positive=True)
+    centre, scale = finite_list([data["centre"], data["scale"]])
+    return NumberCode(centre, scale, knots, bool(data["flags_missing"]), tuple(finite_list(data["marks"])))
 
 
 def _read_category(data: dict[str, Any]) -> CategoryCode:
-    pairs = zip(data["labels"], _finite(data["shares"], positive=True), strict=True)
+    pairs = zip(data["labels"], finite_list(data["shares"], positive=True), strict=True)
     labels, shares = zip(
         *((None if label is None else str(label), share) for label, share in pairs), strict=True
     )
@@ -242,5 +221,5 @@ def _read_category(data: dict[str, Any]) -> CategoryCode:
 _READERS: dict[str, Callable[[Any], Code]] = {
     "number": _read_number,
     "category": _read_category,
-    "date": lambda data: DateCode(_read_number(data["days"]), _finite(data["periods"], positive=True)),
+    "date": lambda data: DateCode(_read_number(data["days"]), finite_list(data["periods"], positive=True)),
 }

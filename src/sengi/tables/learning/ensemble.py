@@ -12,12 +12,11 @@ import numpy as np
 from sengi.checks import Array
 from sengi.network.network import Network
 from sengi.tables.learning.relevance import input_gains
+from sengi.tables.learning.splits import fold_of, search_folds
 from sengi.tables.learning.whitening import Whitening
 from sengi.tables.learning.workshop import Order, Recipe, Trained, Workshop
 from sengi.training.history import Epoch
 
-_FEWEST_TO_HOLD_OUT = 20
-_MOST_HELD_OUT = 20_000
 MOST_ERRORS = 2000  # kept for intervals
 _STEP = 3  # between the lengths of training that are tried
 _SETTLED = 100  # updates; before so many, a rise in the error is luck and not overfitting
@@ -25,15 +24,20 @@ _CLEARLY = 0.8  # of the best error; whitening also amplifies a glitch in one co
 
 
 class Ensemble(NamedTuple):
-    """Networks whose outputs are averaged. Each reads as many of the encoded inputs as it has."""
+    """Networks whose outputs are averaged. Each reads as many of the encoded inputs as it has.
+
+    Where an identifier is an input, a row with a new one goes to the `fallback`, which was fitted without them.
+    """
 
     members: list[Network]
     errors: Array  # on held-out rows, as the ensemble is expected to make them: (rows, outputs)
     curve: list[Epoch]  # of one member that had rows held out
+    fallback: "Ensemble | None" = None
 
     @property
     def inputs(self) -> int:
-        return max(member.topology.inputs for member in self.members)
+        own = max(member.topology.inputs for member in self.members)
+        return max(own, self.fallback.inputs) if self.fallback else own
 
     def predict(self, inputs: Array) -> Array:
         outputs = (member.predict(inputs[:, : member.topology.inputs]) for member in self.members)
@@ -55,9 +59,12 @@ class RecipeSearch:
         self._random, rows = np.random.default_rng(seed), workshop.rows
         # The members that see every row. On few rows they are cheap, and differ more.
         self._size = max(1, round((8 if rows < 5000 else 4) * effort**0.5))
-        held = min(rows // 5, _MOST_HELD_OUT) if rows >= _FEWEST_TO_HOLD_OUT else 0
-        folds = int(np.clip(round(200 * effort / max(held, 1)), 1, 5)) if held else 0
-        self._folds = list(np.sort(self._random.permutation(rows)[: folds * held].reshape(folds, held)))
+        lesson = workshop.lesson
+        if rows < len(lesson.targets):
+            self._folds = [fold_of(np.arange(len(lesson.targets)) >= rows)]
+        else:
+            self._folds = search_folds(lesson.groups, lesson.time, effort, self._random)
+        self._held = np.concatenate([np.zeros(0, int), *(fold.held for fold in self._folds)])
         self._trials: list[_Trial] = []
         self.whitening: Whitening | None = None
 
@@ -74,7 +81,7 @@ class RecipeSearch:
             )
 
         best = self._developed(usual, hidden, epochs)
-        if whitening := Whitening.learn(self._workshop.lesson.encode(fine=False)):
+        if whitening := Whitening.learn(self._workshop.lesson.encode(fine=False)[:rows]):
             whitened, earlier = usual._replace(fine=False, whitening=whitening), self._trials
             self._trials = []
             rival = self._developed(whitened, hidden, epochs)
@@ -117,7 +124,7 @@ class RecipeSearch:
         inputs = self._workshop.inputs(trial.recipe)
         some = inputs[:: 1 + len(inputs) // 1000] / (1 if trial.recipe.gains is None else trial.recipe.gains)
         pair = [trained.network for trained in trial.trained[:2]]
-        columns = np.arange(some.shape[1]) if trial.recipe.whitening else self._workshop.lesson.groups
+        columns = np.arange(some.shape[1]) if trial.recipe.whitening else self._workshop.lesson.columns
         return input_gains(pair, some, columns[: some.shape[1]], self._random)
 
     def _affordable_epochs(self, recipe: Recipe) -> int:
@@ -153,7 +160,7 @@ class RecipeSearch:
     def _tried(self, recipe: Recipe) -> _Trial:
         """For errors a and b of a pair, mean(a·b) is that of an endless ensemble, and mean((a − b)²)/2 the
         variance that one member adds."""
-        lesson, held = self._workshop.lesson, np.concatenate(self._folds)
+        lesson, held = self._workshop.lesson, self._held
         orders = [Order(recipe, self._seed(), fold) for fold in self._folds for _ in range(2)]
         trained = self._workshop.train(orders, f"Trying {recipe.epochs:,} epochs")
         a, b = (
@@ -180,7 +187,7 @@ class RecipeSearch:
 
     def _mean(self, squares: Array) -> float:
         """The weighted mean over the held-out rows, of the sum over the outputs."""
-        weights = self._workshop.lesson.weights[np.concatenate(self._folds)]
+        weights = self._workshop.lesson.weights[self._held]
         return float(np.average(np.nansum(squares, axis=1), weights=weights))
 
     def _seed(self) -> int:

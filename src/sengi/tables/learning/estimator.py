@@ -15,20 +15,26 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike, as_activation
+from sengi.network.network import Network
+from sengi.reading.frames import by_name
+from sengi.tables.learning.arguments import read_groups, read_time
+from sengi.tables.learning.batch import Batch
 from sengi.tables.learning.codes import CategoryCode
-from sengi.tables.learning.early import ENOUGH_ROWS, Batch
+from sengi.tables.learning.copies import fingerprints
+from sengi.tables.learning.effects import Targets
 from sengi.tables.learning.encoding import Column, Encoding
-from sengi.tables.learning.ensemble import MOST_ERRORS, Ensemble, RecipeSearch
+from sengi.tables.learning.ensemble import Ensemble, RecipeSearch
 from sengi.tables.learning.frames import read_every, read_first, read_new
+from sengi.tables.learning.screening import ENOUGH_ROWS, learn_encoding
+from sengi.tables.learning.splits import find_kinship
+from sengi.tables.learning.streams import Early, Sketch, stand_ins
+from sengi.tables.learning.updating import updated
 from sengi.tables.learning.workshop import Lesson, Workshop
-from sengi.training.fit import fit
 from sengi.training.marquardt import LevenbergMarquardt
 from sengi.training.plan import AnyTrainer, as_trainer
-from sengi.training.progress import stage_bar
+from sengi.training.progress import Watcher, stage_bar
 from sengi.training.serial_blas import serial_blas
-from sengi.training.trainers import Adam, Trainer
-
-_SMALL = 500  # rows, counted by weight
+from sengi.training.trainers import Trainer
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -37,6 +43,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     hidden: the sizes of the hidden layers.
     trainer: any of sengi's, in place of Adam with weight decay.
     effort: trades time for accuracy. The time grows about in proportion.
+    guess_missing: whether a mark such as -999, far below the rest of its column, is a missing number.
     threads: networks that are trained at once. The result is the same with any number.
     """
 
@@ -44,7 +51,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     encoding_: Encoding
     ensembles_: list[Ensemble]
     target_names_: tuple[str, ...] | None
-    _early: Batch | None = None
+    _early: Early | None = None
+    _sketch = Sketch()
 
     def __init__(
         self,
@@ -54,12 +62,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         epochs: int | None = None,
         activation: ActivationLike = "silu",
         trainer: AnyTrainer | str | None = None,
+        guess_missing: bool = True,
         threads: int = 1,
         progress: bool = False,
         random_state: Any = None,
     ) -> None:
         self.effort, self.hidden, self.epochs = effort, hidden, epochs
-        self.activation, self.trainer = activation, trainer
+        self.activation, self.trainer, self.guess_missing = activation, trainer, guess_missing
         self.threads, self.progress, self.random_state = threads, progress, random_state
 
     def __sklearn_tags__(self) -> Any:
@@ -89,33 +98,58 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def summary(self) -> str:
         """The networks, and how each column is read."""
         check_is_fitted(self)
-        members = [member for ensemble in self.ensembles_ for member in ensemble.members]
+        members = self._members()
         targets = f" of {', '.join(map(repr, self.target_names_))}" if self.target_names_ else ""
         shapes = ", ".join(dict.fromkeys("-".join(map(str, member.topology.widths)) for member in members))
         size = sum(member.params.size for member in members)
         lines = [
             f"{type(self).__name__}{targets}: {count(len(members), 'network')} of {shapes}, {size:,} parameters"
         ]
-        return "\n".join(lines + [f"  {column.name!r}: {column.describe()}" for column in self.columns_])
+        lines += [f"  {column.name!r}: {column.describe()}" for column in self.columns_]
+        return "\n".join(lines + self._remarks())
 
-    def record_file(self, names: Sequence[str], units: Mapping[str, str], decimal_comma: bool) -> None:
+    def record_file(
+        self,
+        names: Sequence[str],
+        units: Mapping[str, str],
+        marks: Mapping[str, list[float]],
+        decimal_comma: bool,
+    ) -> None:
         """Remember the file that the inputs came from, so that a new one can be checked against it.
 
         `names` are all its columns but the target, for a file with no header to be matched by position. `units`
-        are those that stood beside the numbers in some of them.
+        are those that stood beside the numbers in some of them, and `marks` the numbers that were missing.
         """
         check_is_fitted(self)
-        self.encoding_ = self.encoding_.within(names, units, decimal_comma)
+        self.encoding_ = self.encoding_.within(names, units, marks, decimal_comma)
         self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
 
     # What the two estimators fill in
 
-    def _learn_targets(self, y: Array, weights: Array, more_to_come: bool) -> None:
+    def _read_targets(self, y: Any, weights: Any, *, are_first: bool) -> tuple[Array, Array]:
+        """The targets as (rows, columns), and the row weights. The first ones set what later ones must be."""
+        raise NotImplementedError
+
+    def _numbered(self, y: Array) -> Targets:
+        raise NotImplementedError
+
+    def _learn_targets(self, table: list[Array], batch: Batch, copies: Array, more_to_come: bool) -> None:
         pass
 
-    def _lessons(self, y: Array, weights: Array) -> list[tuple[Array, Array]]:
+    def _lessons(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
         """For each ensemble, its targets and its row weights."""
         raise NotImplementedError
+
+    def _answers(self, table: list[Array], rows: int) -> Array:
+        """The predictions as (rows, targets), given the cells of the columns that are used."""
+        raise NotImplementedError
+
+    def _remarks(self) -> list[str]:
+        return []
+
+    def _in_order(self, y: Any) -> Any:
+        """Several targets in a frame are matched by name."""
+        return by_name("y", y, self.target_names_) if len(self.target_names_ or ()) > 1 else y
 
     # Fitting
 
@@ -129,73 +163,136 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.__dict__ = before
             raise
 
-    def _fit(self, X: Any, y: Array, weights: Array, *, more_to_come: bool = False) -> Self:
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, time: Any, X_val: Any, y_val: Any) -> Self:
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together, but only one was given.")
+        y, weights = self._read_targets(y, weights, are_first=True)
         names, table = read_first(self, X)
         _check_rows(len(table[0]), y)
-        batch = Batch(table, y, weights)
-        self._early = deepcopy(batch) if more_to_come and len(y) < ENOUGH_ROWS else None
-        return self._search(names, batch, more_to_come)
+        batch = Batch(table, y, weights, read_groups(groups, names, table), read_time(time, names, table))
+        self._early = None
+        return self._search(names, batch, None if X_val is None else (X_val, y_val))
 
-    def _search(self, names: Sequence[str], batch: Batch, more_to_come: bool) -> Self:
+    def _partial_fit(self, X: Any, y: Array, weights: Array) -> Self:
+        if not self.__sklearn_is_fitted__():
+            names, table = read_first(self, X)
+            _check_rows(len(table[0]), y)
+            batch = Batch(table, y, weights)
+            self._early = Early(deepcopy(batch)) if len(y) < ENOUGH_ROWS else None
+            return self._search(names, batch, more_to_come=True)
+        table, rows = read_new(self, X)
+        _check_rows(rows, y)
+        lessons = self._lessons(table, y, weights)
+        if self._early and self._restarts(self._early, Batch(read_every(self, X), y, weights)):
+            return self
+        return self._pass_over(table, lessons) if weights.any() else self
+
+    def _restarts(self, early: Early, batch: Batch) -> bool:
+        """Keep these early rows, and fit afresh if that is due. The first few gave poor scales and few labels."""
+        self._early = later = early.with_rows(batch)
+        assert later.rows is not None
+        if len(later.rows.y) >= max(ENOUGH_ROWS, later.lost):
+            self._early = None
+            self._search([column.name for column in self.columns_], later.rows, more_to_come=True)
+        elif later.lost and (later.stand_ins is None or early.total < ENOUGH_ROWS <= later.total):
+            seed = self._seed + early.total
+            made = later.stand_ins or stand_ins(self.columns_, batch, later.lost, self._answers_to_all, seed)
+            self._early = later._replace(stand_ins=made)
+            self._restart_with_stand_ins(batch, later.rows.joined(made))
+        else:
+            return False
+        return True
+
+    def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
+        self._search([column.name for column in self.columns_], every, more_to_come=True)
+
+    def _answers_to_all(self, table: list[Array]) -> Array:
+        return self._answers(self.encoding_.read(table), len(table[0]))
+
+    def _search(
+        self, names: Sequence[str], batch: Batch, validation: Any = None, *, more_to_come: bool = False
+    ) -> Self:
+        self._options()
+        batch, origins = batch.canonical()
+        targets, guess = self._numbered(batch.y), checks.flag("guess_missing", self.guess_missing)
+        self._seed, self._updates, self.ensembles_ = _draw_seed(self.random_state), 0, []
+        with stage_bar(shown=checks.flag("progress", self.progress)) as watcher, serial_blas():
+            self.encoding_ = encoding = learn_encoding(
+                names, batch.table, targets, batch.groups, keep_all=more_to_come, guess_missing=guess
+            )
+            kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
+            batch = batch._replace(table=encoding.read(batch.table))
+            self._learn_targets(batch.table, batch, kin.copies, more_to_come)
+            self._sketch = Sketch().with_rows(self._fingerprints(batch.table, len(batch.y)))
+            every = batch if validation is None else batch.joined(self._validation(*validation))
+            for outputs, weights in self._lessons(every.table, every.y, every.weights):
+                rows = Batch(every.table, outputs, weights, time=batch.time)
+                ensemble = self._ensemble(
+                    rows._replace(table=encoding.anonymous(rows.table)), kin.new, watcher
+                )
+                if encoding.has_identifier:
+                    ensemble = self._ensemble(rows, kin.known, watcher)._replace(fallback=ensemble)
+                self.ensembles_.append(ensemble)
+        return self
+
+    def _validation(self, X: Any, y: Any) -> Batch:
+        (table, rows), (y, weights) = read_new(self, X), self._read_targets(y, None, are_first=False)
+        if len(y) != rows or not weights.any():
+            raise InputError(
+                f"X_val has {count(rows, 'row')}, and y_val {len(y):,}. They must pair up, and not be empty."
+            )
+        return Batch(table, y, weights)
+
+    def _ensemble(self, batch: Batch, groups: Array, watcher: Watcher) -> Ensemble:
+        """The search's result. The rows past the last of `groups` are for validation."""
         effort, hidden, epochs, trainer = self._options()
-        activation, threads = as_activation(self.activation), checks.whole("threads", self.threads, 1, 1024)
-        table, y, weights = batch
-        rows, weights = _canonical_rows(table, y, weights)
-        table, y = [values[rows] for values in table], y[rows]
-        self.encoding_ = encoding = Encoding.learn(names, table, keep_all=more_to_come)
-        table = [
-            column.read(values) for values, column in zip(table, encoding.columns, strict=True) if column.code
-        ]
-        self._learn_targets(y, weights, more_to_come)
-        self._seed, self._updates = _draw_seed(self.random_state), 0
+        encoding = self.encoding_._replace(relations=None)
         has_fine = encoding.width(fine=True) > encoding.width(fine=False)
         may_drop = trainer is None or (isinstance(trainer, Trainer) and not trainer.full_batch)
         if isinstance(trainer, LevenbergMarquardt):  # an epoch costs the square of the parameters
             hidden, epochs, has_fine = (12,) if hidden is None else hidden, epochs or 40, False
+        time, kept = batch.time, batch.weights > 0
+        if not kept.all():
+            batch, kept = batch._replace(time=None).take(kept), kept[: len(groups)]
+            groups, time = (
+                np.unique(groups[kept], return_inverse=True)[1],
+                None if time is None else time[kept],
+            )
 
-        ensembles = []
-        with stage_bar(shown=checks.flag("progress", self.progress)) as watcher, serial_blas():
-            for targets, own_weights in self._lessons(y, weights):
-                kept = slice(None) if own_weights.all() else own_weights > 0
-                own_table, targets = [values[kept] for values in table], targets[kept]
-                encode = partial(encoding.encode, own_table, len(targets))
-                lesson = Lesson(encode, targets, own_weights[kept], self.classifying, encoding.groups())
-                workshop = Workshop(lesson, activation, trainer, threads, watcher)
-                search = RecipeSearch(workshop, effort, self._seed, may_drop=may_drop)
-                ensembles.append(search.run(hidden, epochs, has_fine=has_fine))
-                if search.whitening:
-                    self.encoding_ = encoding._replace(relations=search.whitening.relations)
-        self.ensembles_ = ensembles
-        return self
+        encode = partial(encoding.encode, batch.table, len(batch.y))
+        lesson = Lesson(encode, batch.y, batch.weights, self.classifying, encoding.groups(), groups, time)
+        threads = checks.whole("threads", self.threads, 1, 1024)
+        workshop = Workshop(lesson, as_activation(self.activation), trainer, threads, watcher)
+        search = RecipeSearch(workshop, effort, self._seed, may_drop=may_drop)
+        ensemble = search.run(hidden, epochs, has_fine=has_fine)
+        if search.whitening:
+            self.encoding_ = encoding._replace(relations=search.whitening.relations)
+        return ensemble
 
-    def _go_on(self, X: Any, y: Array, weights: Array) -> Self:
-        """One pass of every member over new rows, at a low rate. Their errors before it are held-out ones."""
-        table, rows = read_new(self, X)
-        _check_rows(rows, y)
-        lessons = self._lessons(y, weights)
-        if self._early is not None:
-            early = self._early.joined(Batch(read_every(self, X), y, weights))
-            self._early = early if len(early.y) < ENOUGH_ROWS else None
-            if self._early is None:  # the first few rows gave poor scales and few of the categories
-                return self._search([column.name for column in self.columns_], early, more_to_come=True)
-        inputs = self.encoding_.encode(table, rows, fine=True)
+    def _pass_over(self, table: list[Array], lessons: list[tuple[Array, Array]]) -> Self:
+        encoding, rows = self.encoding_, len(lessons[0][0])
+        inputs, hashes = encoding.encode(table, rows, fine=True), self._fingerprints(table, rows)
+        is_new, is_stranger = self._sketch.surely_new(hashes), encoding.strangers(table, rows)
         ensembles, loss = [], "cross_entropy" if self.classifying else "mse"
-        for ensemble, (targets, own_weights) in zip(self.ensembles_, lessons, strict=True):
-            new_errors = (ensemble.predict(inputs) - targets)[own_weights > 0]
-            errors = np.concatenate([ensemble.errors, new_errors])[-MOST_ERRORS:]
-            trainer = self._options()[3] or _gentle_adam(new_errors)
-            members = [member.copy() for member in ensemble.members]
-            for number, member in enumerate(members):
-                seed = self._seed + self._updates * len(members) + number
-                own = inputs[:, : member.topology.inputs]
-                result = fit(
-                    member, own, targets, trainer, epochs=1, loss=loss, row_weights=own_weights, seed=seed
-                )
-                if result.reason == "interrupted":
-                    raise KeyboardInterrupt
-            ensembles.append(ensemble._replace(members=members, errors=errors))
+        for ensemble, lesson in zip(self.ensembles_, lessons, strict=True):
+            seed = self._seed + self._updates * len(ensemble.members)
+            update = partial(updated, trainer=self._options()[3], loss=loss, seed=seed)
+            if fallback := ensemble.fallback:
+                anonymous = encoding.encode(encoding.anonymous(table), rows, fine=True)
+                fallback = update(
+                    fallback, anonymous, *lesson, np.zeros(rows, bool)
+                )  # it may have met their kin
+            ensembles.append(
+                update(ensemble, inputs, *lesson, is_new & ~is_stranger)._replace(fallback=fallback)
+            )
         self.ensembles_, self._updates = ensembles, self._updates + 1
+        self._sketch = self._sketch.with_rows(hashes)
         return self
+
+    def _fingerprints(self, table: list[Array], rows: int) -> Array:
+        return np.concatenate(
+            [fingerprints(inputs) for _, inputs in self.encoding_.in_chunks(table, rows, fine=False)]
+        )
 
     def _options(self) -> tuple[float, tuple[int, ...] | None, int | None, AnyTrainer | None]:
         hidden = None if self.hidden is None else checks.listed("hidden", self.hidden, "[64, 64]")
@@ -208,26 +305,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     # Predicting
 
-    def _outputs(self, X: Any) -> list[Array]:
-        """Each ensemble's mean outputs. Rows are encoded a chunk at a time."""
-        table, rows = read_new(self, X)
+    def _members(self) -> list[Network]:
+        return [
+            member for e in self.ensembles_ for part in (e, e.fallback) if part for member in part.members
+        ]
+
+    def _outputs(self, table: list[Array], rows: int) -> list[Array]:
+        """Each ensemble's mean outputs, given the cells of the columns that are used."""
         fine = max(ensemble.inputs for ensemble in self.ensembles_) > self.encoding_.width(fine=False)
         outputs = [np.empty((rows, ensemble.errors.shape[1])) for ensemble in self.ensembles_]
-        for chunk in self.encoding_.chunks(rows):
-            inputs = self.encoding_.encode(
-                [values[chunk] for values in table], chunk.stop - chunk.start, fine=fine
-            )
+        strangers = self.encoding_.strangers(table, rows)
+        for chunk, inputs in self.encoding_.in_chunks(table, rows, fine=fine):
             for out, ensemble in zip(outputs, self.ensembles_, strict=True):
                 out[chunk] = ensemble.predict(inputs)
+                if ensemble.fallback and (new := strangers[chunk]).any():
+                    out[chunk][new] = ensemble.fallback.predict(inputs[new])
         return outputs
-
-
-def _gentle_adam(errors: Array) -> Adam:
-    """A new Adam moves every weight by its full rate, however small the gradient. So the rate shrinks with the
-    rows and with their errors, or else a few more rows would spoil a precise model."""
-    size = np.sqrt(np.nansum(errors**2) / max(len(errors), 1))
-    rate = 2e-3 * min(1, len(errors) / 32) ** 0.5 * min(1, 2 * size)
-    return Adam(max(rate, 1e-12), beta2=0.95)
 
 
 def _draw_seed(random_state: Any) -> int:
@@ -239,14 +332,3 @@ def _draw_seed(random_state: Any) -> int:
 def _check_rows(rows: int, y: Array) -> None:
     if len(y) != rows:
         raise InputError(f"X has {count(rows, 'row')}, but y has {len(y):,}. They must pair up.")
-
-
-def _canonical_rows(table: list[Array], y: Array, weights: Array) -> tuple[Any, Array]:
-    """The rows to train on, and their weights. In a small table, a whole weight becomes so many rows and
-    the rows are sorted, so that neither their order nor the way of repeating them changes the model."""
-    if weights.sum() > _SMALL or (weights != weights.round()).any():
-        kept = slice(None) if weights.all() else weights > 0
-        return kept, weights[kept]
-    rows = np.repeat(np.arange(len(y)), weights.astype(int))
-    keys = [values[rows].astype(str) if values.dtype == object else values[rows] for values in (*y.T, *table)]
-    return rows[np.lexsort(keys)], np.ones(len(rows))

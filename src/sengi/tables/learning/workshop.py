@@ -13,6 +13,7 @@ from sengi.kernels.team import usable
 from sengi.model.activations import Activation, ident, softmax
 from sengi.model.losses import CATEGORICAL, SQUARED
 from sengi.network.builders import MLP
+from sengi.tables.learning.splits import Fold
 from sengi.tables.learning.whitening import Whitening
 from sengi.training.evaluation import Evaluation
 from sengi.training.history import Epoch
@@ -37,11 +38,11 @@ class Recipe(NamedTuple):
 
 
 class Order(NamedTuple):
-    """One network to train. If some rows are `held` out, a learning curve is kept."""
+    """One network to train. On a `fold` it keeps a learning curve; with none it sees every training row."""
 
     recipe: Recipe
     seed: int
-    held: Array | None = None
+    fold: Fold | None = None
 
 
 class Trained(NamedTuple):
@@ -57,7 +58,9 @@ class Lesson(NamedTuple):
     targets: Array
     weights: Array
     classifying: bool
-    groups: Array  # for each input, the number of the column that it comes from
+    columns: Array  # for each input, the number of the column that it comes from
+    groups: Array  # for each training row; the rows after those are for validation alone
+    time: Array | None
 
 
 class Workshop:
@@ -69,7 +72,7 @@ class Workshop:
         threads: int,
         watcher: Watcher,
     ) -> None:
-        self.lesson, self.rows = lesson, len(lesson.targets)
+        self.lesson, self.rows = lesson, len(lesson.groups)
         self.batch = int(np.clip(2 ** round(math.log2(self.rows**0.5)), 64, 512))
         self._activation, self._trainer, self._watcher = activation, trainer, watcher
         self._threads = usable(threads)
@@ -130,13 +133,13 @@ class Workshop:
         schedule = "one_cycle" if isinstance(trainer, Trainer) and not trainer.full_batch else None
         options = recipe.epochs, self.batch, schedule, False, order.seed
         plan = make_plan(network.topology, trainer, objective.loss, *options)
-        if order.held is not None:
-            kept = np.setdiff1d(samples.starts, order.held, assume_unique=True)
+        if order.fold or self.rows < len(self.lesson.targets):
+            kept = order.fold.training if order.fold else np.arange(self.rows)
             problem = problem._replace(training=_subset(samples, kept))
         return Run(network, network, problem, plan, None, keep_state=False, stored=None)
 
     def _train(self, order: Order, tell: Callable[[int], None]) -> Trained:
-        recipe, seed, held = order
+        recipe, seed, held = order.recipe, order.seed, order.fold.held if order.fold else None
         objective, samples, _ = problem = self._problem(recipe)
         network = self._network(samples.inputs.shape[1], recipe, seed)
         run, validate = self._run(network, order, problem), None
