@@ -26,6 +26,7 @@ VALUES = [[1.5, -2], [3, 4.25]]
         'a, "b" \n"1,5", " -2"\n3,"4.25"\n',
         '\n,\na,b\n\n1.5,-2,\n"",""\n3,4.25\n \n',
         "Results\n\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         "# from the rig, by night\n" + CLEAN,
         "a    b\n 1.5  -2\n 3    4.25\n",
         "From the rig\n# a b\n1.5e+00 -2.0e+00\n3.0e+00 4.25e+00\n",

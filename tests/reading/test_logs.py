@@ -123,6 +123,11 @@ NAMES = "Time_sec elapsed Zeit period t_ms Datum temps timestamp_utc seconds epo
         {"date": HOURS.date, "hour": HOURS.hour},
         {"year": HOURS.year, "month": HOURS.month, "day": HOURS.day, "hour": HOURS.hour},
         {"year": MONTHS.year, "month": MONTHS.strftime("%b")},
+        {"date": HOURS.date, "period": HOURS.hour + 1},
+        {"year": MONTHS.year, "period": MONTHS.month},
+        {"plc_time": np.arange(40) / 10},
+        {"time": NIGHT.strftime("%H%M")},
+        {"date": NIGHT.date, "time": NIGHT.strftime("%H%M")},
         {"year": WEEKS.year, "week": WEEKS.week},
         {"date": pd.bdate_range("2024-01-01", periods=60)},
         *(
@@ -172,6 +177,7 @@ def test_a_clock_that_starts_again_splits_the_log_of_a_plant(logged):
         ),
         ({"month": [*range(1, 13)] * 2, "store": [1] * 12 + [2] * 12}, False, "told apart by 'store'"),
         ({"t": np.arange(60) % 20}, False, "starts again.*line 22.*own file"),
+        ({"time": HOURS[np.r_[:27, 26:60]].time}, False, "repeats an hour.*UTC"),
         ({"time": np.arange(60) // 3}, True, "more finely"),
         ({"date": pd.bdate_range("2024-01-01", periods=60)}, True, "lacks weekends.*Add a row"),
         ({"time": NIGHT[np.r_[:70, 71, 70, 72:120]].time}, True, "not sorted.*line 73"),
@@ -181,3 +187,16 @@ def test_a_refusal_names_the_cause_and_no_wrong_remedy(logged, columns, driven, 
     with pytest.raises(InputError, match=cause) as refusal:
         logged(columns, driven)
     assert not any(step in str(refusal.value) for step in ("--no-time", "Sort", "average", "stamps out"))
+
+
+def test_a_coarse_date_gives_way_to_a_finer_clock(logged):
+    assert logged({"date": NIGHT.date, "id": range(120), "elapsed": range(120)}).time == "elapsed"
+
+
+def test_a_gap_in_a_count_is_not_the_end_of_an_hour(logged):
+    assert logged({"t": np.r_[:60, 100:160]}).gaps.tolist() == [60]
+
+
+def test_one_shuffled_series_is_to_be_sorted(logged, rng):
+    with pytest.raises(InputError, match="Sort the rows"):
+        logged({"date": rng.permutation(MONTHS.delete(7))})

@@ -10,14 +10,16 @@ import polars as pl
 
 from sengi.checks import Array
 from sengi.reading.dates import look_like_dates
+from sengi.reading.moments import DAY, HOUR
 from sengi.reading.numerals import look_like_numbers
 from sengi.reading.table import Table
-from sengi.reading.time_names import calendar_part
+from sengi.reading.time_names import calendar_part, claim
 
 _PACKED_DATE = r"^([12]\d{3})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK_PARTS = {"hour": ("h", 24), "minute": ("m", 59), "second": ("s", 60)}
 _ZONE = r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
+_FEWEST_LEAPS = 3
 _START = np.datetime64("1970-01-01")
 
 
@@ -35,7 +37,7 @@ def column_clock(table: Table, name: str) -> Clock:
         _refuse_missing(table, name, moments.is_null().to_numpy())
         return Clock([name], _coarsest(moments.to_numpy()))
     if not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
-        return Clock([name], whole.to_numpy())
+        return Clock([name], _unpacked(whole.to_numpy(), cells))
     numbers = table.numbers([name], allow_missing=True)[:, 0]
     _refuse_missing(table, name, np.isnan(numbers))
     return Clock([name], numbers)
@@ -51,6 +53,9 @@ def joint_clocks(table: Table, names: Sequence[str], clocks: Sequence[Clock]) ->
     days = [one for one in dated if one.stamps.dtype in ("M8[D]", "M8[M]") and (one.stamps != _START).any()]
     parts = {part: one for name in names if (part := calendar_part(name)) and (one := _part(table, name))}
     calendar = _calendar(parts)
+    if periods := next((_part(table, name) for name in names if claim(name) == "period"), None):
+        coarse = [*days, *([calendar or parts["year"]] if "year" in parts else [])]
+        yield from (_with_periods(one, periods) for one in coarse if _divides(periods, one))
     for day in [*days, *([calendar] if calendar else [])]:
         if day.stamps.dtype.kind != "M":
             yield day
@@ -73,6 +78,18 @@ def is_local(table: Table, clock: Clock) -> bool:
     """Whether stamps may follow the changes of the clocks, which those in UTC or with an offset do not."""
     name = clock.names[-1]
     return not re.search("(?i)utc|gmt", name) and not re.search(_ZONE, table.cells(name)[0])
+
+
+def _unpacked(numbers: Array, cells: pl.Series) -> Array:
+    """Times of day for numbers such as 0950, 1000 or 235959, if that evens their steps. Others stay as they are."""
+    hours, rest = np.divmod(numbers * (100 if numbers.max() <= 2400 else 1), 10_000)
+    minutes, seconds = np.divmod(rest, 100)
+    if numbers.min() < 0 or hours.max() > 24 or max(minutes.max(), seconds.max()) > 59:
+        return numbers
+    times = HOUR * hours + 60 * minutes + seconds
+    leaps, left = (np.count_nonzero(np.diff(steps)) for steps in (np.diff(numbers), np.diff(times) % DAY))
+    enough = 1 if cells.str.contains(r"^0\d{3}").any() else _FEWEST_LEAPS  # a few may be true gaps
+    return _START + times.astype("m8[s]") if leaps - left >= 2 * enough else numbers
 
 
 def _glance(cells: pl.Series) -> pl.Series:
@@ -131,6 +148,18 @@ def _with_hours(day: Clock, parts: dict[str, Clock]) -> Clock:
             break
         day = Clock([*day.names, *parts[part].names], day.stamps + parts[part].stamps.astype(f"m8[{unit}]"))
     return day
+
+
+def _divides(periods: Clock, coarse: Clock) -> bool:
+    """Whether periods count within each day or year, and start again in the next."""
+    steps = abs(np.diff(periods.stamps))
+    is_within = np.diff(coarse.stamps.astype(np.int64)) == 0
+    return bool(is_within.any() and (steps[is_within] == 1).mean() > 0.5 and (steps[~is_within] > 1).any())
+
+
+def _with_periods(coarse: Clock, periods: Clock) -> Clock:
+    each = np.ptp(periods.stamps) + 1
+    return Clock([*coarse.names, *periods.names], each * coarse.stamps.astype(np.int64) + periods.stamps)
 
 
 def _refuse_missing(table: Table, name: str, missing: Array) -> None:

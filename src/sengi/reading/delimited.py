@@ -120,7 +120,7 @@ def _texts(stream: IO[str], source: str) -> Iterator[str]:
         if "\0" in text:
             raise UnicodeError
         limits.check_line(len(rest), source)
-        yield text if text.endswith("\n") else text + "\n"
+        yield text.removesuffix("\n").removesuffix("\n```") + "\n"  # pasted text may end with a code fence
 
 
 def _separator(text: str, dialect: Dialect, source: str) -> str:

@@ -15,6 +15,7 @@ from sengi.reading.time_names import calendar_part, claim
 from sengi.reading.timing import StampError, Timeline, read_timeline, usual_step
 
 _MOSTLY = 0.8
+_SHORTEST_SERIES = 6  # rows, on average
 _CYCLES = {
     "quarter": (4,),
     "month": (12,),
@@ -32,10 +33,9 @@ def named_time(table: Table, name: str, used: Collection[str], driven: bool) -> 
     joint = [
         clock
         for clock in _clocks(table, [*dict.fromkeys([name, *_unused(table, used)])])[0]
-        if name in clock.names
+        if name in clock.names and clock.names[1:]
     ]
-    is_whole = len(np.unique(own.stamps)) == len(table) and not _is_time_of_day(own)
-    clock = joint[0] if joint and not is_whole else own
+    clock = joint[0] if joint and not _is_whole(own) else own
     return clock.names, _read(table, clock, used, driven)
 
 
@@ -48,7 +48,8 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
         try:
             return clock.names, _read(table, clock, used, driven)
         except StampError as error:
-            errors.append(error)
+            is_doubtful = clock.stamps.dtype.kind == "f" and not _are_mostly_equal(abs(np.diff(clock.stamps)))
+            errors.append(InputError(f"{error}{' If the column is not the time, rename it.' * is_doubtful}"))
     if errors:
         raise errors[0]
     return None
@@ -75,13 +76,16 @@ def _clocks(table: Table, names: Sequence[str]) -> tuple[list[Clock], list[Input
         clocks = [clock for clock in clocks if not _is_time_of_day(clock)]
     joint = [clock for clock in joint if _moves_one_way(_times(clock))] or joint
     parts = {name for clock in joint for name in clock.names}
-    return joint + [clock for clock in clocks if clock.names[0] not in parts], errors
+    lone = [clock for clock in clocks if clock.names[0] not in parts]
+    whole = [clock for clock in lone if claim(clock.names[0]) == "time" and _is_whole(clock)]
+    return [*whole, *joint, *lone], errors
 
 
 def _is_meant_as_time(name: str, cells: pl.Series) -> bool:
     """For a column with a cell that cannot be read."""
     if holds_dates(cells):
-        return cells.n_unique() > 1 if claim(name) == "time" else bool(cells.is_unique().all())
+        are_moments = cells.is_unique().all() and not cells.str.contains(r"^\d+:").any()
+        return cells.n_unique() > 1 if claim(name) == "time" else bool(are_moments)
     if claim(name) != "time":
         return False
     numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
@@ -98,10 +102,10 @@ def _runs_like_a_clock(table: Table, clock: Clock, used: Collection[str]) -> boo
     if len(distinct) == 1:
         return is_unique and said == "time"
     is_even = _are_mostly_equal(np.diff(distinct))
-    if not is_dated and said != "time":
-        is_count = said == "period" and clock.stamps.dtype.kind == "i"
-        if not is_count:
-            return said != "period" and is_even and bool((steps > 0).all()) and _is_readable(clock)
+    if not is_dated and said == "period" and (clock.stamps % 1).any():
+        return False  # a length of time, and no count of periods
+    if not is_dated and said == "mention":
+        return is_even and is_unique and _is_readable(clock)
     if not is_unique and _series_columns(table, clock, used):
         return is_even or (is_dated and _moves_one_way(times))
     if said != "time":
@@ -146,17 +150,28 @@ def _series_columns(table: Table, clock: Clock, used: Collection[str]) -> list[s
     most = stamps.unique_counts().to_numpy().max()
     others = [name for name in table.names if name not in used and name not in clock.names]
     labels = [
-        name for name in others if claim(name) != "time" and 1 < table.cells(name).n_unique() <= 2 * most
+        name
+        for name in others
+        if claim(name) in (None, "mention") and 1 < table.cells(name).n_unique() <= 2 * most
     ]
     for names in [*([name] for name in labels), labels] if labels else []:
         keys = pl.DataFrame({str(i): table.cells(name) for i, name in enumerate(names)})
-        if keys.n_unique() <= 2 * most and keys.with_columns(stamps).is_unique().all():
+        if (
+            keys.n_unique() <= min(2 * most, len(table) / _SHORTEST_SERIES)
+            and keys.with_columns(stamps).is_unique().all()
+        ):
             return names
     return []
 
 
 def _times(clock: Clock) -> Array:
     return read_moments("", clock.stamps, len(clock.stamps)).times
+
+
+def _is_whole(clock: Clock) -> bool:
+    """Whether these are dates that need no other column to tell the rows apart."""
+    is_dated = clock.stamps.dtype.kind == "M" and not _is_time_of_day(clock)
+    return is_dated and len(np.unique(clock.stamps)) == len(clock.stamps)
 
 
 def _is_time_of_day(clock: Clock) -> bool:

@@ -21,6 +21,10 @@ _PARTS = {
 _PART_OF = {word: part for part, words in _PARTS.items() for word in words.split()}
 _WHOLE = {*_TIME.split(), *_PART_OF, "milliseconds", "msec"}
 _PERIODS = {"period", "periode", "période", "periodo"}
+_SPANS = (  # words for a time that is measured or counted down
+    "cycle lap response reaction delay duration wait waiting dead rise settling residence lead travel exposure "
+    "dwell constant left remaining until till to countdown per"
+)
 _QUALIFIERS = (
     "s ms us µs ns min mins h d in of since start local iso abs absolute rel relative sim simulation log "
     "sample record measurement obs observation system device test index no nr number ending end cet est"
@@ -28,16 +32,18 @@ _QUALIFIERS = (
 
 
 def claim(name: str) -> Literal["time", "period", "mention"] | None:
-    """Whether a name means the time (`Time_sec`), may mean it (`period`) or only mentions it (`cycle_time`)."""
+    """Whether a name means the time (`Time_sec`), may mean it (`period`) or mentions it (`plc_time`)."""
     words = set(_words(name))
     if re.match(r"T(?![A-Za-z])", name) and not words & {"s", "ms", "sec", "min"}:
         words.discard("t")  # a capital T is more often a temperature
+    if words & set(_SPANS.split()):
+        return None
     rest = words - _WHOLE - set(_QUALIFIERS.split())
     if words & _PERIODS:
         return "period" if rest <= _PERIODS else "mention"
     if words & _WHOLE:
         return "mention" if rest else "time"
-    return "mention" if name.lower() in ("s", "ms", "step", "tick") else None
+    return "mention" if re.fullmatch(r"m?s|steps?|ticks?|uptime|time\w+|\w+zeit", name.lower()) else None
 
 
 def calendar_part(name: str) -> str | None:

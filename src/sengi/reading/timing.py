@@ -144,6 +144,9 @@ def _disorder(moments: Moments, steps: Array, driven: bool) -> tuple[Array, str,
         return same, "repeats its stamps", f"The rows may be several series. {_APART} {finer}"
     runs = np.diff(np.r_[-1, np.flatnonzero(back), len(steps)])
     is_a_slip = back & (steps > (1.5 - _SHORTEST_RUN) * usual_step(steps))
+    if _is_put_back(moments, steps) and not (driven and back.any() and not is_a_slip.any()):
+        remedy = "If the clocks were changed, write the stamps in UTC. If not, correct the stamp."
+        return back | same, "repeats an hour of the night", remedy
     if is_a_slip.any() or (back.any() and runs.min() < _SHORTEST_RUN):
         several = f"Correct the stamp if it is wrong. Otherwise the rows may be several recordings. {_APART}"
         return back, "is not sorted", _SORT if _is_one_shuffled_series(moments, steps) else several
@@ -159,12 +162,22 @@ def _disorder(moments: Moments, steps: Array, driven: bool) -> tuple[Array, str,
     return None
 
 
+def _is_put_back(moments: Moments, steps: Array) -> bool:
+    """Whether stamps go back only by an hour at night, on a day when that is not known to be due."""
+    faults, usual = np.flatnonzero(steps <= 0), usual_step(steps)
+    is_night = (moments.origin + moments.times[faults]) % DAY < 4 * HOUR
+    is_an_hour = abs(steps[faults] - usual + HOUR) <= JITTER * usual
+    return moments.kind != "number" and faults.size > 0 and bool((is_night & is_an_hour).all())
+
+
 def _is_one_shuffled_series(moments: Moments, steps: Array) -> bool:
     """Whether sorting gives even steps, and cannot undo the turn of a clock that started again."""
     usual = usual_step(ordered := np.diff(np.sort(moments.times)))
     has_turned = (np.diff(moments.times) != steps).any() or moments.times[0] - moments.times[-1] == usual
     may_turn = moments.kind == "clock" or (moments.kind == "number" and has_turned)
-    return not may_turn and bool((abs(ordered / usual - 1) <= JITTER).all())
+    is_scattered = (steps < 0).mean() > _MOST_GAPS and ordered.all()  # so its gaps part no recordings
+    uneven = np.mean(abs(ordered / usual - 1) > JITTER)
+    return not may_turn and bool(uneven <= _MOST_GAPS * is_scattered)
 
 
 def _unevenness(moments: Moments, steps: Array) -> tuple[Array, str, str] | None:
