@@ -74,11 +74,16 @@ def forecast(
     network = identify_series(log.y, steps, **options)
     network.output_names = (target,)
     values, lower, upper = _continued(network, log, steps, level)
-    coverage = measure_coverage(log.y, steps, level, **options)
+    coverage, interrupted = None, bool(network.report and network.report.interrupted)
+    try:
+        coverage = None if interrupted else measure_coverage(log.y, steps, level, **options)
+    except KeyboardInterrupt:
+        interrupted = True
+    outputs = outputs.interrupted() if interrupted else outputs
 
     notes, parts = [*table.notes, *log.notes], []
-    opening, held = [f"Read {count(len(log.y), 'step')}.", *notes], _describe(coverage, level)
-    if report:
+    opening, held = [f"Read {count(len(log.y), 'step')}.", *notes], _describe(coverage, level, interrupted)
+    if outputs.report:
         from sengi.report.dynamics import forecast_parts
 
         parts = forecast_parts(network, log, (values, lower, upper), level, [*opening, held])
@@ -90,6 +95,7 @@ def forecast(
             "time": log.time,
             "steps_read": len(log.y),
             "notes": notes,
+            "interrupted": interrupted,
             "forecast": values.tolist(),
             "lower": lower.tolist(),
             "upper": upper.tolist(),
@@ -99,11 +105,13 @@ def forecast(
             **outputs.to_json(),
         }
         print(json.dumps(summary, indent=2))
-        return
-    step = "forecast_step" if target == "step" else "step"
-    bounds = {f"{target}_lower": lower, f"{target}_upper": upper}
-    write_csv(sys.stdout, {step: np.arange(1, steps + 1), target: values, **bounds})
-    remark([*opening, network.summary(), held, *outputs.describe()])
+    else:
+        step = "forecast_step" if target == "step" else "step"
+        bounds = {f"{target}_lower": lower, f"{target}_upper": upper}
+        write_csv(sys.stdout, {step: np.arange(1, steps + 1), target: values, **bounds})
+        remark([*opening, network.summary(), held, *outputs.describe()])
+    if interrupted:
+        raise typer.Exit(130)
 
 
 def _up_to_last_value(log: Log, target: str) -> Log:
@@ -138,7 +146,9 @@ def _continued(network: IdentifiedModel, log: Log, steps: int, level: float) -> 
     return [column[:, 0] for column in (values, *network.forecast_interval(past, steps, level))]
 
 
-def _describe(coverage: Coverage | None, level: float) -> str:
+def _describe(coverage: Coverage | None, level: float, interrupted: bool) -> str:
+    if interrupted:
+        return f"The run was interrupted before it measured how often the {100 * level:g}% bounds hold."
     if coverage is None:
         return f"The series is too short to measure how often the {100 * level:g}% bounds hold."
     share, steps, origins, held_out = coverage

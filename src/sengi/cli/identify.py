@@ -68,9 +68,11 @@ def identify(
     )
     network.input_names, network.output_names = tuple(inputs), tuple(outputs)
 
+    interrupted = bool(network.report and network.report.interrupted)
+    destinations = destinations.interrupted() if interrupted else destinations
     steps, parts = sum(map(len, y)), []
     opening = [f"Read {count(steps, 'step')} in {count(len(logs), 'recording')}.", *notes]
-    if report:
+    if destinations.report:
         from sengi.report.dynamics import plant_parts
 
         parts = plant_parts(network, logs, opening)
@@ -83,9 +85,12 @@ def identify(
             "recordings": len(logs),
             "steps_read": steps,
             "notes": notes,
+            "interrupted": interrupted,
             **identified_json(network),
             **destinations.to_json(),
         }
         print(json.dumps(summary, indent=2))
     else:
         print(*opening, network.summary(), *destinations.describe(), sep="\n")
+    if interrupted:
+        raise typer.Exit(130)
