@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, seed, settings, strategies as st
 
+from sengi.reading.dialect import Dialect
 from sengi.reading.table import read_table
 from sengi.reading.writing import write_csv
 
@@ -55,6 +56,6 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 def test_round_trip(tmp_path_factory, columns):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
     path.write_bytes(written({name: np.array(values) for name, values in columns.items()}).encode())
-    table = read_table(path)
+    table = read_table(path, Dialect(guess_missing=False))
     assert table.names == tuple(columns)
     assert table.numbers(table.names).T.tolist() == list(columns.values())
