@@ -1,4 +1,4 @@
-"""Exports read a table's cells as Python does: gaps, times, and labels that are numbers."""
+"""Exports read a table's cells as Python does: gaps, marks, times, and labels that are numbers."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from export_cases import FAST, C, every_target, floats, outputs_of
+from export_cases import FAST, JS, C, every_target, floats, outputs_of
 from numpy.testing import assert_allclose
 
 import sengi as sg
@@ -131,3 +131,40 @@ def test_javascript_spells_labels_as_python_does(tmp_path):
     script = f"import('./model.mjs').then((m) => console.log({json.dumps(cells)}.map((c) => m.predict([c])).join()))"
     said = subprocess.run(["node", "-e", script], cwd=tmp_path, check=True, capture_output=True, text=True)
     assert_allclose(json.loads(f"[{said.stdout}]"), in_python(model, cells), atol=1e-5)
+
+
+@cache
+def straight():
+    """Two targets, of which one rises with a reading and with the date. The reading's logger writes -999.9."""
+    random, days = np.random.default_rng(0), np.arange(19_000.0, 19_400)
+    table = pd.DataFrame({"bent": random.normal(size=400), "reading": random.uniform(10, 30, 400)})
+    table["day"] = pd.to_datetime(days, unit="D")
+    y = np.c_[3 * table["reading"] + 0.1 * (days - 19_000), table["bent"] ** 2] + random.normal(
+        0, 0.1, (400, 2)
+    )
+    table.loc[:1, "reading"], y[:2, 0] = -999.9, 60
+    return sg.Regressor(**QUICK).fit(table, y)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "precision"), [*((s, p) for s in (".c", ".onnx") for p in (None, "double")), (".mjs", None)]
+)
+def test_a_line_goes_on_outside_the_data_and_marks_are_missing(suffix, precision, tmp_path):
+    readings = [20, 500, -40, np.nan, -999.9, float(np.float32(-999.9)), 20]
+    rows = np.c_[np.zeros(7), readings, [*[19_100] * 5, 21_000, np.nan]]
+    table = pd.DataFrame(rows, columns=["bent", "reading", "day"]).assign(
+        day=pd.to_datetime(rows[:, 2], unit="D")
+    )
+    found = outputs_of(straight(), suffix, rows, precision)
+    assert_allclose(found, straight().predict(table), rtol=1e-5, atol=1e-4)
+    assert found[1, 0] > 1000
+    assert (found[3] == found[4]).all()
+    sg.export(straight(), tmp_path / f"model{suffix}", precision=precision, check=True)
+
+
+@pytest.mark.parametrize("suffix", [JS])
+@pytest.mark.parametrize(("right", "wrong"), [(b"!= -999.9 ", b"!= -1e9 "), (b" + line[i]", b"")])
+def test_the_check_tries_marks_and_the_line(right, wrong, suffix):
+    program = program_for(straight(), Path(f"model{suffix}"), None)
+    with pytest.raises(sg.ExportError, match="failed its check"):
+        verify(program._replace(files={suffix: program.files[suffix].replace(right, wrong)}))

@@ -1,6 +1,6 @@
 """What every exporter reads: any model, as the same few stages.
 
-    inputs → encoding or input scale → for each head, the mean of its networks → output scale
+    inputs → encoding or input scale → for each head, the mean of its networks → output scale → plus any line
 
 A plain network is one head with one member. Only such a network can have memory.
 """
@@ -16,6 +16,7 @@ from sengi.network.scaling import Scale, Scaling
 
 if TYPE_CHECKING:
     from sengi.tables.learning.encoding import Encoding
+    from sengi.tables.learning.line import Line
 
 
 class Head(NamedTuple):
@@ -45,6 +46,7 @@ class Blueprint(NamedTuple):
     scaling: Scaling  # of the inputs only if there is no encoding
     heads: list[Head]
     rest: Array  # what is fed back before the first step, in the network's own units
+    line: "Line | None" = None
 
     @property
     def warmup(self) -> int:
@@ -80,9 +82,8 @@ def blueprint_of(model: Any) -> Blueprint:
     inputs = [column.name for column in model.encoding_.used]
     outputs = Scale.neutral(sum(head.outputs for head in heads)) if model.classifying else model.target_scale_
     scaling = Scaling(Scale.neutral(len(inputs)), outputs)
-    return Blueprint(
-        inputs, _output_names(heads, model.target_names_), model.encoding_, scaling, heads, 0 * outputs.offset
-    )
+    names, line = _output_names(heads, model.target_names_), None if model.classifying else model.line_
+    return Blueprint(inputs, names, model.encoding_, scaling, heads, 0 * outputs.offset, line)
 
 
 def _output_names(heads: list[Head], targets: tuple[str, ...] | None) -> list[str]:

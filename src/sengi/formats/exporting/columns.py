@@ -4,7 +4,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.formula import Formula
-from sengi.tables.learning.codes import DateCode, NumberCode, bent
+from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode, bent
 
 BEND = Formula.of(bent, 1)
 RAMP = Formula.of(lambda x: np.clip(x, 0, 1) - 0.5, 1)
@@ -12,6 +12,13 @@ RAMP = Formula.of(lambda x: np.clip(x, 0, 1) - 0.5, 1)
 
 def number_code(code: NumberCode | DateCode) -> NumberCode:
     return code.days if isinstance(code, DateCode) else code
+
+
+@np.errstate(over="ignore")
+def marks(code: NumberCode | CategoryCode | DateCode) -> Array:
+    """The numbers that count as missing, as `without_marks` has them."""
+    exact = np.array(code.marks if isinstance(code, NumberCode) else ())
+    return np.union1d(exact, exact.astype(np.float32))
 
 
 def harmonics(code: DateCode) -> Array:

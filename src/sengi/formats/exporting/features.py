@@ -7,20 +7,22 @@ import numpy as np
 
 from sengi.formats.exporting import gaps
 from sengi.formats.exporting.categories import label_numbers, missing_number
-from sengi.formats.exporting.columns import BEND, RAMP, harmonics, origin, ramps_at_centre
+from sengi.formats.exporting.columns import BEND, RAMP, harmonics, marks, origin, ramps_at_centre
 from sengi.formats.exporting.listing import Listing
 from sengi.formats.exporting.printing import Language, Lines, block, plus, quoted
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
 
 if TYPE_CHECKING:
     from sengi.tables.learning.encoding import Encoding
+    from sengi.tables.learning.line import Line
 
 
-def encode(listing: Listing, encoding: "Encoding", *, fine: bool) -> Lines:
+def encode(listing: Listing, encoding: "Encoding", line: "Line | None", *, fine: bool) -> Lines:
+    """A line is summed in the array `line`."""
     language = listing.language
     if not encoding.used:
         return [f"h0[0] = {language.literal(0)};"]
-    lines, plain, detail = [], 0, encoding.width(fine=False)
+    lines, plain, detail = _blank(listing, line) if line else [], 0, encoding.width(fine=False)
     for number, column in enumerate(encoding.used):
         code: Any = column.code
         name = f"column{number}"
@@ -32,6 +34,7 @@ def encode(listing: Listing, encoding: "Encoding", *, fine: bool) -> Lines:
         else:
             body = _number(listing, name, code, plain, detail if fine else None)
             body += [f"if (!known) gaps[count++] = {plain};"] * encoding.is_inferred(code)
+        body += _along(listing, name, line, number) if line else []
         lines += block("", f"/* {quoted(column.name)} */", *_read(language, number, code), *body)
         plain, detail = plain + code.widths[0], detail + code.widths[1]
     if most := sum(encoding.is_inferred(column.code) for column in encoding.used):
@@ -45,10 +48,33 @@ def _read(language: Language, number: int, code: Any) -> Lines:
     """Declare `known` and `cell`. A missing cell never enters any arithmetic."""
     given = f"x[{number}]"
     absent = language.as_passed(missing_number(code)) if isinstance(code, CategoryCode) else 0
+    tests = [
+        f"{language.taken(given)} != {language.literal(m)}"
+        for m in np.unique(language.as_passed(marks(code)))
+    ]
     return [
-        f"{language.counter} known = {language.known(given)};",
+        f"{language.counter} known = {' && '.join([language.known(given), *tests])};",
         f"{language.constant} cell = known ? {language.taken(given)} : {language.literal(absent)};",
     ]
+
+
+def _blank(listing: Listing, line: "Line") -> Lines:
+    language, outputs = listing.language, line.slopes.shape[1]
+    listing.scratch_bytes += outputs * language.dtype.itemsize
+    return [
+        language.array("line", outputs),
+        *language.loop("i", outputs, f"line[i] = {language.literal(0)};"),
+    ]
+
+
+def _along(listing: Listing, name: str, line: "Line", column: int) -> Lines:
+    """Add the column's part of the line, if it has one."""
+    lines = []
+    for term in np.flatnonzero(line.columns == column):
+        away = " - ".join(["cell", *listing.offsets(f"{name}_line", line.centres[term], 0)])
+        add = f"line[i] += ({away}) * {listing.entry(f'{name}_slope{term}', line.slopes[term])};"
+        lines += block("if (known)", *listing.language.loop("i", line.slopes.shape[1], add))
+    return lines
 
 
 def _number(listing: Listing, name: str, code: NumberCode, plain: int, detail: int | None) -> Lines:

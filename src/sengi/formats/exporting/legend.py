@@ -27,6 +27,8 @@ def legend(blueprint: Blueprint) -> Lines:
             lines += _labels(columns[number].code)
         elif columns:
             lines[-1] += f": {_KINDS[columns[number].kind]}"
+            if marks := getattr(columns[number].code, "marks", ()):
+                lines[-1] += f", as is {' or '.join(f'{mark:.12g}' for mark in marks)}"
     lines += ["", "Outputs:" if blueprint.heads[0].classes is None else "Outputs, one for each class named:"]
     lines += [f"  y[{number}]  {quoted(name)}" for number, name in enumerate(blueprint.output_names)]
     if blueprint.warmup:

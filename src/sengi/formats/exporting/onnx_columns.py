@@ -1,6 +1,7 @@
 """An estimator's column encoding as ONNX nodes. They mirror the codes' `fill`, and `gaps`."""
 
 import math
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,25 @@ import numpy as np
 from sengi.checks import Array
 from sengi.formats.exporting import gaps
 from sengi.formats.exporting.categories import label_numbers, missing_number
-from sengi.formats.exporting.columns import BEND, RAMP, harmonics, number_code, origin, ramps_at_centre
+from sengi.formats.exporting.columns import BEND, RAMP, harmonics, marks, number_code, origin, ramps_at_centre
 from sengi.formats.exporting.onnx_tensors import Tensor, cos
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
 from sengi.tables.learning.encoding import Encoding
+from sengi.tables.learning.line import Line
+
+
+def without_marks(x: Tensor, encoding: Encoding, argument_type: Any) -> Tensor:
+    """With NaN for each mark. The first mark of every column is looked for at once, and so on."""
+    found = [np.unique(marks(column.code).astype(argument_type)) for column in encoding.used if column.code]
+    for row in zip_longest(*found, fillvalue=math.nan):
+        x = x.op("Equal", row).choose(math.nan, x)
+    return x
+
+
+def along(x: Tensor, line: Line) -> Tensor:
+    """What the line adds to each output."""
+    away = x.op("Gather", x.graph.integers(*line.columns), axis=1).shifted(line.centres)
+    return away.is_known().choose(away, 0).op("MatMul", line.slopes)
 
 
 def encoded(x: Tensor, encoding: Encoding, argument_type: Any) -> Tensor:

@@ -16,7 +16,7 @@ from onnx import ModelProto, ValueInfoProto, helper
 
 from sengi.formats.exporting.blueprint import Blueprint
 from sengi.formats.exporting.categories import is_numbered, label_numbers, own_numbers
-from sengi.formats.exporting.onnx_columns import encoded
+from sengi.formats.exporting.onnx_columns import along, encoded, without_marks
 from sengi.formats.exporting.onnx_tensors import Graph, Tensor, element_type, floor
 from sengi.model.topology import FEEDBACK, Topology
 from sengi.network.actions import Actions, Choice
@@ -38,8 +38,12 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         [_port("x", argument_type, len(blueprint.input_names))],
         [_port("y", argument_type, outputs)],
     )
-    x = Tensor(graph, "x").cast()
-    x = encoded(x, blueprint.encoding, argument_type) if blueprint.encoding else _inward(x, scaling.inputs)
+    cells = Tensor(graph, "x").cast()
+    if blueprint.encoding:
+        cells = without_marks(cells, blueprint.encoding, argument_type)
+        x = encoded(cells, blueprint.encoding, argument_type)
+    else:
+        x = _inward(cells, scaling.inputs)
     if blueprint.warmup:
         (network,) = blueprint.heads[0].members
         memory = _Memory(graph, network.topology)
@@ -49,7 +53,8 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         gives.append(_port("next_state", graph.dtype, memory.size))
     else:
         y = graph.join([_mean(head.members, x) for head in blueprint.heads])
-    y = _outward(y, scaling.outputs).cast(argument_type, "y")
+    y = _outward(y, scaling.outputs)
+    y = (y + along(cells, blueprint.line) if blueprint.line else y).cast(argument_type, "y")
     if blueprint.actions:
         gives.append(_action(y, blueprint.actions, argument_type))
 

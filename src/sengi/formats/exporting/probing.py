@@ -7,9 +7,10 @@ import numpy as np
 from sengi.checks import Array
 from sengi.formats.exporting.blueprint import Blueprint
 from sengi.formats.exporting.categories import label_numbers, unseen_number
-from sengi.formats.exporting.columns import holds_floats, number_code
+from sengi.formats.exporting.columns import holds_floats, marks, number_code
 from sengi.network.network import Network
 from sengi.network.scaling import Scale
+from sengi.reading.marks import without_marks
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
 
 TOLERANCE = 1e-5  # of the output's scale, for one step
@@ -55,7 +56,7 @@ def _table(codes: list[Any], rows: int, random: np.random.Generator) -> Array:
 
 
 def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
-    """Every label, an unseen one and none; or numbers about the centre, between the knots and far out."""
+    """Every label, an unseen one and none; or numbers about the centre, between the knots, far out and marks."""
     if isinstance(code, CategoryCode):
         cells = np.resize([*label_numbers(code), unseen_number(code), np.nan], rows)
         return np.concatenate([random.permutation(cells[:-3]), cells[-3:]])
@@ -63,7 +64,10 @@ def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
     values = number.centre + number.scale * random.normal(size=rows) * np.resize([1] * 8 + [_FAR], rows)
     if number.knots:
         values[::5] = np.quantile(number.knots, random.random(len(values[::5])))
-    return in_float(values) if holds_floats(code) else values
+    values = in_float(values) if holds_floats(code) else values
+    absent = marks(code)[: rows // 4]
+    values[1 : 2 * len(absent) : 2] = absent
+    return values
 
 
 def codes_of(blueprint: Blueprint) -> list[NumberCode | CategoryCode | DateCode]:
@@ -85,7 +89,8 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
         np.mean([_twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in head.members], 0, float)
         for head in blueprint.heads
     ]
-    return (np.hstack(means) * scale + offset).reshape(probe.measured.shape)
+    outputs = np.hstack(means) * scale + offset + (blueprint.line(table) if blueprint.line else 0)
+    return outputs.reshape(probe.measured.shape)
 
 
 def _twin(network: Network, dtype: Any) -> Network:
@@ -100,7 +105,9 @@ def cells(code: NumberCode | CategoryCode | DateCode, values: Array) -> Array:
         numbers, unseen = label_numbers(code), "x" * (1 + max(len(label or "") for label in code.labels))
         labels = dict(zip([*in_float(numbers), *numbers], 2 * code.labels, strict=True))
         return np.array([None if np.isnan(value) else labels.get(value, unseen) for value in values], object)
-    return (values * 86_400e6).round().astype("datetime64[us]") if isinstance(code, DateCode) else values
+    if isinstance(code, DateCode):
+        return (values * 86_400e6).round().astype("datetime64[us]")
+    return without_marks(values, [*code.marks])
 
 
 @np.errstate(all="ignore")

@@ -64,7 +64,10 @@ class Step:
         language, encoding, width = self._language, self._blueprint.encoding, self._topology.inputs
         if encoding is not None:
             fine = width > encoding.width(fine=False)
-            width, lines = encoding.width(fine=fine), encode(self._listing, encoding, fine=fine)
+            width, lines = (
+                encoding.width(fine=fine),
+                encode(self._listing, encoding, self._blueprint.line, fine=fine),
+            )
         elif width:
             scaled = self._listing.standardiser("input", *self._blueprint.scaling.inputs)
             lines = language.loop(
@@ -98,7 +101,8 @@ class Step:
     def _outputs(self, result: str) -> Lines:
         offset, scale = self._blueprint.scaling.outputs
         factor = "" if (scale == 1).all() else f" * {self._listing.entry('output_scale', scale)}"
-        terms = [f"{result}[i]{factor}", *reversed(self._listing.offsets("output_offset", offset, scale))]
+        terms = [f"{result}[i]{factor}", *["line[i]"] * bool(self._blueprint.line)]
+        terms += reversed(self._listing.offsets("output_offset", offset, scale))
         return self._language.loop("i", len(scale), f"y[i] = {self._language.given(' + '.join(terms))};")
 
     def _ensembles(self) -> Lines:
