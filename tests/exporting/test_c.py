@@ -154,7 +154,7 @@ def test_cpp_links_to_it_and_the_header_gives_the_true_sizes(folder):
 
 def test_the_header_lists_columns_and_categories(folder):
     header = (folder / "classifier.h").read_text()
-    assert all(text in header for text in ['x[0]  "size"', '"dark red"', "days since 1970", '"y1=yes"'])
+    assert all(text in header for text in ['x[0]  "size"', '"Dark Red"', "days since 1970", '"y1=yes"'])
     assert '"same"' not in header
 
 

@@ -59,7 +59,10 @@ def most_turns(width: int) -> int:
 
 
 def infer(listing: Listing, relations: Array, most: int) -> Lines:
-    """Replace the `count` inputs in h0 whose places are in `gaps`. There are never more than `most`."""
+    """Replace the `count` inputs in h0 whose places are in `gaps`. There are never more than `most`.
+
+    Python holds the inputs as floats, and such a model magnifies the least difference. So they are rounded first.
+    """
     language, wide, width = listing.language, listing.language.in_double(), relations.shape[1]
     table = listing.table("relations", relations[np.tril_indices(width)], wide)
     within = f"value < -{FARTHEST} ? -{FARTHEST} : value > {FARTHEST} ? {FARTHEST} : value"
@@ -76,6 +79,5 @@ def infer(listing: Listing, relations: Array, most: int) -> Lines:
         settled=wide.literal(SETTLED),
         turns=most_turns(width),
     )
-    return block(
-        "if (count)", "/* The likeliest values of the missing cells, given the rest. */", *text.splitlines()
-    )
+    solve = block("if (count)", "/* The likeliest values of the missing cells. */", *text.splitlines())
+    return [*language.loop("j", width, f"h0[j] = {language.rounded('h0[j]')};"), *solve]

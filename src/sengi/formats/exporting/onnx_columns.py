@@ -80,16 +80,17 @@ def _zeros(x: Tensor) -> Tensor:
 def _inferred(inputs: Tensor, relations: Array) -> Tensor:
     """The inputs with each NaN replaced. Like Python, it reads and gives them as floats."""
     graph, known, mean = inputs.graph, inputs.is_known(), relations[-1]
+    inputs = inputs.cast(np.float32)
     with graph.in_double():
         matrix = graph.tensor(relations[:-1])
 
         def times_matrix(rows: Tensor) -> Tensor:
             return known.choose(0, rows.op("MatMul", matrix))
 
-        away = known.choose(inputs.cast(np.float32).cast() - mean, 0)
+        away = known.choose(inputs.cast() - mean, 0)
         away += _solution(times_matrix, -times_matrix(away), gaps.most_turns(len(mean)))
         likeliest = (away + mean).clip(-gaps.FARTHEST, gaps.FARTHEST).cast(np.float32)
-    return known.choose(inputs, likeliest.cast())
+    return known.choose(inputs, likeliest).cast()
 
 
 def _solution(times_matrix: Any, target: Tensor, turns: int) -> Tensor:

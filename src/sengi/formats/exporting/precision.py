@@ -41,7 +41,7 @@ def needs_double(blueprint: Blueprint) -> bool:
 
 def weights_fit_float(blueprint: Blueprint) -> bool:
     slopes = blueprint.line.slopes[blueprint.line.slopes != 0] if blueprint.line else np.ones(1)
-    if not ((1 / _RANGE < abs(slopes)) & (abs(slopes) < _RANGE)).all():
+    if not ((abs(slopes) > 1 / _RANGE) & (abs(slopes) < _RANGE)).all():
         return False
     return all(abs(member.params).max() < _RANGE for head in blueprint.heads for member in head.members)
 

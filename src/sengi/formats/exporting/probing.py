@@ -12,10 +12,12 @@ from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.reading.marks import without_marks
 from sengi.tables.learning.codes import CategoryCode, DateCode, NumberCode
+from sengi.tables.learning.encoding import Encoding
 
 TOLERANCE = 1e-5  # of the output's scale, for one step
 _STEPS = 102  # in a run, beyond the warm-up; two runs have room for every label of a category
 _FAR = 4  # times the usual spread, for the rows that lie outside the data
+_USUAL = 3  # deviations, within which a fitted model's outputs mostly lie
 
 
 class Probe(NamedTuple):
@@ -39,15 +41,18 @@ def probe_for(blueprint: Blueprint) -> Probe:
     x, measured = (
         offset + scale * random.normal(size=(*shape, len(scale))) for offset, scale in blueprint.scaling
     )
-    if codes := codes_of(blueprint):
-        x = _table(codes, 2 * shape[1], random).reshape(x.shape)
+    if blueprint.encoding and blueprint.encoding.used:
+        x = _table(blueprint.encoding, 2 * shape[1], random).reshape(x.shape)
     measured[:, 4::10] = measured[:, 9::10, 0] = np.nan
     return Probe(x, measured if blueprint.has_feedback else measured * np.nan)
 
 
-def _table(codes: list[Any], rows: int, random: np.random.Generator) -> Array:
+def _table(encoding: Encoding, rows: int, random: np.random.Generator) -> Array:
     """Whole rows, rows with a few gaps, two that are half gaps, and one that is nothing else."""
+    codes: list[Any] = [column.code for column in encoding.used]
     table = np.column_stack([_column(code, rows, random) for code in codes])
+    if encoding.relations is not None:
+        _correlate(table[rows // 4 :], encoding, encoding.relations, random)
     chances = np.resize([0, min(0.2, 5 / len(codes))], rows)
     chances[-3:] = 0.5, 0.5, 1
     gaps = random.random(table.shape) < chances[:, None]
@@ -66,8 +71,20 @@ def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
         values[::5] = np.quantile(number.knots, random.random(len(values[::5])))
     values = in_float(values) if holds_floats(code) else values
     absent = marks(code)[: rows // 4]
-    values[1 : 2 * len(absent) : 2] = absent
+    values[: 2 * len(absent) : 2] = absent  # in rows that get no gaps
     return values
+
+
+def _correlate(table: Array, encoding: Encoding, relations: Array, random: np.random.Generator) -> None:
+    """Let the numbers move together as they did in training. Other rows are far from any that the model met."""
+    inverses, directions = np.linalg.eigh(relations[:-1])
+    noise = random.normal(size=(len(table), len(inverses))) / np.sqrt(inverses.clip(1e-6))
+    inputs, place = relations[-1] + noise @ directions.T, 0
+    for index, code in enumerate(column.code for column in encoding.columns if column.code):
+        if isinstance(code, NumberCode):
+            values = code.centre + code.scale * inputs[:, place]
+            table[:, index] = in_float(values) if holds_floats(code) else values
+        place += code.widths[0]
 
 
 def codes_of(blueprint: Blueprint) -> list[NumberCode | CategoryCode | DateCode]:
@@ -115,11 +132,14 @@ def errors(found: Array, expected: Array, outputs: Scale, resolution: Any = np.f
     """Each error as a share of the output's scale, beyond the rounding of the output to `resolution`.
 
     That scale is the outputs' largest distance from their offset, and at least the deviation that training
-    saw. Where Python itself gives no finite number, anything is right.
+    saw. A row far outside the data widens it for that row alone. Where Python itself gives no finite number, anything is right.
     """
     finite = np.isfinite(expected)
     was_fitted = not outputs.is_neutral
-    size = np.max(abs(expected - outputs.offset) / outputs.scale, where=finite, initial=float(was_fitted))
+    distances = np.where(finite, abs(expected - outputs.offset) / outputs.scale, 0)
+    size = distances.max(initial=float(was_fitted)) or 1
+    if was_fitted:
+        size = distances.max(axis=-1, keepdims=True).clip(min(size, _USUAL))
     excess = np.maximum(abs(found - expected) - 2 * float(np.finfo(resolution).eps) * abs(expected), 0)
-    shares = excess / outputs.scale / (size or 1)
+    shares = excess / outputs.scale / size
     return np.where(finite, np.where(np.isnan(shares), np.inf, shares), 0)
