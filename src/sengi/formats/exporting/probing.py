@@ -132,7 +132,8 @@ def errors(found: Array, expected: Array, outputs: Scale, resolution: Any = np.f
     """Each error as a share of the output's scale, beyond the rounding of the output to `resolution`.
 
     That scale is the outputs' largest distance from their offset, and at least the deviation that training
-    saw. A row far outside the data widens it for that row alone. Where Python itself gives no finite number, anything is right.
+    saw. A row far outside the data widens it for that row alone.
+    Where Python itself gives no finite number, anything is right.
     """
     finite = np.isfinite(expected)
     was_fitted = not outputs.is_neutral
