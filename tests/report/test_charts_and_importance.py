@@ -5,7 +5,8 @@ import pytest
 import sengi as sg
 from sengi.reading.logs import Log
 from sengi.report import charts, importance
-from sengi.tables.recipes.fitting import try_table
+from sengi.tables.recipes.assessing import assess
+from sengi.tables.recipes.fitting import Rows, fit_table
 
 
 def test_large_data_is_thinned(rng):
@@ -17,7 +18,8 @@ def test_large_data_is_thinned(rng):
 
 def test_shuffling_finds_the_column_that_matters(rng, monkeypatch):
     X = pl.DataFrame(rng.normal(size=(300, 4)), [*"abcd"])
-    trial = try_table(X, 5 * X["c"], "regression", effort=0.2, epochs=30)
+    rows = Rows(X, 5 * X["c"])
+    trial = assess(fit_table(rows, "regression", effort=0.2, epochs=30), rows, None, 0).main
     rises = importance.when_shuffled(trial)
     assert rises.pop("c") > 5 > 0.5 > max(rises.values())
     monkeypatch.setattr(importance, "_BUDGET", 1)

@@ -3,27 +3,30 @@
 import json
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 import typer
 
+from sengi.checks import Array
 from sengi.cli.common import THREADS, Data, Effort, Json, NewModel, Report, Seed, Threads
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import typed_frame
 from sengi.cli.outputs import Outputs, named_after
 from sengi.cli.summary import (
     describe_columns,
-    describe_error,
+    describe_errors,
     describe_fit,
     describe_giveaways,
     group_columns,
 )
 from sengi.errors import InputError
 from sengi.reading.table import Dialect, Table, read_table
-from sengi.tables.recipes.fitting import Task, fit_table, try_table
+from sengi.tables.recipes import ordering
+from sengi.tables.recipes.assessing import Trials, assess
+from sengi.tables.recipes.fitting import Rows, Task, fit_table
 from sengi.tables.recipes.giveaways import find_giveaways
-from sengi.tables.recipes.targets import read_target
+from sengi.tables.recipes.targets import case_merges, read_target
 
 
 class Kind(StrEnum):
@@ -50,9 +53,24 @@ def fit(
     category: Annotated[
         list[str] | None, typer.Option(help="A column to read as labels. Repeatable.", metavar="COLUMN")
     ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(
+            help="Rows that share this column are held out together. [default: an identifier]",
+            metavar="COLUMN",
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(help="Hold out the rows that are latest in this column.", metavar="COLUMN")
+    ] = None,
     keep_case: Annotated[
-        bool, typer.Option("--keep-case", help="Keep classes apart that differ only in letter case.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--keep-case/--merge-case",
+            help="Whether classes that differ only in letter case are several.",
+            show_default=False,
+        ),
+    ] = None,
     effort: Effort = 1.0,
     hidden: Annotated[
         list[int] | None,
@@ -74,77 +92,100 @@ def fit(
       sengi fit houses.csv --target price -o houses.sengi --report houses.html
     """
     outputs = Outputs.checked(model or named_after(data), report, data)
-    X, y, names, summary = _examples(
-        read_table(data, dialect),
-        target,
-        task.value if task else None,
-        ignore or [],
-        category or [],
-        keep_case,
+    choices = _Choices(
+        target, task.value if task else None, ignore or [], category or [], group, time, keep_case
     )
-
-    options = {
-        "effort": effort,
-        "hidden": hidden or None,
-        "epochs": epochs,
-        "threads": threads,
-        "progress": True,
-    }
-    trial = try_table(X, y, summary["task"], seed, **options)
-    fitted = fit_table(X, y, summary["task"], seed, **options)
-    fitted.record_file(names, summary["units"], {}, summary["decimal_comma"])
-    inputs, held_out = [column.name for column in fitted.encoding_.used], trial.assessment if trial else None
-    summary |= {
-        "classes": fitted.classes_.tolist() if fitted.classifying else None,
-        "inputs": inputs,
-        "columns": {column.name: column.describe() for column in fitted.columns_},
-        "giveaways": find_giveaways(X[inputs], y, fitted.classifying),
-        "layers": fitted.ensembles_[0].members[0].topology.widths,
-        "networks": len(fitted.ensembles_[0].members),
-        "held_out": held_out and held_out._asdict(),
-        **outputs.to_json(),
-    }
+    rows, dates, names, summary = _examples(read_table(data, dialect), choices)
+    options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
+    fitted = fit_table(
+        rows, summary["task"], seed, guess_missing=dialect.guess_missing, progress=True, **options
+    )
+    trials = assess(fitted, rows, dates, seed)
+    fitted.record_file(names, summary["units"], summary["marks"], summary["decimal_comma"])
+    summary |= _findings(fitted, rows, trials, summary["group"]) | outputs.to_json()
 
     opening, parts = describe_fit(summary), []
-    verdict = [describe_error(held_out), *describe_giveaways(summary["giveaways"], y.name)]
+    verdict = describe_errors(trials, summary["group"], summary["time"] if time or trials.forward else None)
+    verdict += describe_giveaways(summary["giveaways"], rows.y.name)
     if report:
         from sengi.report.fitting import fitting_parts
 
-        parts = fitting_parts(fitted, trial, opening + verdict, group_columns(fitted.columns_), seed)
-    outputs.write(fitted, f"Predicting {y.name}", parts)
+        parts = fitting_parts(fitted, trials.main, opening + verdict, group_columns(fitted.columns_), seed)
+    outputs.write(fitted, f"Predicting {rows.y.name}", parts)
     lines = [*opening, *describe_columns(fitted.columns_), *verdict, *outputs.describe()]
     print(json.dumps(summary, indent=2) if as_json else "\n".join(lines))
 
 
-def _examples(
-    table: Table,
-    target: str,
-    task: Task | None,
-    ignore: Sequence[str],
-    category: Sequence[str],
-    keep_case: bool,
-) -> tuple[pl.DataFrame, pl.Series, list[str], dict[str, Any]]:
-    """Inputs and targets, the names of all columns but the target, and a summary. None keeps the file's text."""
-    target, ignored, categories = table.find(target), {*map(table.find, ignore)}, {*map(table.find, category)}
+class _Choices(NamedTuple):
+    """What the user said of the columns."""
+
+    target: str
+    task: Task | None
+    ignore: Sequence[str]
+    category: Sequence[str]
+    group: str | None
+    time: str | None
+    keep_case: bool | None
+
+
+def _examples(table: Table, choices: _Choices) -> tuple[Rows, Array | None, list[str], dict[str, Any]]:
+    """The rows, their dates, the names of all columns but the target, and a summary. None keeps the file's text."""
+    target, ignored = table.find(choices.target), {*map(table.find, choices.ignore)}
+    categories = {*map(table.find, choices.category)}
+    group, time = (name and table.find(name) for name in (choices.group, choices.time))
     names = [name for name in table.names if name != target]
     inputs = [name for name in names if name not in ignored]
     if not inputs:
         raise InputError(
             f"There is no column to predict {target!r} from: {table.source} needs at least one more."
         )
-    task = task or ("classification" if target in categories else None)
-    task, y, present, merged = read_target(table, target, task, keep_case=keep_case)
+    if target in (group, time):
+        raise InputError(f"{target!r} is the target, so it cannot also be --group or --time.")
+    task, values, present = read_target(
+        table, target, choices.task or ("classification" if target in categories else None)
+    )
     measured = [*inputs, target] if task == "regression" else inputs  # all of which a row of totals would sum
-    X = typed_frame(table, measured, {name: "category" for name in inputs if name in categories})[inputs]
+    kinds = {name: "category" for name in inputs if name in categories}
+    X = typed_frame(table, measured, kinds)[inputs].filter(present)
+    y = pl.Series(target, values.tolist() if values.dtype == object else values)
+    merged = case_merges(X, y, choices.keep_case)
     summary = {
         "task": task,
         "target": target,
         "rows": len(y),
         "rows_without_target": len(table) - len(y),
         "unnamed_columns": table.unnamed,
-        "units": table.units,
+        "units": dict(table.units),
+        "marks": dict(table.marks),
         "decimal_comma": table.has_decimal_commas,
         "merged_labels": merged,
-        "notes": table.notes,
+        "notes": list(table.notes),
     }
-    return X.filter(present), pl.Series(target, y.tolist() if y.dtype == object else y), names, summary
+
+    others = ordering.ignored_columns(table, [name for name in names if name in ignored], present)
+    groups = (group, ordering.named_groups(table, group, present)) if group else ordering.find_groups(others)
+    dates = (time, ordering.named_time(table, time, present)) if time else ordering.find_dates([*X, *others])
+    summary |= {"group": groups and groups[0], "time": dates and dates[0]}
+    moments = dates[1] if dates else None
+    rows = Rows(
+        X, y.replace(merged) if merged else y, groups[1] if groups else None, moments if time else None
+    )
+    return rows, moments, names, summary
+
+
+def _findings(fitted: Any, rows: Rows, trials: Trials, group: str | None) -> dict[str, Any]:
+    inputs = [column.name for column in fitted.encoding_.used]
+    line = None if fitted.classifying else fitted.line_
+    held_out = zip(("held_out", "held_out_known", "held_out_forward"), trials[:3], strict=True)
+    return {
+        "classes": fitted.classes_.tolist() if fitted.classifying else None,
+        "inputs": inputs,
+        "columns": {column.name: column.describe() for column in fitted.columns_},
+        "linear_in": [inputs[place] for place in line.columns] if line else [],
+        "group": group or next((column.name for column in fitted.columns_ if column.identifies), None),
+        "copies": trials.copies,
+        "giveaways": find_giveaways(rows.X[inputs], rows.y, fitted.classifying),
+        "layers": fitted.ensembles_[0].members[0].topology.widths,
+        "networks": len(fitted.ensembles_[0].members),
+        **{key: trial and trial.assessment._asdict() for key, trial in held_out},
+    }

@@ -6,7 +6,7 @@ from typing import Any
 
 from sengi.checks import brief, count
 from sengi.tables.learning.encoding import Column
-from sengi.tables.recipes.fitting import Assessment
+from sengi.tables.recipes.assessing import Trial, Trials
 from sengi.training.identification.model import IdentifiedModel
 
 _MOST_NAMES = 16
@@ -23,6 +23,8 @@ def describe_fit(summary: dict[str, Any]) -> list[str]:
         *summary["notes"],
         *[f"Left out {count(missing, 'row')} with no target."] * bool(missing),
         *(f"Left out column {position}, which has no name." for position in summary["unnamed_columns"]),
+        *[f"Predictions follow a straight line in {_listed(summary['linear_in'])}."]
+        * bool(summary["linear_in"]),
         *(
             f"Took the label {spelling!r} as {label!r}. To keep them apart, add --keep-case."
             for spelling, label in summary["merged_labels"].items()
@@ -46,13 +48,29 @@ def describe_columns(columns: Sequence[Column]) -> list[str]:
     return [f"  {reading:{max(map(len, groups))}}  {names}" for reading, names in groups.items()]
 
 
-def describe_error(held_out: Assessment | None) -> str:
-    if held_out is None:
-        return "Too few rows to hold any out, so the error is unknown."
-    rows, metric, model, linear, constant = held_out
+def describe_errors(trials: Trials, group: str | None, time: str | None) -> list[str]:
+    """`group` names the identifier, and `time` the column by which the latest rows were held out."""
+    if trials.main is None:
+        return ["Too few rows to hold any out, so the error is unknown."]
+    latest = f", the latest by {time!r}" if time else ""
+    scope = "" if trials.forward else latest
+    lines = [f"Held-out {_error(trials.main, (f' with a new {group!r}' if group else '') + scope)}"]
+    if trials.known:
+        lines.append(f"Held-out {_error(trials.known, f' with a known {group!r}{scope}')}")
+    if trials.forward:
+        lines.append(f"Forward in time, {_error(trials.forward, latest)}")
+    if trials.copies:
+        lines.append(
+            f"{trials.copies:,} rows are copies or near copies of others, and were held out with them."
+        )
+    return lines
+
+
+def _error(trial: Trial, scope: str) -> str:
+    rows, metric, model, linear, constant = trial.assessment
     form, guess = (".4g", "mean") if metric == "RMSE" else (".1%", "commonest class")
     baselines = f"linear baseline {linear:{form}}, always the {guess} {constant:{form}}"
-    return f"Held-out {metric} on {rows:,} rows: {model:{form}} ({baselines})."
+    return f"{metric} on {rows:,} rows{scope}: {model:{form}} ({baselines})."
 
 
 def describe_giveaways(groups: Sequence[Sequence[str]], target: str) -> list[str]:

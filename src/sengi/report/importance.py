@@ -7,7 +7,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.network.network import Network
 from sengi.reading.logs import Log
-from sengi.tables.recipes.fitting import Trial, error
+from sengi.tables.recipes.assessing import Trial, error
 from sengi.tables.recipes.simulating import scored_run
 
 # Work is counted in multiply-adds, not on the clock, so that a seed fixes the page.

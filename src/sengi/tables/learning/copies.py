@@ -6,9 +6,9 @@ merely share a category or a point of a grid are no copies, since new rows will 
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sengi.checks import Array
 from sengi.tables.learning.codes import CategoryCode, as_number
@@ -92,6 +92,8 @@ def _near_groups(points: Array, targets: Targets) -> Array:
     groups = np.arange(len(points))
     if len(points) < 2 * MANY_GROUPS:
         return groups
+    from scipy.spatial import KDTree  # the commands start without SciPy
+
     tree = KDTree(points, balanced_tree=False)
     if not (radius := _radius_of_copies(tree, targets)):
         return groups
@@ -104,7 +106,7 @@ def _near_groups(points: Array, targets: Targets) -> Array:
     return group_numbers(groups)
 
 
-def _radius_of_copies(tree: KDTree, targets: Targets) -> float:
+def _radius_of_copies(tree: Any, targets: Targets) -> float:
     """How far near copies lie apart, or 0 if there are none.
 
     A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,

@@ -65,7 +65,7 @@ def chance_of_no_effect(levels: Array, responses: Array) -> float:
     >>> chance_of_no_effect(levels, levels[:, None] + np.sin(np.arange(60))[:, None] / 9) < 1e-9
     True
     """
-    from scipy import stats  # slow to import, and seldom needed
+    from scipy import stats  # the commands start without SciPy
 
     _, levels, sizes = np.unique(levels, return_inverse=True, return_counts=True)
     ranks = stats.rankdata(responses, axis=0) - (len(levels) + 1) / 2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
 
 from sengi.checks import Array
 from sengi.tables.learning.copies import find_copies
@@ -97,6 +96,8 @@ def _united(first: Array, second: Array) -> Array:
     """The finest groups that keep together all the rows that either numbering does."""
     if first[-1] == len(first) - 1:  # numbered in order of appearance, so each row is on its own
         return second
+    from scipy.sparse import coo_array, csgraph  # the commands start without SciPy
+
     size = 2 * len(first)
     links = coo_array((np.ones(len(first), bool), (first, len(first) + second)), (size, size))
     return group_numbers(csgraph.connected_components(links, directed=False)[1][first])
