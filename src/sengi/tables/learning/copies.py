@@ -22,9 +22,11 @@ _REPLICATE_NUMBER = re.compile(
 _DIMENSIONS = 16  # of the projection in which neighbours are sought
 _PROBES, _MOST_NEIGHBOURS = 300, 100
 _LEAST_GAP = 2  # the nearest outsider's distance, over that of the farthest copy
+_EDGE = 1.3  # the same, for any one group of a table that is known to have copies
 _CHANCE_OF_GAP = 0.01  # for a row among evenly scattered ones
 _FEWEST_NEAR = 0.1  # of the rows; so many cannot have near copies by chance
 _ALIKE = 0.7  # the most that copies' targets differ, as a share of the squared difference from outsiders'
+_SURE = 2  # standard errors, by which they must differ less
 _BY_CHANCE = 0.05  # of a group's size: the most rows that may be expected where it lies
 
 
@@ -88,46 +90,49 @@ def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Arra
 
 
 def _near_groups(points: Array, targets: Targets) -> Array:
-    """Each point in turn takes the free ones within a radius. No taken point takes others, so none chain."""
+    """Each point in turn takes its free near copies. No taken point takes others, so nearness does not chain."""
     groups = np.arange(len(points))
     if len(points) < 2 * MANY_GROUPS:
         return groups
     from scipy.spatial import KDTree  # the commands start without SciPy
 
     tree = KDTree(points, balanced_tree=False)
-    if not (radius := _radius_of_copies(tree, targets)):
+    most = int(np.clip(tree.n // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
+    if not (radius := _radius_of_copies(tree, most, targets)):
         return groups
     is_free = np.ones(len(points), bool)
     for row, point in enumerate(points):
         if is_free[row]:
-            near = np.array(tree.query_ball_point(point, radius))
+            distances, near = tree.query(point, most + 1, distance_upper_bound=_LEAST_GAP * radius)
+            edges = (distances[:-1] <= radius) & (distances[1:] > _EDGE * distances[:-1])
+            near = near[: np.flatnonzero(edges).max(initial=0) + 1]
             groups[near[is_free[near]]] = row
             is_free[near] = False
     return group_numbers(groups)
 
 
-def _radius_of_copies(tree: Any, targets: Targets) -> float:
-    """How far near copies lie apart, or 0 if there are none.
+def _radius_of_copies(tree: Any, most: int, targets: Targets) -> float:
+    """How far near copies may lie apart, or 0 if there are none.
 
     A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,
     neighbour m + 1 is over g times as far as neighbour m with the probability g^(−m·d).
     """
     probes = some_rows(tree.n, _PROBES)
-    most = int(np.clip(tree.n // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
     distances, neighbours = tree.query(tree.data[probes], list(range(2, most + 2)))
     logs = np.log(distances + 1e-12)
     dimensions = np.log(most / (most // 2)) / max(np.median(logs[:, -1] - logs[:, most // 2 - 1]), 1e-3)
     gaps = np.diff(logs)
     least = np.maximum(np.log(_LEAST_GAP), -np.log(_CHANCE_OF_GAP) / (dimensions * np.arange(1, most)))
-    is_isolated = (gaps > least).any(axis=1)
-    if is_isolated.mean() < _FEWEST_NEAR:
+    rows = np.flatnonzero((gaps > least).any(axis=1))
+    if len(rows) < _FEWEST_NEAR * len(probes):
         return 0.0
 
-    rows = np.flatnonzero(is_isolated)
     last = np.where(gaps > least, gaps, 0).argmax(axis=1)[rows]
     y = targets.matrix(np.concatenate([probes[rows], neighbours[rows, last], neighbours[rows, last + 1]]))
     own, copy, outsider = np.split(y, 3)
-    if not np.sum((own - copy) ** 2) < _ALIKE * np.sum((own - outsider) ** 2):
+    within, beyond = (np.sum((own - other) ** 2, axis=1) for other in (copy, outsider))
+    is_chance = np.sum(beyond - within) <= _SURE * np.sqrt(np.sum((beyond - within) ** 2))
+    if is_chance or within.sum() > _ALIKE * beyond.sum():
         return 0.0
     inner, outer = np.quantile(logs[rows, last], 0.9), np.median(logs[rows, last + 1])
     return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))

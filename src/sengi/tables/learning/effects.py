@@ -72,5 +72,6 @@ def chance_of_no_effect(levels: Array, responses: Array) -> float:
     ranks = ranks[:, ranks.any(axis=0)]
     if len(sizes) < 2 or not ranks.size:
         return 1.0
-    between = sum(ranks[levels == level].sum(axis=0) ** 2 / size for level, size in enumerate(sizes))
+    sums = np.add.reduceat(ranks[np.argsort(levels)], np.cumsum(sizes) - sizes)
+    between = np.sum(sums**2 / sizes[:, None], axis=0)
     return float(stats.chi2.sf(np.max(between / ranks.var(axis=0, ddof=1)), len(sizes) - 1) * ranks.shape[1])

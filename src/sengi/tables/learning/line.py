@@ -17,6 +17,7 @@ _BENDS = ([0.05, 0.25, 0.5, 0.75, 0.95], [0.2, 0.5, 0.8], [0.5])  # quantiles, a
 _BENT = 3.5  # the F statistic of a column's bends, above which they are no accident
 _SLIGHT = 1e-3  # of a slope's variance: bends that explain less do not count
 _PLAIN = 8  # a slope's least size, in standard errors
+_LEAST_SHARE = 0.25  # of the unexplained variance, that a slope must explain
 _STEADY = 0.25  # of a slope's variance: the most that its change with another input may explain
 _MOST_CANCELLING = 4  # the slopes' summed variance, over the target's
 _RIDGE = 1e-8
@@ -100,7 +101,7 @@ def _plain_slopes(x: Array, others: Array, y: Array, weights: Array) -> Array:
         fit.drop([weakest], unless_above=_BENT * fit.noise)
         straight.remove(weakest)
 
-    plain = [column for column in straight if fit.is_steady(column, np.hstack([x, others]))]
+    plain = [column for column in straight if fit.is_plain(column, np.hstack([x, others]))]
     if np.sum(fit.coefficients[plain] ** 2) <= _MOST_CANCELLING:
         slopes[plain] = fit.coefficients[plain] / fit.sizes[plain] * np.ptp(y) / np.ptp(unit)
     return slopes
@@ -142,14 +143,15 @@ class _LeastSquares:
             self.coefficients = self.coefficients - shift @ self.coefficients[terms]
             self._inverse = self._inverse - shift @ self._inverse[terms]
 
-    def is_steady(self, term: int, partners: Array) -> bool:
-        """Whether a slope rests on many rows, and changes little with each of the `partners`."""
+    def is_plain(self, term: int, partners: Array) -> bool:
+        """Whether a slope stands out of the noise, rests on many rows, and changes little with each of the `partners`."""
         slope, pulls = self.coefficients[term], self._terms[:, term] * self._residuals()
         partners = partners - self._roots**2 @ partners
         changes = (pulls @ partners) ** 2 / (self._terms[:, term] ** 2 @ partners**2 + 1e-300)
         leverage = np.minimum(self._terms[:, term] ** 2, 0.99)
         error = np.sqrt(np.sum((pulls / (1 - leverage)) ** 2))  # robust to outliers and uneven noise (HC3)
-        return bool(abs(slope) > _PLAIN * error and changes.max() < _STEADY * slope**2)
+        is_large = slope**2 > max((_PLAIN * error) ** 2, _LEAST_SHARE * np.sum(self._residuals() ** 2))
+        return bool(is_large and changes.max() < _STEADY * slope**2)
 
     def _residuals(self) -> Array:
         return self._y - self._terms @ self.coefficients

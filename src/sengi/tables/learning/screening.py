@@ -21,6 +21,7 @@ ENOUGH_ROWS = 100  # to learn an encoding that later rows will fit
 _FINE_CELLS, _FINE_INPUTS = 100_000_000, 600  # what fine features may add up to
 _FEWEST_NUMBERED = 20  # rows; fewer may well be distinct whole numbers by chance
 _COUNTER_STRETCHES, _COUNTER_SIGNIFICANCE = 8, 1e-3
+_IDENTIFIER_SIGNIFICANCE = 1e-2
 _COUNTER = "counter"  # the kind of a column until it is judged
 
 
@@ -45,10 +46,8 @@ def learn_encoding(
         else _number_column(name, values, bins, len(table), keep_all, guess_missing)
         for name, values in zip(names, table, strict=True)
     ]
-    if (name := _identifier(columns, table, groups)) is not None:
-        place = list(names).index(name)
-        columns[place] = _text_column(name, cells.as_text(table[place]))._replace(identifies=True)
-
+    identifier = _identifier(columns, table, groups)
+    columns = [Column(c.name, "identifier", identifies=True) if c.name == identifier else c for c in columns]
     evidence = _Evidence(Encoding(columns), table, targets)
     encoding = Encoding([evidence.judged(*pair, bins) for pair in zip(columns, table, strict=True)])
     if rows * encoding.width(fine=True) > MAX_CELLS:
@@ -127,6 +126,8 @@ class _Evidence:
         self._rows = some_rows(len(table[0]))
 
     def judged(self, column: Column, values: Array, bins: int) -> Column:
+        if column.identifies:
+            return self._as_input(column, values)
         if column.kind == _COUNTER:
             is_input = self._explains(column.name, values)
             code = NumberCode.learn(values, bins) if is_input else None
@@ -134,6 +135,15 @@ class _Evidence:
         if column.kind == "category" and values.dtype == object:
             return self._with_spellings(column, values)
         return column
+
+    def _as_input(self, identifier: Column, values: Array) -> Column:
+        """An identifier is also a category, if it repeats enough and its rows have something in common."""
+        category = _text_column(identifier.name, cells.as_text(values))
+        if category.code is None:
+            return identifier
+        levels = identifiers.group_numbers(identifiers.folded(values[self._rows]))
+        matters = self._chance(levels, np.arange(len(levels))) < _IDENTIFIER_SIGNIFICANCE
+        return category._replace(identifies=True) if matters else identifier
 
     def _explains(self, name: str, counter: Array) -> bool:
         """Whether the targets differ between stretches of a column that counts the rows."""
@@ -149,19 +159,22 @@ class _Evidence:
         doubtful = [family for family in families if spellings.common_spellings(family)[1:]]
         if not doubtful:
             return column
-        apart = [f for f in doubtful if self._chance(f, values) * len(doubtful) < spellings.significance(f)]
+        apart = [f for f in doubtful if self._chance_of_one_label(f, values) * len(doubtful) < spellings.significance(f)]
         counts: dict[str, int] = {}
         for family in families:
             counts |= family if family in apart else {spellings.leader(family): family.total()}
         code = CategoryCode.learn(counts, len(values))
         return column._replace(code=code) if len(code.labels) > 1 else Column(column.name, "constant")
 
-    def _chance(self, family: Counter[str], values: Array) -> float:
+    def _chance_of_one_label(self, family: Counter[str], values: Array) -> float:
         places = {label: place for place, label in enumerate(spellings.common_spellings(family))}
         levels = np.array([places.get(cell, -1) for cell in values[self._rows].tolist()])
-        rows = levels >= 0
+        return self._chance(levels[levels >= 0], levels >= 0) if (levels >= 0).any() else 1.0
+
+    def _chance(self, levels: Array, rows: Array) -> float:
+        """The p-value that these rows' levels change neither the targets nor the effect of an input."""
         responses = self._residuals[rows], side_effects(self._inputs[rows], self._residuals[rows])
-        return 2 * min(chance_of_no_effect(levels[rows], each) for each in responses) if rows.any() else 1.0
+        return 2 * min(chance_of_no_effect(levels, each) for each in responses)
 
     @cached_property
     def _inputs(self) -> Array:
