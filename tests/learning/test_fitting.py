@@ -101,3 +101,30 @@ def test_levenberg_marquardt_gets_networks_that_it_can_afford(numbers):
     model = sg.Regressor(trainer="levenbergmarquardt", effort=0.1, random_state=0).fit(*numbers)
     assert max(member.params.size for member in model.ensembles_[0].members) < 200
     assert model.score(*numbers) > 0.9
+
+
+def test_later_classes_must_be_the_first_ones(classifier, numbers):
+    X, y = numbers[0], (numbers[1] > 0) * 1
+    model = classifier().partial_fit(X, y, classes=[2, 0, 1]).partial_fit(X, y, classes=[0, 1, 2])
+    assert model.predict_proba(X).shape == (300, 3)
+    with pytest.raises(sg.InputError, match=r"were fixed as \[0, 1, 2\]"):
+        model.partial_fit(X, y, classes=[0, 1, 2, 3])
+    with pytest.raises(sg.InputError, match="holds the label 1"):
+        classifier().partial_fit(X, y, classes=[0, 2])
+
+
+@pytest.mark.parametrize("saves", [[2], range(30)], ids=["once", "after every batch"])
+def test_a_stream_that_is_saved_early_learns_as_well(rng, saves, tmp_path):
+    X = pl.DataFrame(
+        {"x": rng.normal(1000, 5, 800), "kind": ["a"] * 30 + [*rng.choice(["a", "b", "c"], 770)]}
+    )
+    y = (np.sin(X["x"].to_numpy() / 4) + 2 * (X["kind"] == "b").to_numpy()) + 0.1 * rng.normal(size=800)
+    model = sg.Regressor(effort=0.05, random_state=0)
+    for number in range(30):
+        model.partial_fit(X[10 * number : 10 * number + 10], y[10 * number : 10 * number + 10])
+        if number in saves:
+            sg.save(model, tmp_path / "model.sengi")
+            model = sg.load(tmp_path / "model.sengi")
+    assert model.score(X[300:], y[300:]) > 0.93
+    low, high = model.predict_interval(X[300:])
+    assert np.mean((low < y[300:]) & (y[300:] < high)) > 0.8

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import r2_score
 
 import sengi as sg
 
@@ -85,3 +86,20 @@ def test_units_and_offsets_do_not_matter(regressor, numbers, unit, offset):
     X, y = numbers
     moved = regressor().fit(X * unit + offset, y * unit + offset).predict(X * unit + offset)
     assert_allclose((moved - offset) / unit, regressor().fit(X, y).predict(X), atol=0.01)
+
+
+def test_scores_leave_missing_targets_out(regressor, classifier, numbers):
+    (X, y), known = numbers, np.arange(300) % 3 > 0
+    both = pd.DataFrame({"a": y, "b": X[:, 2]})
+    model = regressor().fit(X, both)
+    first, second = (
+        r2_score(both[name][rows], model.predict(X)[rows, i])
+        for i, (name, rows) in enumerate([("a", known), ("b", ~known)])
+    )
+    gaps = pd.DataFrame({"b": both.b.mask(known), "a": both.a.where(known)})
+    assert model.score(X, gaps) == pytest.approx((first + second) / 2)
+
+    labels = np.where(y + X[:, 2] > 0, "up", "down")
+    model = classifier().fit(X[:, :2], labels)
+    expected = np.mean(model.predict(X[known, :2]) == labels[known])
+    assert model.score(X[:, :2], np.where(known, labels, None)) == pytest.approx(expected)

@@ -17,8 +17,8 @@ IDENTIFY, FORECAST = "identify log.csv --input u --output y", "forecast log.csv 
 
 @pytest.mark.parametrize(
     ("line", "search"),
-    [(IDENTIFY, 1), (FORECAST, 1)],
-    ids=["identify", "forecast"],
+    [(IDENTIFY, 1), (FORECAST, 1), (FORECAST, 2)],
+    ids=["identify", "forecast", "coverage"],
 )
 def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_path, monkeypatch, capsys):
     searches = []

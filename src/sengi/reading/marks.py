@@ -9,7 +9,7 @@ from sengi.checks import Array
 # Nines with any point, the survey codes beside them, the well logs' -999.25, Campbell's -6999 and -7999, the floors
 # of 16- and 32-bit integers, and the huge fill values of Fortran and of float32.
 _MARK = re.compile(
-    r"-(9+(\.9+)?|999\.25|[67]999|888+|777+|999+[78]|3276[78]|214748364[78]|[0-9.]+e\+[23][0-9])"
+    r"-(9+(\.9+)?|999\.25|[67]999|888+|777+|999+[78]|3276[78]|214748364[78]|(1|9\.9+|1\.70141[0-9]*|3\.40?[0-9]*)e\+3[0-9])"
 )
 _USUAL = (-99.0, -999.0, -9999.0)
 _MOST_MARKS = 4  # in one column

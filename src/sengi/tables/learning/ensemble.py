@@ -44,6 +44,16 @@ class Ensemble(NamedTuple):
         return sum(outputs, np.zeros(1)) / len(self.members)
 
 
+class Wishes(NamedTuple):
+    """What the user's options leave to the search. None is for it to choose."""
+
+    effort: float
+    hidden: tuple[int, ...] | None
+    epochs: int | None
+    may_drop: bool  # units, as in dropout
+    has_fine: bool  # features to try
+
+
 class _Trial(NamedTuple):
     recipe: Recipe
     trained: list[Trained]
@@ -54,8 +64,8 @@ class _Trial(NamedTuple):
 class RecipeSearch:
     """After `run`, `whitening` is the one that the ensemble relies on, if any."""
 
-    def __init__(self, workshop: Workshop, effort: float, seed: int, *, may_drop: bool) -> None:
-        self._workshop, self._effort, self._may_drop = workshop, effort, may_drop
+    def __init__(self, workshop: Workshop, wishes: Wishes, seed: int) -> None:
+        self._workshop, self._wishes, effort = workshop, wishes, wishes.effort
         self._random, rows = np.random.default_rng(seed), workshop.rows
         # The members that see every row. On few rows they are cheap, and differ more.
         self._size = max(1, round((8 if rows < 5000 else 4) * effort**0.5))
@@ -68,10 +78,16 @@ class RecipeSearch:
         self._trials: list[_Trial] = []
         self.whitening: Whitening | None = None
 
-    def run(self, hidden: tuple[int, ...] | None, epochs: int | None, *, has_fine: bool) -> Ensemble:
-        rows = self._workshop.rows
-        width = 64 if rows < 12_000 else 128 if rows < 40_000 else 256
-        usual = Recipe((width, width) if hidden is None else hidden, 0, has_fine and bool(self._folds), 0.0)
+    def glance(self) -> float | None:
+        """The held-out mean squared error of one short trial. None if no rows can be held out."""
+        if not self._folds:
+            return None
+        usual = self._usual()
+        epochs = self._wishes.epochs or math.ceil(self._affordable_epochs(usual) / _STEP)
+        return self._tried(usual._replace(epochs=epochs)).error
+
+    def run(self) -> Ensemble:
+        usual, rows, (_, hidden, epochs, *_) = self._usual(), self._workshop.rows, self._wishes
         if not self._folds:
             usual = usual._replace(epochs=epochs or self._affordable_epochs(usual))
             return Ensemble(
@@ -95,6 +111,12 @@ class RecipeSearch:
         errors = best.errors * math.sqrt(best.error / (self._mean(best.errors**2) + 1e-300))
         return Ensemble(members, self._random.permutation(errors)[:MOST_ERRORS], best.trained[0].curve)
 
+    def _usual(self) -> Recipe:
+        rows, wishes = self._workshop.rows, self._wishes
+        width = 64 if rows < 12_000 else 128 if rows < 40_000 else 256
+        hidden = (width, width) if wishes.hidden is None else wishes.hidden
+        return Recipe(hidden, 0, wishes.has_fine and bool(self._folds), 0.0)
+
     def _developed(self, usual: Recipe, hidden: tuple[int, ...] | None, epochs: int | None) -> _Trial:
         """The best of the variations on a recipe, which are tried one after another."""
         usual = usual._replace(epochs=epochs or self._affordable_epochs(usual))
@@ -104,7 +126,7 @@ class RecipeSearch:
         best = self._focused(best)
         if best.recipe.epochs >= usual.epochs:
             return best if epochs else self._longer(best)
-        if not (self._may_drop and usual.hidden):
+        if not (self._wishes.may_drop and usual.hidden):
             return best
         sturdy = best.recipe._replace(  # it overfits early
             hidden=hidden or (4 * usual.hidden[0],), dropout=0.3, epochs=best.recipe.epochs * _STEP
@@ -133,7 +155,7 @@ class RecipeSearch:
         sizes = [workshop.inputs(recipe).shape[1], *recipe.hidden, workshop.lesson.targets.shape[1]]
         cycles_per_epoch = workshop.rows * (np.dot(sizes[:-1], sizes[1:]) / 8 + 100) + 1e5
         budget = 1.6e8 * (max(workshop.rows, 200) / 1000) ** 0.9
-        return math.ceil(max(budget / cycles_per_epoch, 12) * self._effort**0.5)
+        return math.ceil(max(budget / cycles_per_epoch, 12) * self._wishes.effort**0.5)
 
     def _best_length(self, usual: Recipe) -> _Trial:
         """From a 27th of the usual length up to it. Once it is clearly past its best, there is no need to go on."""

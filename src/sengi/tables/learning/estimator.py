@@ -1,6 +1,6 @@
 """What `Regressor` and `Classifier` share: reading the table, the search, and going on with more rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
@@ -23,8 +23,9 @@ from sengi.tables.learning.codes import CategoryCode
 from sengi.tables.learning.copies import fingerprints
 from sengi.tables.learning.effects import Targets
 from sengi.tables.learning.encoding import Column, Encoding
-from sengi.tables.learning.ensemble import Ensemble, RecipeSearch
+from sengi.tables.learning.ensemble import Ensemble, RecipeSearch, Wishes
 from sengi.tables.learning.frames import read_every, read_first, read_new
+from sengi.tables.learning.identifiers import group_numbers
 from sengi.tables.learning.screening import ENOUGH_ROWS, learn_encoding
 from sengi.tables.learning.splits import find_kinship
 from sengi.tables.learning.streams import Early, Sketch, stand_ins
@@ -133,8 +134,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _numbered(self, y: Array) -> Targets:
         raise NotImplementedError
 
-    def _learn_targets(self, table: list[Array], batch: Batch, copies: Array, more_to_come: bool) -> None:
-        pass
+    def _learn_targets(
+        self,
+        batch: Batch,
+        every: Batch,
+        copies: Array,
+        search: Callable[[Batch], RecipeSearch],
+        more_to_come: bool,
+    ) -> None:
+        """Learn their scale from the training `batch`. A `search` takes `every` row, with those for validation."""
 
     def _lessons(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
         """For each ensemble, its targets and its row weights."""
@@ -222,16 +230,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
             batch = batch._replace(table=encoding.read(batch.table))
-            self._learn_targets(batch.table, batch, kin.copies, more_to_come)
             self._sketch = Sketch().with_rows(self._fingerprints(batch.table, len(batch.y)))
             every = batch if validation is None else batch.joined(self._validation(*validation))
-            for outputs, weights in self._lessons(every.table, every.y, every.weights):
-                rows = Batch(every.table, outputs, weights, time=batch.time)
-                ensemble = self._ensemble(
-                    rows._replace(table=encoding.anonymous(rows.table)), kin.new, watcher
-                )
+            search = partial(self._recipe_search, time=batch.time, watcher=watcher)
+            self._learn_targets(batch, every, kin.copies, partial(search, groups=kin.known), more_to_come)
+            for lesson in self._lessons(every.table, every.y, every.weights):
+                ensemble = self._found(search(Batch(encoding.anonymous(every.table), *lesson), kin.new))
                 if encoding.has_identifier:
-                    ensemble = self._ensemble(rows, kin.known, watcher)._replace(fallback=ensemble)
+                    known = self._found(search(Batch(every.table, *lesson), kin.known))
+                    ensemble = known._replace(fallback=ensemble)
                 self.ensembles_.append(ensemble)
         return self
 
@@ -243,30 +250,30 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return Batch(table, y, weights)
 
-    def _ensemble(self, batch: Batch, groups: Array, watcher: Watcher) -> Ensemble:
-        """The search's result. The rows past the last of `groups` are for validation."""
+    def _recipe_search(
+        self, batch: Batch, groups: Array, time: Array | None, watcher: Watcher
+    ) -> RecipeSearch:
+        """A search for networks that give `batch.y`. The rows past the last of `groups` are for validation."""
         effort, hidden, epochs, trainer = self._options()
         encoding = self.encoding_._replace(relations=None)
         has_fine = encoding.width(fine=True) > encoding.width(fine=False)
         may_drop = trainer is None or (isinstance(trainer, Trainer) and not trainer.full_batch)
         if isinstance(trainer, LevenbergMarquardt):  # an epoch costs the square of the parameters
             hidden, epochs, has_fine = (12,) if hidden is None else hidden, epochs or 40, False
-        time, kept = batch.time, batch.weights > 0
-        if not kept.all():
-            batch, kept = batch._replace(time=None).take(kept), kept[: len(groups)]
-            groups, time = (
-                np.unique(groups[kept], return_inverse=True)[1],
-                None if time is None else time[kept],
-            )
+        if not (kept := batch.weights > 0).all():
+            batch, kept = batch.take(kept), kept[: len(groups)]
+            groups, time = group_numbers(groups[kept]), None if time is None else time[kept]
 
         encode = partial(encoding.encode, batch.table, len(batch.y))
         lesson = Lesson(encode, batch.y, batch.weights, self.classifying, encoding.groups(), groups, time)
         threads = checks.whole("threads", self.threads, 1, 1024)
         workshop = Workshop(lesson, as_activation(self.activation), trainer, threads, watcher)
-        search = RecipeSearch(workshop, effort, self._seed, may_drop=may_drop)
-        ensemble = search.run(hidden, epochs, has_fine=has_fine)
+        return RecipeSearch(workshop, Wishes(effort, hidden, epochs, may_drop, has_fine), self._seed)
+
+    def _found(self, search: RecipeSearch) -> Ensemble:
+        ensemble = search.run()
         if search.whitening:
-            self.encoding_ = encoding._replace(relations=search.whitening.relations)
+            self.encoding_ = self.encoding_._replace(relations=search.whitening.relations)
         return ensemble
 
     def _pass_over(self, table: list[Array], lessons: list[tuple[Array, Array]]) -> Self:

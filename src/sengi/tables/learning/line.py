@@ -18,6 +18,7 @@ _BENT = 3.5  # the F statistic of a column's bends, above which they are no acci
 _SLIGHT = 1e-3  # of a slope's variance: bends that explain less do not count
 _PLAIN = 8  # a slope's least size, in standard errors
 _LEAST_SHARE = 0.25  # of the unexplained variance, that a slope must explain
+_LEAST_OWN = 0.01  # of a slope's variance, that the other terms cannot stand in for
 _STEADY = 0.25  # of a slope's variance: the most that its change with another input may explain
 _MOST_CANCELLING = 4  # the slopes' summed variance, over the target's
 _RIDGE = 1e-8
@@ -144,14 +145,15 @@ class _LeastSquares:
             self._inverse = self._inverse - shift @ self._inverse[terms]
 
     def is_plain(self, term: int, partners: Array) -> bool:
-        """Whether a slope stands out of the noise, rests on many rows, and changes little with each of the `partners`."""
+        """Whether a slope stands out of the noise, rests on many rows, and changes little with any partner."""
         slope, pulls = self.coefficients[term], self._terms[:, term] * self._residuals()
         partners = partners - self._roots**2 @ partners
         changes = (pulls @ partners) ** 2 / (self._terms[:, term] ** 2 @ partners**2 + 1e-300)
         leverage = np.minimum(self._terms[:, term] ** 2, 0.99)
         error = np.sqrt(np.sum((pulls / (1 - leverage)) ** 2))  # robust to outliers and uneven noise (HC3)
         is_large = slope**2 > max((_PLAIN * error) ** 2, _LEAST_SHARE * np.sum(self._residuals() ** 2))
-        return bool(is_large and changes.max() < _STEADY * slope**2)
+        is_its_own = self.loss_without([term]) > _LEAST_OWN * slope**2
+        return bool(is_large and is_its_own and changes.max() < _STEADY * slope**2)
 
     def _residuals(self) -> Array:
         return self._y - self._terms @ self.coefficients

@@ -1,6 +1,7 @@
 """`Regressor`."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,14 @@ from sengi.network.scaling import Scale, standardise
 from sengi.reading.marks import find_marks, without_marks
 from sengi.tables.learning.batch import Batch
 from sengi.tables.learning.effects import Targets
+from sengi.tables.learning.ensemble import RecipeSearch
 from sengi.tables.learning.estimator import Estimator
 from sengi.tables.learning.frames import read_new
 from sengi.tables.learning.line import Line, find_line
 from sengi.tables.learning.screening import ENOUGH_ROWS
 from sengi.tables.learning.targets import read_targets, read_weights
 
+_CLEARLY = 0.8  # of an error. A line stays unless networks do so much better without it.
 _LEAST_SCALE = (
     0.05  # of a target's deviation. What a line leaves may be less, but later rows may stray from it.
 )
@@ -121,15 +124,37 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _numbered(self, y: Array) -> Targets:
         return Targets(y, are_classes=False)
 
-    def _learn_targets(self, table: list[Array], batch: Batch, copies: Array, more_to_come: bool) -> None:
+    def _learn_targets(
+        self,
+        batch: Batch,
+        every: Batch,
+        copies: Array,
+        search: Callable[[Batch], RecipeSearch],
+        more_to_come: bool,
+    ) -> None:
         """A target that is known to be constant gets so small a scale that the networks cannot disturb it."""
-        y, weights, first = batch.y, batch.weights, np.unique(copies, return_index=True)[1]
-        self.line_ = find_line(self.encoding_, table, y, weights, first)
+        table, y, weights, *_ = batch
         (offset, scale), constant = standardise([y], weights)
-        if self.line_:
-            (offset, left), _ = standardise([y - self.line_(table)], weights)
-            scale = scale if more_to_come else np.clip(left, _LEAST_SCALE * scale, scale)
-        self.target_scale_ = Scale(offset, np.where(constant & (not more_to_come), 1e-12 * scale, scale))
+        whole = Scale(offset, np.where(constant & (not more_to_come), 1e-12 * scale, scale))
+        line = find_line(self.encoding_, table, y, weights, np.unique(copies, return_index=True)[1])
+        self.line_, self.target_scale_ = None, whole
+        if line is None:
+            return
+
+        def glance(line: Line | None, scale: Scale) -> float:
+            self.line_, self.target_scale_ = line, scale
+            (lesson,) = self._lessons(every.table, every.y, every.weights)
+            error = search(Batch(every.table, *lesson)).glance()
+            return (error or 0) * np.mean((scale.scale / whole.scale) ** 2)
+
+        (offset, left), _ = standardise([y - line(table)], weights)
+        rest = Scale(
+            offset, whole.scale if more_to_come else np.clip(left, _LEAST_SCALE * whole.scale, whole.scale)
+        )
+        with_line = glance(line, rest)
+        is_all_there_is = with_line > _CLEARLY * np.sum((left / scale)[~constant] ** 2)
+        if is_all_there_is or glance(None, whole) >= _CLEARLY * with_line:
+            self.line_, self.target_scale_ = line, rest
 
     def _lessons(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
         offset, scale = self.target_scale_

@@ -159,7 +159,11 @@ class _Evidence:
         doubtful = [family for family in families if spellings.common_spellings(family)[1:]]
         if not doubtful:
             return column
-        apart = [f for f in doubtful if self._chance_of_one_label(f, values) * len(doubtful) < spellings.significance(f)]
+        apart = [
+            f
+            for f in doubtful
+            if self._chance_of_one_label(f, values) * len(doubtful) < spellings.significance(f)
+        ]
         counts: dict[str, int] = {}
         for family in families:
             counts |= family if family in apart else {spellings.leader(family): family.total()}

@@ -55,6 +55,8 @@ def measure_coverage(
         if np.isfinite(y[:seen]).all() and not len(gaps):
             raise
         return None  # its gaps leave too little
+    if model.report and model.report.interrupted:  # its bounds say nothing of a whole search's
+        raise KeyboardInterrupt
 
     steps = min(steps, (len(y) - seen) // 2)
     origins = [
