@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-import polars as pl
+import numpy as np
 import pytest
 
 from sengi.errors import InputError
-from sengi.reading.dates import parse_dates, parse_each_date
+from sengi.reading.cells import as_dates
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,38 @@ def test_a_short_year_that_may_come_first_is_refused(column):
     assert column("15-01-24", "16-01-24")[0] == datetime(2024, 1, 15)
 
 
-@pytest.mark.parametrize("day", ["2024-12-31", "31/12/24", "Tue, Dec 31, 2024", "2024Q4", "2024-02-30", ""])
-def test_plain_python_agrees_with_polars(day):
-    for time in ("", "T14:05:30.25+01:00", " 12:05 AM", " 2:05:01,5 pm", " 24:00", " 26:00:00", " noon"):
-        cells = [(day + time).strip(), ""]
-        assert parse_each_date(cells) == parse_dates(pl.Series(cells), None).to_list()
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%y %I:%M:%S %p",
+        "%a %d %b %Y %H.%M.%S",
+        "%d.%m.%Y %H.%M.%S",
+        "%Y-%m-%dT%H:%M:%S",
+    ],
+)
+def test_what_strftime_writes_is_read_back(column, form):
+    seconds = np.random.default_rng(0).integers(0, 1_600_000_000, 200)
+    moments = seconds.astype("datetime64[s]").tolist()
+    assert column(*(moment.strftime(form) for moment in moments)) == moments
+
+
+def test_times_with_full_stops_are_told_from_dates(column, read):
+    assert column("18.00.00", "9.03.04") == [datetime(1970, 1, 1, 18), datetime(1970, 1, 1, 9, 3, 4)]
+    assert column("18.03.04", "19.03.04") == [datetime(2004, 3, 18), datetime(2004, 3, 19)]
+    assert read("Time\n18.03.04\n").frame()["Time"][0] == datetime(1970, 1, 1, 18, 3, 4)
+    noon = np.datetime64("1970-01-01T12")
+    assert as_dates("a", np.array(["18.03.04"]), near=noon).item() == datetime(1970, 1, 1, 18, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "years", [[1965], [1945, 1968, 1969, 1999, 2005], [*range(1920, 1999, 3)], [2019, 2024, 2031]]
+)
+def test_a_column_settles_its_century(column, years):
+    assert [day.year for day in column(*(f"3/15/{year % 100:02}" for year in years))] == years
+
+
+def test_a_century_that_could_be_either_is_refused_unless_fitting_showed_it(column):
+    with pytest.raises(InputError, match=r"'3/15/65' may lie in the future.*years in full"):
+        column("3/15/22", "3/15/40", "3/15/65")
+    assert as_dates("a", np.array(["3/15/22"]), near=np.datetime64("1960")).item().year == 1922

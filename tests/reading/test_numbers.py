@@ -20,14 +20,29 @@ def test_a_bad_cell_is_named_only_when_asked_for(read, cell, problem):
 
 @pytest.mark.parametrize(
     "text",
-    ["a;b\n1,234;0,5\n", "a;b\n1.234;0.5\n", "a\tb\n1.234\t5\n", "a;b\n1.234;1,2\n0.5;3\n", "a\n1.234\n"],
+    [
+        "a;b\n1,234;0,5\n",
+        "a;b\n1.234;0.5\n",
+        "a\tb\n1.234\t5\n",
+        "a\tb\n1.234\t5\n1987\t5\n",
+        "a,b\n1.234,5\n987,5\n",
+        "a;b\n1.234;1,2\n0.5;3\n",
+        "a\n1.234\n",
+    ],
 )
 def test_other_cells_settle_a_decimal_mark(read, text):
     assert read(text).numbers(["a"])[0, 0] == 1.234
 
 
 @pytest.mark.parametrize(
-    "text", ['a,b\n"1,234",5\n', "a;b\n1,234;5\n", "a;b\n1.234;5\n", 'a,b\n1.234,"0,5"\n']
+    "text",
+    [
+        'a,b\n"1,234",5\n',
+        "a;b\n1,234;5\n",
+        "a;b\n1.234;5\n",
+        "a\tb\n1.234\t5\n987\t6\n",
+        'a,b\n1.234,"0,5"\n',
+    ],
 )
 def test_ambiguous_numbers(read, text):
     with pytest.raises(InputError, match=r"Line 2 .*234' is ambiguous.*--decimal"):
@@ -90,9 +105,7 @@ def test_many_values_of_one_unit_are_no_codes(column):
     assert column("3G", "4G", "5G") == ["3G", "4G", "5G"]
 
 
-@pytest.mark.parametrize(
-    "cells", [["ND"] * 30 + [f"0.{i}" for i in range(10)], ["1.2 ± 0.1", "1.3 ± 0.2"], ["1.2×10^3", "4×10⁻²"]]
-)
+@pytest.mark.parametrize("cells", [["1.2 ± 0.1", "1.3 ± 0.2"], ["1.2×10^3", "4×10⁻²"]])
 def test_measurements_never_become_categories(column, cells):
     with pytest.raises(InputError, match=r"Line 2 .*not a usable number"):
         column(*cells)

@@ -68,7 +68,7 @@ def test_size_limit(read, monkeypatch, pack, name):
 def test_quoted_lines_cross_blocks(read, monkeypatch, block):
     monkeypatch.setattr(delimited, "BLOCK", block)
     table = read("n,note\n" + "".join(f'{i},"a ""b""\nc,\nd"\n{i},\n' for i in range(9)))
-    assert table.frame(table.names).rows() == [(i, note) for i in range(9) for note in ('a "b"\nc,\nd', None)]
+    assert table.frame(table.names).rows() == [(i, note) for i in range(9) for note in ('a "b" c, d', None)]
     assert table.lines[-1] == 37
 
 

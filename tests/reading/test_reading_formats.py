@@ -19,7 +19,7 @@ NAMES = ["x", "n", "kind", "day", "at", "ok"]
 ROWS = [
     [1.234, 3, "a, b", date(2024, 1, 2), datetime(2024, 1, 2, 3, 4, 5), True],
     [None, -4, None, date(2024, 3, 4), datetime(2024, 1, 2), False],
-    [1e-12 / 8, 5, "c\nd", None, datetime(2024, 1, 3, 12), True],
+    [1e-12 / 8, 5, "c d", None, datetime(2024, 1, 3, 12), True],
 ]
 FRAME = pl.DataFrame(ROWS, NAMES, orient="row")
 TYPED = FRAME.cast({"n": pl.Float64, "day": pl.Datetime("us"), "ok": pl.String})

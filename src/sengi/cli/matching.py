@@ -1,7 +1,7 @@
 """Finding a model's inputs among the columns of a new file."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -10,6 +10,10 @@ from sengi.cli.common import remark
 from sengi.errors import InputError
 from sengi.network.network import Network
 from sengi.reading.table import Table
+from sengi.reading.units import conversion, describe_mismatch
+
+if TYPE_CHECKING:
+    from sengi.tables.learning.encoding import Column
 
 
 def typed_frame(table: Table, names: Sequence[str], kinds: dict[str, Any]) -> pl.DataFrame:
@@ -33,18 +37,32 @@ def estimator_inputs(model: Any, table: Table) -> pl.DataFrame:
     else:
         used = [column.name for column in model.encoding_.used]
         places = match(table, names, used, model.target_names_ or ())
-    kinds = {places[column.name]: column.kind for column in model.encoding_.used}
     if any(column.decimal_comma for column in model.columns_):
         table.assumes_point = False
-    frame, absent = typed_frame(table, list(kinds), kinds), pl.repeat(None, len(table), eager=True)
-    for column in model.encoding_.used:
-        unit = table.units.get(places[column.name])
-        if unit and column.unit and unit != column.unit:
-            raise InputError(
-                f"The column {column.name!r} of {table.source} is in {unit!r}, but this model was fitted to "
-                f"{column.unit!r}. Convert it."
-            )
-    return pl.DataFrame({c.name: frame[places[c.name]] if c.code else absent for c in model.columns_})
+    given = {column.name: _as_fitted(column, table, places[column.name]) for column in model.encoding_.used}
+    absent = pl.repeat(None, len(table), eager=True)
+    return pl.DataFrame({name: given.get(name, absent) for name in names})
+
+
+def _as_fitted(column: "Column", table: Table, name: str) -> pl.Series:
+    from sengi.tables.learning.frames import hints, in_fitted_unit
+
+    values = table.frame([name], {name: column.kind}, {name: hints(column)}).to_series()
+    if column.kind != "number":
+        return values.cast(pl.Categorical) if column.kind == "category" else values
+    numbers = values.to_numpy()
+    converted = in_fitted_unit(column, table.units.get(name, ""), numbers, table.source)
+    if converted is not numbers:
+        table.notes.append(f"Divided {name!r} by 100, since this model was fitted to shares such as 0.05.")
+    return pl.Series(converted, nan_to_null=True)
+
+
+def refuse_other_units(table: Table, units: Mapping[str, str]) -> None:
+    """Refuse a column that is not in the unit that `units` holds for it."""
+    for name in filter(table.__contains__, units):
+        values, given = table.numbers([name], allow_missing=True), table.units.get(table.find(name), "")
+        if conversion(given, units[name], values, largest=0) != 1:
+            raise InputError(f"The column {name!r} of {table.source} {describe_mismatch(given, units[name])}")
 
 
 def network_inputs(network: Network, table: Table, taken: Collection[str] = ()) -> Sequence[str]:

@@ -17,7 +17,7 @@ from sengi.cli.matching import estimator_inputs, expected_header, network_inputs
 from sengi.cli.replaying import simulated
 from sengi.errors import InputError, ModelFileError
 from sengi.formats.model_file import load
-from sengi.network.labels import labels_for
+from sengi.network.labels import decisions_for, labels_for
 from sengi.network.network import Network
 from sengi.reading.table import Dialect, Table, read_table
 from sengi.reading.writing import write_csv
@@ -54,7 +54,8 @@ def predict(
     """Write a prediction for each row of a table to standard output, as CSV. Columns are matched by name."""
     loaded = _load(model, data)
     network = loaded if isinstance(loaded, Network) else None
-    if probabilities and not (network.classes is not None if network else loaded.classifying):
+    classifying = network.classes is not None or network.multi_label if network else loaded.classifying
+    if probabilities and not classifying:
         raise InputError(f"{model} predicts numbers, not classes, so it has no probabilities.")
     if interval is not None:
         checks.real("--interval", interval, above=0, below=1)
@@ -123,6 +124,11 @@ def _from_estimator(model: Any, table: Table, probabilities: bool, level: float 
 
 
 def _from_network(network: Network, outputs: Array, probabilities: bool) -> dict[str, Array]:
+    if network.multi_label:
+        names = network.output_names or _unnamed(outputs)
+        decisions = np.where(np.isnan(outputs), np.array(None), decisions_for(outputs))
+        each = {f"{name}=1": p for name, p in zip(names, outputs.T, strict=True) if probabilities}
+        return dict(zip(names, decisions.T, strict=True)) | each
     if network.classes is None:
         return dict(zip(network.output_names or _unnamed(outputs), outputs.T, strict=True))
     (name,) = network.output_names or ["y"]

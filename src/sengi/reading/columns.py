@@ -1,41 +1,62 @@
-"""One column of text: which kind it is, and its cells as labels."""
+"""A file's column of text, handed to the reader of columns. Polars does what needs no judgement, for speed."""
 
-from typing import Literal
-
+import numpy as np
 import polars as pl
 
-from sengi.reading.dates import look_like_dates
-from sengi.reading.grid import CellError
+from sengi.checks import Array
+from sengi.reading import kinds
+from sengi.reading.distinct import CellError, Cells, some_rows
+from sengi.reading.kinds import Kind, Rules
 from sengi.reading.missing import NO_LABEL, NO_NUMBER
-from sengi.reading.numerals import look_like_numbers
+from sengi.reading.numerals import DOUBTFUL, decimal_marks, settle_mark
 
-MANY_VALUES = 8  # more distinct numbers than a set of labels is likely to hold
-_SAMPLE = 2000  # cells, from which the kind of a column is judged
-
-
-def kind_of(cells: pl.Series) -> Literal["number", "date", "category"]:
-    """What at least half of the cells that are not missing look like."""
-    present = sample(cells)
-    if 2 * look_like_numbers(present).sum() >= len(present):
-        return "number"
-    if 2 * look_like_dates(present).sum() >= len(present):
-        return "date"
-    return "number" if _are_measurements(present.unique()) else "category"
+_GLANCE = 200  # cells
+_ISO = {
+    r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
+    r"^\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d(\.\d{1,6})?$": "%Y-%m-%d %H:%M:%S%.f",
+    r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,6})?$": "%Y-%m-%dT%H:%M:%S%.f",
+}
 
 
-def sample(cells: pl.Series) -> pl.Series:
+def distinct_cells(texts: pl.Series) -> Cells:
+    distinct = texts.unique(maintain_order=True)
+    if len(distinct) == len(texts):
+        return Cells(texts.to_list(), np.arange(len(texts)))
+    codes = texts.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int64)
+    return Cells(distinct.to_list(), codes.to_numpy())
+
+
+def kind_of(texts: pl.Series) -> Kind:
+    """What a glance at the column says."""
+    return kinds.kind_of(Cells.of(sample(texts).head(_GLANCE).to_list()))
+
+
+def sample(texts: pl.Series) -> pl.Series:
     """Some of the cells that are not missing, from all over the column."""
-    some = cells.sample(min(len(cells), _SAMPLE), seed=0)
+    some = texts.gather(some_rows(len(texts)))
     present = some.filter(~some.str.contains(NO_NUMBER))
-    if 10 * len(present) < len(some):
-        present = cells.filter(~cells.str.contains(NO_NUMBER))
-    return present
+    return present if 10 * len(present) >= len(some) else texts.filter(~texts.str.contains(NO_NUMBER))
 
 
-def as_categories(cells: pl.Series) -> pl.Series:
-    """Null for missing. Spellings that no reader could tell apart become one."""
-    labels = cells.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    return labels.set(cells.str.contains(NO_LABEL), None)
+def proven_marks(texts: pl.Series) -> set[str]:
+    """The decimal marks that a column proves, if it holds numbers."""
+    some = sample(texts)
+    telling = some.filter(some.str.contains("[.,]") & ~some.str.contains(DOUBTFUL))
+    marks = decimal_marks(telling.unique(maintain_order=True).head(_GLANCE))
+    is_plain = not some.str.contains(r"[^-+0-9.,]|\..*\.").any()
+    return marks if marks and (is_plain or kind_of(some) == "number") else set()
+
+
+def read_plain(texts: pl.Series, rules: Rules, kind: str | None) -> Array | None:
+    """What the reader would give, if every cell is a bare number or an ISO date, or is missing. Else None."""
+    glance = texts.head(_GLANCE)
+    if kind in (None, "number") and (numbers := _plain_numbers(texts, glance, rules)) is not None:
+        return numbers
+    for shape, form in _ISO.items() if kind in (None, "date") else ():
+        if glance.str.contains(shape).any() and (texts.str.contains(shape) | (texts == "")).all():
+            dates = texts.str.to_datetime(form, time_unit="us", strict=False)
+            return dates.to_numpy() if _are_missing(texts, dates.is_null()) else None
+    return None
 
 
 def as_classes(cells: pl.Series) -> pl.Series:
@@ -52,15 +73,28 @@ def as_classes(cells: pl.Series) -> pl.Series:
     return frame.select(label.get(pl.col("count").arg_max()).over("folded")).to_series()
 
 
-def refuse_strays(cells: pl.Series, values: pl.Series, problem: str) -> None:
-    """Every cell that gave no value must be a missing one."""
-    unread = values.is_null().arg_true()
-    if len(strays := unread.filter(~cells.gather(unread).str.contains(NO_NUMBER))):
-        raise CellError(strays[0], problem)
+def _plain_numbers(texts: pl.Series, glance: pl.Series, rules: Rules) -> Array | None:
+    mark = rules.decimal or ("," if glance.str.contains(",", literal=True).any() else ".")
+    for cells in glance, texts:
+        pointed = cells if mark == "." else cells.str.replace_many({",": ".", ".": ","})
+        values = pointed.cast(pl.Float64, strict=False)
+        if not _are_missing(cells, ~values.is_finite().fill_null(False)):
+            return None
+    return values.to_numpy() if rules.decimal or _is_decimal(mark, texts, glance, rules) else None
 
 
-def _are_measurements(distinct: pl.Series) -> bool:
-    """Many numbers beside a word that is repeated, such as "ND"; or many of one unit, as 273K is and 12B is not."""
-    if distinct.str.extract(r"\d([A-Z]{1,2})$").n_unique() == 1:
-        distinct = distinct.str.replace(r"(\d)[A-Z]{1,2}$", "$1")
-    return look_like_numbers(distinct).sum() >= max(MANY_VALUES, len(distinct) / 2)
+def _is_decimal(mark: str, texts: pl.Series, glance: pl.Series, rules: Rules) -> bool:
+    """Whether the only mark in a column is no separator of thousands. One cell of each form is enough to tell."""
+    if decimal_marks(glance.head(20)) or not (is_doubtful := texts.str.contains(DOUBTFUL)).any():
+        return True
+    others = texts.filter(~is_doubtful)
+    forms = (others.filter(others.str.contains(form)) for form in (r"\d[.,]|[.,]\d", r"^[-+]?\d+$", r"\d{4}"))
+    try:
+        witnesses = [cells[0] for cells in (texts.filter(is_doubtful), *forms) if len(cells)]
+        return settle_mark(witnesses, rules.usual) == mark
+    except CellError:
+        return False
+
+
+def _are_missing(texts: pl.Series, where: pl.Series) -> bool:
+    return not where.any() or bool(texts.filter(where).str.contains(NO_NUMBER).all())

@@ -2,168 +2,124 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING
 
-import polars as pl
+import numpy as np
 
-from sengi.reading.grid import CellError
+from sengi.checks import Array
+from sengi.reading.days import DAY, parse_days, read_day
+from sengi.reading.distinct import CellError, factorised, some_rows
 
-_MONTHS = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
-    "oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
-_NUMBERS = {name[:3]: number for number, name in enumerate(re.sub(r"\(.*?\)", "", _MONTHS).split("|"), 1)}
-_NAME = rf"(?P<m>{_MONTHS})\.?"
-_DAY, _YEAR = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th)?", r"(?P<y>[0-9]{4}|[0-9]{2})"
-_LONG_YEAR, _MONTH = r"(?P<y>[12][0-9]{3})", r"(?P<m>0[1-9]|1[0-2])"
+if TYPE_CHECKING:
+    import polars as pl
 
-# The groups a and b are the day and the month, in an order that the column must settle.
-_DAYS = (
-    rf"(?P<y>[0-9]{{4}})[-/.](?P<m>[0-9]{{1,2}})[-/.]{_DAY}",
-    rf"(?P<a>[0-9]{{1,2}})[-/](?P<b>[0-9]{{1,2}})[-/]{_YEAR}",
-    rf"(?P<a>[0-9]{{1,2}})\. ?(?P<b>[0-9]{{1,2}})\. ?{_LONG_YEAR}",
-    r"(?P<a>[0-9]{2})\.(?P<b>[0-9]{2})\.(?P<y>[0-9]{2})",
-    rf"{_DAY}[-/. ]*{_NAME}[-/, ]*{_YEAR}",
-    rf"{_NAME}[-/ ]+{_DAY}[-/, ]+{_YEAR}",
-    rf"{_LONG_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
-    rf"{_LONG_YEAR}[-/]{_MONTH}",
-    rf"{_MONTH}[-/]{_LONG_YEAR}",
-    rf"{_NAME}[-/, ]+{_LONG_YEAR}",
-    rf"{_NAME}-(?P<y>[0-9]{{2}})",  # as a spreadsheet shows a month
-    rf"{_LONG_YEAR}[- ]?q(?P<q>[1-4])",
-    rf"q(?P<q>[1-4])[-/ ]{_LONG_YEAR}",
-)
-_PACKED = rf"{_LONG_YEAR}{_MONTH}(?P<d>[0-9]{{2}})?"  # a number, unless a date is called for
+EPOCH = np.datetime64(0, "us")
+_NO_DAY = "\0"  # stands for the day of a bare time
+
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_TIME = (
-    r"(?P<hour>[01]?[0-9]|2[0-4]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?"
-    r"(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt|[a-z]{1,3}[sde]t)?"
-    r"(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?"
+_BEFORE_TIME, _HOUR, _SIXTY = r"(?:t|_|,? +(?:at )?)", r"(?:[01]?[0-9]|2[0-4])", "[0-5][0-9]"
+_SECOND = rf"{_SIXTY}(?:[.,][0-9]+)?"
+_AFTER_HOUR = (
+    rf"({_SIXTY})(?::({_SECOND}))? ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt|[a-z]{{1,3}}[sde]t)?"
+    r"(?:([-+])([0-9]{2}):?([0-9]{2})?)?"
 )
-_ELAPSED = r"^([0-9]{2,5})(:[0-5][0-9]:[0-5][0-9](?:[.,][0-9]+)?)$"  # its hours may pass 24
-_BEFORE_TIME = r"(?:t|_|,? +(?:at )?)"
-_PARTS = rf"^{_WEEKDAY}(?P<day>.*?)(?:(?:^|{_BEFORE_TIME}){_TIME})?$"
-_SHAPE = re.sub(r"\?P<\w+>", "?:", rf"(?i)^({_WEEKDAY}({'|'.join(_DAYS)})({_BEFORE_TIME}{_TIME})?|{_TIME})$")
-_PATTERNS = [re.compile(pattern) for pattern in (*_DAYS, _PACKED)]
-_ISO = {
-    r"^\d{4}-\d\d-\d\d$": "%Y-%m-%d",
-    r"^\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d(\.\d+)?$": "%Y-%m-%d %H:%M:%S%.f",
-    r"^\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d+)?$": "%Y-%m-%dT%H:%M:%S%.f",
-}
+_TIME, _DOTTED = rf"{_HOUR}:{_AFTER_HOUR}", rf"({_HOUR})\.({_SIXTY})\.({_SECOND})"
+_ELAPSED = rf"[0-9]{{2,5}}:{_SIXTY}:{_SECOND}"  # its hours may pass 24
+_SHAPE = (
+    rf"(?i)^(?:{_WEEKDAY}(?:{DAY})(?:{_BEFORE_TIME}(?:{_TIME}|{_DOTTED}|{_HOUR}\.{_SIXTY}))?"
+    rf"|{_TIME}|{_DOTTED}|{_ELAPSED})$"
+)
+_CLOCK_NAME = r"(?i)(?!.*dat).*(time|zeit|clock|hour|\b(ora|hora|heure|tijd|tid|aika|klo)\b)"
+
+looks_like_date = re.compile(_SHAPE).match
+_day_and_hour = re.compile(rf"{_WEEKDAY}(.*?){_BEFORE_TIME}({_HOUR})|()([0-9]{{1,5}})").fullmatch
+_after_hour, _dotted = re.compile(_AFTER_HOUR).fullmatch, re.compile(_DOTTED).fullmatch
+_DOTTED_AFTER_DAY = re.compile(rf"(?<=[0-9])({_BEFORE_TIME}{_HOUR})\.({_SIXTY})(?:\.({_SECOND}))?$", re.I)
 
 
-def look_like_dates(cells: pl.Series) -> pl.Series:
-    """Which cells are meant as dates or times, whether or not the calendar has them."""
-    return cells.str.contains(f"{_SHAPE}|{_ELAPSED}")
+def look_like_dates(cells: "pl.Series") -> "pl.Series":
+    """Which cells of a file's column are meant as dates or times, whether or not the calendar has them."""
+    return cells.str.contains(_SHAPE)
 
 
-def parse_dates(cells: pl.Series, day_first: bool | None, *, utc: bool = False) -> pl.Series:
-    """Datetime("us"), with null for the rest. A bare time counts from 1970-01-01.
+def parse_dates(
+    texts: Sequence[str],
+    day_first: bool | None = None,
+    *,
+    utc: bool = False,
+    near: np.datetime64 | None = None,
+    name: str = "",
+) -> Array:
+    """datetime64[us], with NaT for the rest. A bare time counts from 1970-01-01.
 
     A time is the one on the wall, which daily and weekly habits follow. With `utc`, its offset is taken off.
+    The dates are known to lie around `near`, if that is given. The column's `name` may say that they are times.
+
+    >>> parse_dates(["31 Dec 2024 2:05 PM", "18:30", "soon"]).astype("datetime64[m]").astype(str).tolist()
+    ['2024-12-31T14:05', '1970-01-01T18:30', 'NaT']
     """
-    for shape, form in _ISO.items():
-        if (cells.str.contains(shape) | (cells == "")).all():
-            return cells.str.to_datetime(form, time_unit="us", strict=False)
-    parts = cells.str.replace(_ELAPSED, "0$2").str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
-    parts = parts.with_columns(hour=pl.coalesce(cells.str.extract(_ELAPSED), "hour"))
-    spellings = parts["day"].fill_null("")
-    days = _days(spellings.set(parts["hour"].is_not_null() & (spellings == ""), "1970-01-01"), day_first)
-    return parts.select(pl.lit(days).cast(pl.Datetime("us")) + _time_of_day(utc)).to_series()
-
-
-def looks_like_date(cell: str) -> bool:
-    return bool(re.match(_SHAPE, cell) or re.match(_ELAPSED, cell))
-
-
-def parse_each_date(cells: Sequence[str]) -> list[datetime | None]:
-    """As `parse_dates` with no options, in plain Python. Polars hangs in a forked process."""
+    # A million stamps have few spellings up to their first colon, and few from there on.
+    texts = _with_colons(texts, near, name)
+    heads, head_codes = factorised([text[: text.find(":") + 1] or text for text in texts])
+    tails, tail_codes = factorised([text.partition(":")[2] for text in texts])
     try:
-        return [datetime.fromisoformat(cell).replace(tzinfo=None) if cell else None for cell in cells]
-    except ValueError:
-        pairs = [_day_and_time(cell) for cell in cells]
-    rows = {spelling: row for row, (spelling, _) in enumerate(pairs)}
-    try:
-        days = dict(zip(rows, _read_days(list(rows), None), strict=True))
+        days, hours = _days_and_hours(heads, day_first, near)
     except CellError as error:
-        raise CellError(list(rows.values())[error.row], error.problem) from None
-    return [datetime.combine(day, time()) + since if (day := days[text]) else None for text, since in pairs]
+        error.row = int((head_codes == error.row).argmax())
+        raise
+    seconds, halves, offsets = np.array([_rest(tail) for tail in tails]).reshape(-1, 3)[tail_codes].T
+    hours = np.where(np.isnan(halves), hours[head_codes], hours[head_codes] % 12 + halves)
+    seconds = 3600 * hours + seconds - (offsets if utc else 0)
+    return days[head_codes] + (1e6 * seconds).round().astype("timedelta64[us]")
 
 
-def _day_and_time(cell: str) -> tuple[str, timedelta]:
-    elapsed = re.match(_ELAPSED, cell)
-    parts = re.match(_PARTS, re.sub(_ELAPSED, r"0\2", cell).lower())
-    if not parts or not parts["hour"]:
-        return parts["day"] if parts else "", timedelta()
-    hour = int(elapsed[1] if elapsed else parts["hour"])
-    hour = hour % 12 + 12 * (parts["half"] == "p") if parts["half"] else hour
-    seconds = float((parts["second"] or "0").replace(",", "."))
-    return parts["day"] or "1970-01-01", timedelta(hours=hour, minutes=int(parts["minute"]), seconds=seconds)
-
-
-def _time_of_day(utc: bool) -> pl.Expr:
-    hour, minute, second, hours, minutes = (
-        pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
-        for name in ("hour", "minute", "second", "hours", "minutes")
-    )
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    zone = (60 * hours + minutes) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1) if utc else 0
-    return ((60 * (60 * hour + minute - zone) + second) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-
-
-def _days(cells: pl.Series, day_first: bool | None) -> pl.Series:
-    spellings = cells.unique(maintain_order=True)
+def _days_and_hours(
+    heads: list[str], day_first: bool | None, near: np.datetime64 | None
+) -> tuple[Array, Array]:
+    pairs = [_split(head.lower()) for head in heads]
+    spellings, codes = factorised([day for day, _ in pairs])
     try:
-        days = pl.Series(_read_days(spellings.to_list(), day_first), dtype=pl.Date)
+        days = parse_days(spellings, day_first, None if near is None else near.astype("M8[D]").item().year)
     except CellError as error:
-        raise CellError((cells == spellings[error.row]).arg_true()[0], error.problem) from None
-    return cells.replace_strict(spellings, days, return_dtype=pl.Date)
+        error.row = int((codes == error.row).argmax())
+        raise
+    dates = np.array(days, "datetime64[us]")
+    dates[[spelling == _NO_DAY for spelling in spellings]] = EPOCH
+    return dates[codes], np.array([hour for _, hour in pairs], float)
 
 
-def _read_days(spellings: Sequence[str], day_first: bool | None) -> list[date | None]:
-    """The order of day and month is the one that fits more of the spellings. Dots put the day first."""
-    fields = [_fields(spelling) for spelling in spellings]
-    if day_first is not None:
-        return [_date(parts, day_first) for parts in fields]
-    by_day, by_month = ([_date(parts, order) for parts in fields] for order in (True, False))
-    misfits = by_day.count(None) - by_month.count(None)
-    for row, (one, other) in enumerate(zip(by_day, by_month, strict=True)):
-        if not misfits and one and other and one != other and re.search("[-/]", spellings[row]):
-            raise CellError(row, "may have the day or the month first. Add --day-first or --month-first.")
-    days = by_day if misfits <= 0 else by_month
-    if _may_begin_with_years([parts for parts in fields if parts], [day for day in days if day]):
-        problem = "may have the year first. Write years in full, or add --day-first or --month-first."
-        raise CellError(next(row for row, day in enumerate(days) if day), problem)
-    return days
+def _split(head: str) -> tuple[str, int]:
+    """The spelling of the day, and the hour."""
+    if not head.endswith(":"):
+        return re.sub(f"^{_WEEKDAY}", "", head), 0
+    parts = _day_and_hour(head[:-1])
+    return ("", 0) if not parts else (parts[1], int(parts[2])) if parts[2] else (_NO_DAY, int(parts[4]))
 
 
-def _may_begin_with_years(fields: list[dict[str, str]], days: list[date]) -> bool:
-    """Whether dates such as 24-01-15 and 24-01-16 all lie closer together with the year first."""
-    if not days or not all(len(parts.get("a", "")) == len(parts["y"]) == 2 for parts in fields):
+def _rest(tail: str) -> tuple[float, float, float]:
+    """The seconds past the hour, the hours that AM or PM adds, and the seconds ahead of UTC."""
+    if not (parts := _after_hour(tail.lower())):
+        return np.nan if tail else 0, np.nan, 0
+    minute, second, half, sign, hours, minutes = parts.groups("0")
+    offset = (3600 * int(hours) + 60 * int(minutes)) * (-1 if sign == "-" else 1)
+    return 60 * int(minute) + float(second.replace(",", ".")), {"a": 0, "p": 12}.get(half, np.nan), offset
+
+
+def _with_colons(texts: Sequence[str], near: np.datetime64 | None, name: str) -> Sequence[str]:
+    """With 18:00:00 for 18.00.00, after a day or in a column of such times."""
+    some = [texts[row] for row in some_rows(len(texts))]
+    if any(map(_DOTTED_AFTER_DAY.search, some)):
+        return [_DOTTED_AFTER_DAY.sub(r"\1:\2:\3", text).removesuffix(":") for text in texts]
+    if _are_dotted_times([text for text in some if looks_like_date(text)], near, name):
+        return [text.replace(".", ":", 2) if _dotted(text) else text for text in texts]
+    return texts
+
+
+def _are_dotted_times(texts: list[str], near: np.datetime64 | None, name: str) -> bool:
+    """Whether cells such as 18.03.04 are times: if some can be no date, or what is known of the column says so."""
+    if not texts or not all(map(_dotted, texts)):
         return False
-    readings = (_date({"y": parts["a"], "m": parts["b"], "d": parts["y"]}, True) for parts in fields)
-    turned = [day for day in readings if day]
-    return len(turned) == len(fields) and max(turned) - min(turned) < max(days) - min(days)
-
-
-def _fields(spelling: str) -> dict[str, str]:
-    return next((match.groupdict() for pattern in _PATTERNS if (match := pattern.fullmatch(spelling))), {})
-
-
-def _date(fields: dict[str, str], day_first: bool) -> date | None:
-    if not fields:
-        return None
-    if "q" in fields:
-        return date(int(fields["y"]), 3 * int(fields["q"]) - 2, 1)
-    day, month = (
-        fields.get(name) or "1" for name in ("dm" if "m" in fields else "ab" if day_first else "ba")
-    )
-    year = int(fields["y"])
-    if len(fields["y"]) == 2:
-        year += 2000 if year < 69 else 1900  # as POSIX has it
-    number = int(month) if month.isdigit() else _NUMBERS[month[:3]]
-    try:
-        return date(year, number, int(day))
-    except ValueError:
-        return None
+    if near is not None:
+        return bool(near.astype("M8[D]") == EPOCH)
+    may_be_days = any(all(read_day(text, order) for text in texts) for order in (True, False))
+    return not may_be_days or bool(re.match(_CLOCK_NAME, name))

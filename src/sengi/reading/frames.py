@@ -1,12 +1,63 @@
-"""Data frames and other array-likes, as NumPy arrays and the names of their columns."""
+"""Data frames and other array-likes, as NumPy arrays and the names of their columns.
 
-from collections.abc import Sequence
+A Polars frame is only ever asked for single columns, since its queries hang in a forked process.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sengi.checks import Array, suggestion
 from sengi.errors import InputError
+from sengi.reading.zones import wall_times
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The columns of any kind of data frame, as its own library holds them."""
+
+    names: tuple[Any, ...]
+    series: list[Any]
+    rows: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, len(self.series)
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        arrays = [as_array("A column", column) for column in self.series]
+        if not all(array.dtype.kind in "biuf" for array in arrays):
+            arrays = [array.astype(object) for array in arrays]
+        return np.asarray(np.stack(arrays, axis=1) if arrays else np.empty(self.shape), dtype)
+
+
+def as_frame(data: Any) -> Frame | None:
+    """Any data frame that Narwhals knows, an Arrow record batch, a dict of columns or a structured array."""
+    if isinstance(data, np.ndarray):
+        names = data.dtype.names
+        return Frame(names, [data[name] for name in names], len(data)) if names and data.ndim == 1 else None
+    if isinstance(data, Frame):
+        return data
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if _is_pandas(data):  # whose names may repeat, which Narwhals refuses
+        return Frame(tuple(data.columns), [c for _, c in data.items()], len(data)) if data.ndim == 2 else None
+    if not hasattr(type(data), "columns"):
+        return None
+    import narwhals as nw
+
+    is_batch = isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ()))
+    frame = nw.from_native(sys.modules["pyarrow"].table(data) if is_batch else data, pass_through=True)
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return Frame(tuple(frame.columns), [column.to_native() for column in frame.iter_columns()], len(frame))
 
 
 def as_array(name: str, data: Any) -> Array:
@@ -14,6 +65,8 @@ def as_array(name: str, data: Any) -> Array:
         return np.where(data.mask, np.array(np.nan if data.dtype.kind in "biuf" else None), data.data)
     if hasattr(data, "toarray"):
         raise InputError(f"{name} is a sparse matrix, but sengi takes dense arrays. Try {name}.toarray().")
+    if not _is_pandas(data) and (frame := as_frame(data)) is not None:
+        return np.asarray(frame)
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -27,7 +80,10 @@ def as_array(name: str, data: Any) -> Array:
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns, if they are distinct and all text."""
-    names = tuple(getattr(data, "columns", ()))
+    if _is_pandas(data):
+        names = tuple(data.columns) if data.ndim == 2 else ()
+    else:
+        names = () if (frame := as_frame(data)) is None else frame.names
     return (
         names if names and all(isinstance(n, str) for n in names) and len(set(names)) == len(names) else None
     )
@@ -35,12 +91,62 @@ def column_names(data: Any) -> tuple[str, ...] | None:
 
 def by_name(name: str, data: Any, wanted: Sequence[str] | None) -> Any:
     """The columns `wanted` of a data frame, in that order. Anything else passes as it is."""
-    if wanted is None or (found := column_names(data)) is None:
+    if wanted is None or (found := column_names(data)) is None or found == tuple(wanted):
         return data
+    frame = as_frame(data)
+    assert frame is not None
+    columns = dict(zip(found, frame.series, strict=True))
     for column in wanted:
-        if column not in found:
+        if column not in columns:
             raise InputError(
                 f"{name} has no column {column!r}, which this network was fitted with."
                 f"{suggestion(column, found)} To match columns by position, pass an array."
             )
-    return data[list(wanted)]
+    return Frame(tuple(wanted), [columns[column] for column in wanted], frame.rows)
+
+
+def to_numpy(column: Any) -> Array:
+    """One column. A time with a zone becomes the one on the wall, and a period becomes its start."""
+    if isinstance(column, np.ndarray):
+        return as_array("A column", column) if np.ma.isMaskedArray(column) else column
+    kind = _type_of(column)
+    if _is_pandas(column):
+        if str(kind).startswith("period"):
+            column = column.dt.to_timestamp()
+        elif getattr(kind, "tz", None):
+            column = column.dt.tz_localize(None)
+        return column.to_numpy()
+    if kind is None:
+        return np.array(column, object)
+    if is_categorical(column) and hasattr(kind, "value_type"):  # Arrow would fill the gaps with some label
+        column = column.cast(kind.value_type)
+    zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
+    array = (
+        column.to_numpy() if hasattr(column, "dtype") and hasattr(column, "to_numpy") else np.asarray(column)
+    )
+    return wall_times(array, zone) if zone else array
+
+
+def is_categorical(column: Any) -> bool:
+    return str(_type_of(column)).lower().startswith(("categor", "enum", "dictionary"))
+
+
+def _type_of(column: Any) -> Any:
+    return column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
+
+
+def _is_pandas(data: Any) -> bool:
+    return hasattr(type(data), "iloc")
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Frame | None:
+    if not data or not all(hasattr(c, "__len__") and not isinstance(c, str) for c in data.values()):
+        return None
+    lengths = {name: len(column) for name, column in data.items()}
+    if len(set(lengths.values())) > 1:
+        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        raise InputError(
+            f"The column {short!r} has {lengths[short]:,} rows, but {long!r} has {lengths[long]:,}. "
+            "Give every column one cell for each row."
+        )
+    return Frame(tuple(data), list(data.values()), max(lengths.values()))

@@ -1,4 +1,4 @@
-"""Cells as trimmed text: a whole sheet, and the grid of data within it. Every format comes down to these."""
+"""A whole sheet, and the grid of data within it. Every format comes down to these."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,12 +8,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sengi.checks import Array
+from sengi.reading.zones import Zoned, wall_times
+
 Indices: TypeAlias = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Every row of a file, titles and empty rows included."""
+    """Every row of a file, titles and empty rows included.
+
+    `column` gives cells as trimmed text. Where a format holds numbers or dates as such, `typed` gives those.
+    """
 
     source: str
     separator: str  # empty if the file is not text
@@ -22,6 +28,7 @@ class Sheet:
     counts: Indices  # of the cells in each row
     used: Indices  # the same, without trailing empty cells
     lines: Indices  # on which each row begins
+    typed: Callable[[int], Array | Zoned | None] | None = None
 
     def where(self, row: int) -> str:
         return f"{'Line' if self.separator else 'Row'} {self.lines[row]} of {self.source}"
@@ -46,6 +53,12 @@ class Grid:
     def column(self, position: int) -> pl.Series:
         return self.sheet.column(position).gather(self.rows)
 
+    def typed(self, position: int, *, utc: bool) -> Array | None:
+        values = self.sheet.typed(position) if self.sheet.typed else None
+        if isinstance(values, Zoned):
+            values = values.utc if utc else wall_times(*values)
+        return None if values is None else values[self.rows]
+
     def where(self, row: int) -> str:
         return self.sheet.where(self.rows[row])
 
@@ -54,8 +67,14 @@ class Grid:
         return replace(self, rows=kept, places=places, notes=[*self.notes, note])
 
 
-class CellError(Exception):
-    """What is wrong with one cell of a column. The table adds where it is and what it holds."""
-
-    def __init__(self, row: int, problem: str) -> None:
-        self.row, self.problem = row, problem
+def typed_grid(
+    source: str,
+    header: list[str],
+    height: int,
+    columns: tuple[Callable[[int], pl.Series], Callable[[int], Array | Zoned | None]],
+    notes: list[str],
+) -> Grid:
+    """The grid of a format that has nothing but data, given its `columns` as text and as typed arrays."""
+    rows, counts = np.arange(height), np.full(height, len(header))
+    sheet = Sheet(source, "", columns[0], [], counts, counts, rows + 1, columns[1])
+    return Grid(sheet, header, True, rows, rows, notes)

@@ -19,3 +19,19 @@ NO_LABEL = rf"^(?:{_one_of(EXACT)}|(?i:{_one_of(ANY_CASE)}))$"
 # spreadsheet in any language, such as #WERT! and #NV.
 AMONG_NUMBERS = r"none|nat?|n\.a\.?|missing|[-\u2013\u2014.]+|#n[/.]?[avd]|#[^\s!?]+[!?]"
 NO_NUMBER = rf"{NO_LABEL}|^(?i:{AMONG_NUMBERS})$"
+# What an instrument or a plant's historian writes when it has no reading. Each can be a label too, so it is
+# missing only beside numbers.
+FAULTS = (
+    r"[-+#]?(?:err(?:or)?|fault|fail(?:ed|ure)?|bad(?: (?:input|data|value|quality))?|invalid|void|no (?:data|value)"
+    r"|(?:over|under)(?:[- ]?(?:flow|range|load))?|ovf|ovld|ovr|o\.?l\.?|out of (?:range|service|serv)|offline"
+    r"|(?:i/o )?time ?out|(?:comm|calc|sensor) (?:fail(?:ed|ure)?|error|fault)|scan off|not connect(?:ed)?|shutdown"
+    r"|pt created|intf shut|unknown|nil|nan|1\.#(?:ind|qnan)0*|\*+|#+|\?+)|err(?:or)?[-:_ ]*[0-9]+"
+)
+
+is_no_number = re.compile(NO_NUMBER).match
+is_fault = re.compile(FAULTS, re.IGNORECASE).fullmatch
+_ANY_CASE = frozenset(ANY_CASE)
+
+
+def is_no_label(text: str) -> bool:
+    return text.lower() in _ANY_CASE or text in EXACT

@@ -8,6 +8,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.reading.cells import as_dates
 from sengi.reading.frames import as_array
 
 HOUR, DAY = 3600, 86400  # seconds
@@ -58,7 +59,7 @@ def read_moments(name: str, stamps: Any, rows: int) -> Moments:
 def _typed(name: str, stamps: Array) -> Array:
     """As an array of numbers, datetime64 or timedelta64."""
     if stamps.dtype.kind in "iu" and _are_packed_dates(stamps):
-        return _from_text(name, stamps.astype(str))
+        return as_dates(name, stamps.astype(str))
     if stamps.dtype.kind in "iufmM":
         return stamps
     cells = [None if cell is None or cell != cell else cell for cell in stamps.tolist()]
@@ -68,7 +69,7 @@ def _typed(name: str, stamps: Array) -> Array:
         return spans if isinstance(first, timedelta) else spans + np.datetime64(_EPOCH)
     if hasattr(first, "ordinal"):  # the periods of pandas
         return np.array([np.nan if cell is None else cell.ordinal for cell in cells])
-    return np.array(cells, float) if isinstance(first, Number) else _from_text(name, stamps)
+    return np.array(cells, float) if isinstance(first, Number) else as_dates(name, stamps)
 
 
 def _since_epoch(stamp: datetime | time | timedelta) -> timedelta:
@@ -84,9 +85,3 @@ def _are_packed_dates(numbers: Array) -> bool:
     if months.min() < 100001 or months.max() > 299912:
         return False
     return bool(((months % 100 >= 1) & (months % 100 <= 12) & (days >= 1) & (days <= 31)).all())
-
-
-def _from_text(name: str, cells: Array) -> Array:
-    from sengi.reading.cells import as_dates  # it imports Polars, which numbers and dates do not need
-
-    return as_dates(name, cells)

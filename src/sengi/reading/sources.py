@@ -16,10 +16,12 @@ from sengi.reading.delimited import split_text
 from sengi.reading.dialect import Dialect
 from sengi.reading.grid import Grid
 from sengi.reading.layout import find_table
+from sengi.reading.matrices import holds_arrays, read_matlab, read_numpy
 from sengi.reading.parquet import read_parquet
 from sengi.reading.workbooks import read_workbook
 
 _GZIP, _ZIP, _OLD_OFFICE, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_MATLAB, _NUMPY = b"MATLAB 5.0 MAT-file", b"\x93NUMPY"
 
 
 def read_grid(path: Path, dialect: Dialect, expected: frozenset[str]) -> Grid:
@@ -30,8 +32,12 @@ def read_grid(path: Path, dialect: Dialect, expected: frozenset[str]) -> Grid:
             file = _open(path, source, stack)
             if _begins(file, _OLD_OFFICE):
                 raise InputError(f"{source} is an xls workbook, or has a password. Save it as xlsx or CSV.")
+            if _begins(file, _MATLAB) or path.suffix.lower() == ".mat":
+                return read_matlab(file, source, dialect)
+            if _begins(file, _NUMPY) or (_begins(file, _ZIP) and holds_arrays(file)):
+                return read_numpy(file, source, dialect)
             if _begins(file, _ZIP):
-                return find_table(read_workbook(file, source, dialect), dialect, expected)
+                return read_workbook(file, source, dialect, expected)
             if _begins(file, _PARQUET) or path.suffix.lower() == ".parquet":
                 return read_parquet(file, source, dialect)
             text = stack.enter_context(_decoded(file, dialect.encoding))

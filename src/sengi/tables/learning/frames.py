@@ -9,18 +9,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.reading import cells
-from sengi.reading.frames import by_name, column_names
-from sengi.tables.learning.encoding import MAX_COLUMNS
+from sengi.reading.frames import Frame, as_frame, by_name, column_names
+from sengi.reading.units import conversion, describe_mismatch
+from sengi.tables.learning.codes import DateCode, NumberCode
+from sengi.tables.learning.encoding import MAX_COLUMNS, Column
 
 
 def read_first(estimator: Any, X: Any) -> tuple[list[str], list[Array]]:
     """The names and cells of the table that `estimator` is being fitted to."""
     X = _as_table(X, estimator)
-    validate_data(estimator, X, skip_check_array=True)
+    validate_data(estimator, np.empty((0, X.shape[1])), skip_check_array=True)
+    if given := column_names(X):
+        estimator.feature_names_in_ = np.array(given, object)
     if not 0 < X.shape[1] <= MAX_COLUMNS or not X.shape[0]:
         raise InputError(f"X has shape {X.shape}, but it must have rows, and 1 to {MAX_COLUMNS:,} columns.")
-    names = list(column_names(X) or (f"x{number}" for number in range(X.shape[1])))
-    return names, [cells.plain(name, given) for name, given in zip(names, _columns(X), strict=True)]
+    names = list(given or (f"x{number}" for number in range(X.shape[1])))
+    return names, [cells.plain(name, values) for name, values in zip(names, _columns(X), strict=True)]
 
 
 def read_new(estimator: Any, X: Any) -> tuple[list[Array], int]:
@@ -28,7 +32,7 @@ def read_new(estimator: Any, X: Any) -> tuple[list[Array], int]:
     check_is_fitted(estimator)
     X, used = _as_table(X, estimator), estimator.encoding_.used
     given = _matched(estimator, X, [column.name for column in used])
-    return [column.read(values) for column, values in zip(used, given, strict=True)], X.shape[0]
+    return [_as_fitted(column, values) for column, values in zip(used, given, strict=True)], X.shape[0]
 
 
 def read_every(estimator: Any, X: Any) -> list[Array]:
@@ -36,6 +40,48 @@ def read_every(estimator: Any, X: Any) -> list[Array]:
     names = [column.name for column in estimator.columns_]
     given = _matched(estimator, _as_table(X, estimator), names)
     return [cells.plain(name, values) for name, values in zip(names, given, strict=True)]
+
+
+def with_units(columns: list[Column], X: Any) -> list[Column]:
+    """The columns, each with the unit that stands beside its numbers in the text of `X`, such as "5 kg"."""
+    pairs = zip(columns, _columns(_as_table(X, None)), strict=True)
+    return [c._replace(unit=cells.unit_of(given)) if c.kind == "number" else c for c, given in pairs]
+
+
+def hints(column: Column) -> dict[str, Any]:
+    """What fitting showed of a column, which a few new rows may not: whether it has gaps, and when its dates lie."""
+    if isinstance(column.code, NumberCode):
+        return {"codes_are_gaps": column.code.flags_missing}
+    if isinstance(column.code, DateCode):
+        return {"near": np.datetime64(int(np.mean(_ends(column.code.days))), "D")}
+    return {}
+
+
+def in_fitted_unit(column: Column, unit: str, values: Array, source: str) -> Array:
+    """New numbers in this `unit`, converted to the one that the column was fitted to, or else refused."""
+    assert isinstance(column.code, NumberCode)
+    factor = conversion(unit, column.unit, values, max(map(abs, _ends(column.code))))
+    if factor is None:
+        raise InputError(f"The column {column.name!r} of {source} {describe_mismatch(unit, column.unit)}")
+    return values if factor == 1 else factor * values
+
+
+def _ends(code: NumberCode) -> tuple[float, float]:
+    """The lowest and highest values in fitting, as far as the code shows them."""
+    return (
+        (code.knots[0], code.knots[-1])
+        if code.knots
+        else (code.centre - code.scale, code.centre + code.scale)
+    )
+
+
+def _as_fitted(column: Column, given: Any) -> Array:
+    if column.kind == "date":
+        return cells.as_dates(column.name, given, **hints(column))
+    if column.kind != "number":
+        return column.read(given)
+    values, unit = column.read(cells.as_numbers(column.name, given, **hints(column))), cells.unit_of(given)
+    return in_fitted_unit(column, unit, values, "X") if unit else values
 
 
 def _matched(estimator: Any, X: Any, names: list[str]) -> list[Any]:
@@ -52,18 +98,12 @@ def _matched(estimator: Any, X: Any, names: list[str]) -> list[Any]:
 
 
 def _as_table(X: Any, estimator: Any) -> Any:
-    if _is_frame(X):
-        return X
+    if (frame := as_frame(X)) is not None:
+        return frame
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         X = np.array(X, object)  # keep the numbers among text as they are
     return check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
 
 
-def _is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "dtypes")
-
-
-def _columns(data: Any) -> list[Any]:
-    if not _is_frame(data):
-        return list(data.T)
-    return [data.iloc[:, i] for i in range(data.shape[1])] if hasattr(data, "iloc") else data.get_columns()
+def _columns(table: Frame | Array) -> list[Any]:
+    return table.series if isinstance(table, Frame) else list(table.T)

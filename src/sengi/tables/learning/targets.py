@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.reading.frames import as_array, column_names
+from sengi.reading.frames import as_array, as_frame, column_names
 
 
 def read_targets(y: Any, estimator: Any, dtype: Any) -> tuple[Array, bool, tuple[str, ...] | None]:
@@ -16,7 +16,7 @@ def read_targets(y: Any, estimator: Any, dtype: Any) -> tuple[Array, bool, tuple
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
     name = getattr(y, "name", None)
     names = column_names(y) or ((name,) if isinstance(name, str) and name else None)
-    given = as_array("y", y) if hasattr(y, "to_numpy") else y
+    given = as_array("y", y) if hasattr(y, "to_numpy") or as_frame(y) is not None else y
     array = check_array(
         given, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name="y", estimator=estimator
     )
