@@ -6,9 +6,9 @@ import polars as pl
 from sengi.checks import Array
 from sengi.reading import kinds
 from sengi.reading.distinct import CellError, Cells, some_rows
-from sengi.reading.kinds import Kind, Rules
+from sengi.reading.kinds import Kind, Reading, Rules
 from sengi.reading.missing import NO_LABEL, NO_NUMBER
-from sengi.reading.numerals import DOUBTFUL, decimal_marks, settle_mark
+from sengi.reading.numerals import DOUBTFUL, decimal_marks, looks_like_number, parse_numbers, settle_mark
 
 _GLANCE = 200  # cells
 _ISO = {
@@ -47,15 +47,17 @@ def proven_marks(texts: pl.Series) -> set[str]:
     return marks if marks and (is_plain or kind_of(some) == "number") else set()
 
 
-def read_plain(texts: pl.Series, rules: Rules, kind: str | None) -> Array | None:
-    """What the reader would give, if every cell is a bare number or an ISO date, or is missing. Else None."""
+def read_plain(texts: pl.Series, rules: Rules, kind: str | None) -> Reading | None:
+    """What the reader would give, if every cell is a plain number, an ISO date or missing. Else None."""
     glance = texts.head(_GLANCE)
-    if kind in (None, "number") and (numbers := _plain_numbers(texts, glance, rules)) is not None:
-        return numbers
+    if kind in (None, "number"):
+        bare, unit = _without_unit(texts)
+        if (numbers := _plain_numbers(bare, bare.head(_GLANCE), rules)) is not None:
+            return Reading(numbers, unit)
     for shape, form in _ISO.items() if kind in (None, "date") else ():
         if glance.str.contains(shape).any() and (texts.str.contains(shape) | (texts == "")).all():
             dates = texts.str.to_datetime(form, time_unit="us", strict=False)
-            return dates.to_numpy() if _are_missing(texts, dates.is_null()) else None
+            return Reading(dates.to_numpy()) if _are_missing(texts, dates.is_null()) else None
     return None
 
 
@@ -71,6 +73,15 @@ def as_classes(cells: pl.Series) -> pl.Series:
     folded = label.str.normalize("NFC").str.replace_all(r"\s+", " ")
     frame = frame.with_columns(count=pl.len().over(label), folded=folded)
     return frame.select(label.get(pl.col("count").arg_max()).over("folded")).to_series()
+
+
+def _without_unit(texts: pl.Series) -> tuple[pl.Series, str]:
+    """The cells without the unit of the first, if all that are not missing end in it."""
+    first = texts[0] if len(texts) else ""
+    unit = parse_numbers([first], ".", lambda *_: None)[1] if looks_like_number(first) else ""
+    if not unit or not _are_missing(texts, ~texts.str.contains(rf"[0-9] ?{pl.escape_regex(unit)}$")):
+        return texts, ""
+    return texts.str.strip_suffix(unit).str.strip_chars_end(), unit
 
 
 def _plain_numbers(texts: pl.Series, glance: pl.Series, rules: Rules) -> Array | None:

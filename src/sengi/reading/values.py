@@ -52,8 +52,8 @@ class Values:
     def readable_numbers(self, name: str) -> Array:
         """With NaN for every cell that is no number."""
         rules, texts = Rules(name, self._dialect.decimal, self._usual_mark), self.texts(name)
-        if (values := read_plain(texts, rules, "number")) is not None:
-            return values
+        if reading := read_plain(texts, rules, "number"):
+            return reading.values
         cells = distinct_cells(texts)
         return parse_numbers(cells.texts, rules.decimal, rules.usual)[0][cells.codes]
 
@@ -71,10 +71,9 @@ class Values:
         """The values of the distinct cells with the code of each row, or else those of the rows with None."""
         typed = None if kind == "category" else self._typed(rules.name, rules.utc)
         if typed is None:
-            values = read_plain(texts := self.texts(rules.name), rules, kind)
-        else:
-            values = read_typed(typed, kind)
-        if values is not None:
+            if reading := read_plain(texts := self.texts(rules.name), rules, kind):
+                return reading, None
+        elif (values := read_typed(typed, kind)) is not None:
             return Reading(values), None
         cells = distinct_cells(texts) if typed is None else cells_of(typed)
         reading = read_cells(cells, rules, kind)
