@@ -62,6 +62,19 @@ def champions():
         )
 
 
+def by_id():
+    """The defaults on Gymnasium itself. This takes most of an hour."""
+    common.header("task", "worst of five seeds", "median", "median seconds")
+    for name in (*GOALS, "MountainCar-v0", "FrozenLake-v1", "Blackjack-v1"):
+        task = sg.tasks.Gym(name)
+        runs = [
+            common.timed(lambda seed=seed, task=task: sg.evolve(network_for(task, seed), task, seed=seed))
+            for seed in SEEDS
+        ]
+        scores, seconds = [result.fitness for _, result in runs], np.median([time for time, _ in runs])
+        common.row(name, f"{min(scores):.3g}", f"{np.median(scores):.3g}", f"{seconds:.0f}")
+
+
 def _time_to_goal(search, is_good):
     """Seconds inside the search until it yields something good. Judging is off the clock."""
     spent = 0.0
@@ -208,4 +221,4 @@ def dask():
 
 
 if __name__ == "__main__":
-    common.run(throughput, champions, time_to_score, compiling, flappy, memory, lander, dask)
+    common.run(throughput, champions, time_to_score, compiling, flappy, memory, lander, dask, by_id)

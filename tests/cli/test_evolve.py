@@ -32,6 +32,8 @@ def test_a_gymnasium_id_with_options_and_json(sengi):
         "generations": 2,
         "reason": "generations",
         "fitness": expected.fitness,
+        "standard_error": expected.standard_error,
+        "episodes": 64,
         "model": "CartPole-v1.sengi",
         "report": None,
     }

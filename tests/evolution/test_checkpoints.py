@@ -30,7 +30,7 @@ def run(task=closeness, network=None, **options):
 
 
 def assert_same(result, expected):
-    assert (result.reason, result.history) == (expected.reason, expected.history)
+    assert (repr(result), result.history) == (repr(expected), expected.history)
     for ours, theirs in [(result.best, expected.best), (result.first, expected.first)]:
         np.testing.assert_equal((ours.params, ours.scaling), (theirs.params, theirs.scaling))
 
@@ -48,7 +48,9 @@ def test_resuming_is_exact_and_repeats_no_evaluation(strategy, path):
     for generations in (1, 4, 6, 6):
         resumed = run(noisy, strategy=strategy, generations=generations, checkpoint=path, resume=True)
     assert_same(resumed, whole)
-    assert calls == unbroken
+    assert len(set(calls)) == len(set(unbroken)) + 2 * 64  # each earlier stop graded its own champion
+    graded = {seed for seed, *_ in calls} - {seed for seed, *_ in unbroken}
+    assert [call for call in calls if call[0] not in graded] == unbroken
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -111,18 +113,56 @@ def test_another_run_is_refused_and_left_whole(change, message, path):
     assert path.read_bytes() == before
 
 
+def test_a_forgotten_resume_is_refused_before_any_work(path):
+    run(checkpoint=path)
+    before = path.read_bytes()
+    with pytest.raises(sg.InputError, match="resume=True"):
+        run(lambda net: 1 / 0, checkpoint=path)
+    assert path.read_bytes() == before
+
+
+def test_a_stored_run_keeps_the_defaults_that_it_began_with(path, monkeypatch):
+    net = sg.MLP([2, 1], ["ident"], seed=0)
+    whole = sg.evolve(net, closeness, generations=4)
+    sg.evolve(net, closeness, generations=2, checkpoint=path)
+    monkeypatch.setattr(sg.tasks.Function, "strategy", "genetic")
+    monkeypatch.setattr(sg.tasks.Function, "workload", sg.tasks.Gym.workload)
+    for generations in (3, 4):
+        resumed = sg.evolve(net, closeness, generations=generations, checkpoint=path, resume=True)
+    assert_same(resumed, whole)
+
+
+def test_a_finished_run_stays_finished_and_may_meet_a_new_target(path):
+    done = run(checkpoint=path, target=-1, generations=100)
+    assert_same(run(lambda net: 1 / 0, checkpoint=path, resume=True, target=-1, generations=100), done)
+    path.unlink()
+    early = run(checkpoint=path)
+    resumed = run(checkpoint=path, resume=True, target=early.fitness - 1, generations=100)
+    assert (resumed.reason, resumed.generations) == ("target", early.generations)
+
+
+def test_the_file_holds_the_winner_of_the_play_off(path):
+    def noisy(net, seed):
+        return closeness(net) + 5 * np.random.default_rng(seed).normal() * net.params[0]
+
+    run(noisy, generations=12, checkpoint=path)
+    resumed = run(noisy, generations=20, checkpoint=path, resume=True)
+    assert_same(resumed, run(noisy, generations=20))
+    assert np.array_equal(sg.load(path).params, resumed.best.params)
+
+
 def test_other_files_are_refused(path):
-    shutil.copy(DATA / "format-1-checkpoint.sengi", path)
+    shutil.copy(DATA / "format-1/snake-checkpoint.sengi", path)
     with pytest.raises(sg.InputError, match="not a checkpoint of evolve"):
         run(checkpoint=path, resume=True)
-    path.write_bytes((DATA / "format-1-evolution.sengi").read_bytes()[:-1])
+    path.write_bytes((DATA / "format-1/small-evolution.sengi").read_bytes()[:-1])
     with pytest.raises(sg.ModelFileError, match="damaged"):
         run(checkpoint=path, resume=True)
 
 
 def test_a_checkpoint_of_format_1_still_resumes(path):
     """The sample is `run(generations=3, checkpoint=...)`. Another BLAS may round differently."""
-    shutil.copy(DATA / "format-1-evolution.sengi", path)
+    shutil.copy(DATA / "format-1/small-evolution.sengi", path)
     seen = []
     resumed = run(checkpoint=path, resume=True, callbacks=seen.append)
     assert [record.generation for record in seen] == [4, 5, 6]

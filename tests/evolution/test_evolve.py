@@ -71,7 +71,7 @@ def test_members_share_episodes_and_elites_and_champions_play_new_ones(net):
 
     sg.evolve(net, noisy, "genetic", generations=2, population=10, episodes=2)
     groups = list(played.values())
-    assert [len(group) for group in groups] == ([10] * 2 + [3] * 4) * 2
+    assert [len(group) for group in groups] == ([10] * 2 + [3] * 4) * 2 + [1] * 64
     elite = max(groups[0], key=lambda params: closeness(net.like(params)))
     assert elite in groups[2]
     assert elite in groups[6]

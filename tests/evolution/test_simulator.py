@@ -69,6 +69,12 @@ def test_the_first_state_may_be_an_array_and_need_no_draws():
     assert task.evaluate(constant(0, 0)) == 2 * (0 + 1 + 2 + 3)
 
 
+@pytest.mark.parametrize("reward", [0.1, -1e-3, -np.inf])
+def test_a_long_sum_of_rewards_does_not_drift(reward):
+    task = Simulator(lambda random: (0, 0), lambda state, action, random: (0, 0, reward, False), 2, 200_000)
+    assert task.evaluate(constant(0, 0)) == pytest.approx(200_000 * reward, rel=2e-7)
+
+
 def test_a_choice_is_the_first_largest_output_and_nan_is_no_choice():
     task = Simulator(lambda random: ((), 0), lambda state, action, random: ((), 0, action, True), 3)
     choices = [task.evaluate(constant(*o)) for o in [(1, 0, 0), (0, 2, 2), (-3, -2, -1), (1, np.nan, 0)]]

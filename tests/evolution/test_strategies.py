@@ -1,6 +1,7 @@
 """Every registered strategy through ask and tell, and what is particular to each."""
 
 import copy
+import dataclasses
 
 import numpy as np
 import pytest
@@ -156,3 +157,20 @@ def told(fitness):
 def test_refusals(misuse, message):
     with pytest.raises(sg.InputError, match=message):
         misuse()
+
+
+def test_a_cellular_lead_spreads_no_further_than_its_reach():
+    strategy = dataclasses.replace(STRATEGIES["cellular"], rate=0, elites=0, reach=3, tournament_size=200)
+    search = strategy.start(np.zeros(2), 40)
+    leader = search.ask()[1]
+    search.tell(np.arange(40) == 1)
+    assert np.flatnonzero((search.ask() == leader).all(axis=1)).tolist() == [0, 1, 2, 3, 4, 38, 39]
+
+
+def test_the_parts_of_a_mixed_search_exchange_nothing():
+    mixed, alone = STRATEGIES["mixed"].start(np.zeros(3), 40), sg.CMAES().start(np.zeros(3), 12)
+    for _ in range(6):
+        np.testing.assert_array_equal(mixed.ask()[:12], alone.ask())
+        for search in (mixed, alone):
+            search.tell(-np.sum((search.ask() - 5) ** 2, axis=1))
+    np.testing.assert_array_equal(mixed.centre, alone.centre)

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -72,6 +74,26 @@ def test_a_dead_local_worker_is_an_error_and_the_run_resumes(tmp_path):
     with pytest.raises(sg.WorkerError, match="died"):
         outcome(mortal, workers=2, checkpoint=tmp_path / "run", callbacks=lambda record: doom.touch())
     assert outcome(fitness, checkpoint=tmp_path / "run", resume=True) == outcome(fitness)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows ends processes in another way.")
+def test_workers_end_without_pgrep_and_psutil(tmp_path):
+    script = """
+import os, sys
+sys.modules["psutil"], os.environ["PATH"] = None, ""
+import sengi as sg
+net = sg.MLP([1, 1], ["ident"])
+print(sg.evolve(net, lambda net: 1, generations=1, workers=2).fitness)
+try:
+    sg.evolve(net, lambda net: os._exit(1), workers=2)
+except sg.WorkerError:
+    print("died")
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=60, cwd=tmp_path
+    )
+    assert (done.returncode, done.stdout.split()) == (0, ["1.0", "died"])
+    assert "Traceback" not in done.stderr
 
 
 def test_a_dask_cluster_survives_the_death_of_a_worker(tmp_path):

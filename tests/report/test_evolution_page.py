@@ -52,6 +52,10 @@ def test_each_built_in_task_has_two_replays_and_needs_no_other_file(name, tmp_pa
     assert not re.search(r'(src|href)="(?!#|data:)|url\((?!#)', text)
 
 
+def test_the_standard_error_is_on_the_page(tmp_path):
+    assert re.search(r"standard error of [\d.]+ over 64 new episodes", page(tmp_path, "pendulum"))
+
+
 def test_a_task_without_a_scene_has_the_curve_alone_and_text_is_escaped(tmp_path):
     text = page(tmp_path, lambda net: -np.inf, model="<b>&.sengi")
     assert "<svg" in text

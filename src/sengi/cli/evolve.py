@@ -12,9 +12,10 @@ import sengi
 from sengi.cli.common import Json, NewModel, Report, Seed
 from sengi.cli.outputs import Outputs, same_file, unused
 from sengi.errors import InputError
+from sengi.evolution.checkpoint import Checkpoint
 from sengi.evolution.strategies import STRATEGIES
 from sengi.evolution.tasks import BUILT_IN, as_task
-from sengi.storage.atomic import writable_path
+from sengi.storage.atomic import refuse_to_replace
 
 
 def _count(help: str, least: int = 1) -> typer.models.OptionInfo:
@@ -61,8 +62,12 @@ def evolve(
     outputs = Outputs.checked(model, report)
     _check_checkpoint(checkpoint, resume, outputs)
     sizes = [chosen.inputs or 0, *hidden, chosen.outputs or 0]
+    network = sengi.MLP(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)
+    usual = (
+        Checkpoint(checkpoint, resume=resume).defaults(network, chosen)[0] if checkpoint else chosen.strategy
+    )
     result = sengi.evolve(
-        sengi.MLP(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed),
+        network,
         chosen,
         strategy,
         generations=generations,
@@ -76,9 +81,9 @@ def evolve(
         seed=seed,
     )
     if result.reason == "interrupted":  # what was gained is kept, but replaces nothing
-        outputs = Outputs(unused(model), None)
+        outputs = outputs.interrupted()
 
-    strategy, parts = strategy or chosen.strategy, []
+    strategy, parts = strategy or usual, []
     if outputs.report:
         from sengi.report.evolution import evolution_parts
 
@@ -92,7 +97,9 @@ def evolve(
             "layers": sizes,
             "generations": result.generations,
             "reason": result.reason,
-            "fitness": result.fitness if math.isfinite(result.fitness) else None,
+            "fitness": _finite(result.fitness),
+            "standard_error": _finite(result.standard_error),
+            "episodes": result.episodes,
             **outputs.to_json(),
         }
         print(json.dumps(summary, indent=2))
@@ -102,11 +109,15 @@ def evolve(
         raise typer.Exit(130)
 
 
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
 def _check_checkpoint(checkpoint: Path | None, resume: bool, outputs: Outputs) -> None:
     if checkpoint is None:
         if resume:
             raise InputError("--resume needs a file: add --checkpoint FILE.")
     elif any(same_file(checkpoint, path) for path in outputs if path):
         raise InputError("The model, the report and the checkpoint each need a file of their own.")
-    elif writable_path(checkpoint).exists() and not resume:
-        raise InputError(f"{checkpoint} exists. Add --resume to go on from it, or delete it to start afresh.")
+    elif not resume:
+        refuse_to_replace(checkpoint, "Add --resume to go on from it, or delete it to start afresh.")

@@ -11,10 +11,11 @@ from sengi import checks
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import Checkpoint
 from sengi.evolution.history import EvolveResult, Generation, Reason
-from sengi.evolution.run import Plan, begin, next_generation
+from sengi.evolution.run import Plan, Progress, Run
 from sengi.evolution.strategies import Strategy, as_strategy
 from sengi.evolution.tasks import Task, as_task
 from sengi.evolution.tasks.base import Workload
+from sengi.evolution.units import fit_to_task
 from sengi.evolution.workers import crew_for
 from sengi.network.network import Network
 from sengi.network.population import check_size
@@ -45,12 +46,12 @@ def evolve(
     """Search for the parameters with the highest fitness, starting from those of `network`, which is left as it is.
 
     task: one of `sg.tasks`, a Gymnasium id or factory, or a function from a network to a number.
-    strategy: by default `Genetic` for compiled tasks, which can afford its breadth, and `CMAES` for the rest.
-    target: stop once the champion's mean fitness on new episodes reaches this.
+    strategy: by default `Genetic` for compiled tasks, "mixed" for Gymnasium's, and `CMAES` for a function.
+    target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
     scale: whether a fresh network learns to standardise the task's observations. The champion keeps that.
     callbacks: functions called with each `Generation`. One that returns True stops the run, as Ctrl-C does.
-    checkpoint: a file that is kept up to date. With `resume`, the run goes on from it if it exists.
+    checkpoint: a file that is kept up to date. With `resume`, the run goes on from it. Without, it must be new.
     workers, executor: local cores; or a Dask client or any `concurrent.futures` executor.
     seed: fixes the result, with any number of workers.
 
@@ -64,28 +65,25 @@ def evolve(
             f"evolve takes a sengi network first, such as sg.MLP(...), but got {checks.brief(network)}."
         )
     task, listeners = as_task(task), as_callbacks(callbacks)
-    plan = _plan(network, task, strategy, population, episodes, target, seed)
     generations = checks.whole("generations", generations)
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
-    keeper = None if checkpoint is None else Checkpoint(checkpoint, task, plan, resume=resume)
+    keeper = None if checkpoint is None else Checkpoint(checkpoint, resume=resume)
+    defaults = keeper.defaults(network, task) if keeper else (task.strategy, task.workload)
+    plan = _plan(network, task, defaults, strategy, population, episodes, target, seed)
 
     template = network.like(network.params)
     history: list[Generation] = []
     with ExitStack() as stack:
-        crew = stack.enter_context(crew_for(task, workers, executor))
+        run = Run(template, stack.enter_context(crew_for(task, workers, executor)), plan)
         watcher = stack.enter_context(stage_bar(shown=progress, transient=False))
         stack.enter_context(serial_blas())
-        if keeper and keeper.resuming:
-            reached, history = keeper.resume(template)
-        else:
-            reached = begin(
-                template, task, plan, scale=scale and network.is_fresh and network.scaling is None
-            )
+        reached, history = _begin(run, keeper, scale=scale)
         try:
-            while not (reason := _reason_to_stop(history, plan, generations)):
-                later, record = next_generation(template, crew, plan, reached)
+            reached = run.resumed(reached)
+            while not (reason := _reason_to_stop(reached, plan, generations)):
+                later, record = run.next_generation(reached)
                 history.append(record)
                 reached = later
                 watcher(
@@ -97,6 +95,7 @@ def evolve(
                 if asked_to_stop(listeners, record):
                     reason = "callback"
                     break
+            reached = run.concluded(reached)
         except KeyboardInterrupt:
             if not reached.generation:
                 raise
@@ -104,29 +103,52 @@ def evolve(
         finally:
             if keeper:
                 keeper.write(template, reached, history)
-    best, first = (template.like(params, plan.seed) for params in (reached.champion, reached.first))
-    return EvolveResult(best, first, reason, history[: reached.generation])
+    best, first = (template.like(params, plan.seed) for params in (reached.verdict.params, reached.first))
+    return EvolveResult(best, first, reason, history[: reached.generation], *reached.verdict.grade, task.note)
+
+
+def _begin(run: Run, keeper: Checkpoint | None, *, scale: bool) -> tuple[Progress, list[Generation]]:
+    """Resume or start. Either way, the run's network comes to know the task's units and actions."""
+    network, task, plan = run.network, run.crew.task, run.plan
+    resumed = keeper.open(network, task, plan) if keeper else None
+    if task.actions is not None:
+        network.actions = task.actions
+    if resumed:
+        return resumed
+    fit_to_task(network, run.crew, plan, scale=scale)
+    search = plan.strategy.start(network.params, plan.workload.population, seed=plan.seed)
+    return Progress.at_start(search), []
 
 
 def _plan(
-    network: Network, task: Task, strategy: Any, population: Any, episodes: Any, target: Any, seed: Any
+    network: Network,
+    task: Task,
+    defaults: tuple[str, Workload],
+    strategy: Any,
+    population: Any,
+    episodes: Any,
+    target: Any,
+    seed: Any,
 ) -> Plan:
     task.check(network)
     if not np.isfinite(network.params).all():
         raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
-    population = task.workload.population if population is None else checks.whole("population", population, 4)
-    ramps_up = task.workload.ramps_up and episodes is None
-    episodes = task.workload.episodes if episodes is None else checks.whole("episodes", episodes, 1, 100_000)
-    check_size(network, population)
+    usual_strategy, workload = defaults
+    if population is not None:
+        workload = workload._replace(population=checks.whole("population", population, 4))
+    if episodes is not None:
+        episodes = checks.whole("episodes", episodes, 1, 100_000)
+        workload = Workload(workload.population, episodes, max(task.workload.trials, episodes))
+    check_size(network, workload.population)
     return Plan(
-        as_strategy(task.strategy if strategy is None else strategy),
-        Workload(population, episodes, max(task.workload.trials, episodes), ramps_up),
+        as_strategy(usual_strategy if strategy is None else strategy),
+        workload,
         None if target is None else checks.real("target", target, least=-math.inf),
         checks.whole("seed", seed, 0),
     )
 
 
-def _reason_to_stop(history: list[Generation], plan: Plan, generations: int) -> Reason | None:
-    if history and plan.target is not None and history[-1].champion >= plan.target:
+def _reason_to_stop(progress: Progress, plan: Plan, generations: int) -> Reason | None:
+    if plan.target is not None and progress.verdict.reaches >= plan.target:
         return "target"
-    return "generations" if len(history) >= generations else None
+    return "generations" if progress.generation >= generations else None

@@ -1,5 +1,6 @@
 """What `evolve` reports."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -26,17 +27,19 @@ class Generation(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class EvolveResult:
-    """`best` is the champion, and `first` the champion of the first generation."""
+    """`best` is the champion, and `first` the champion of the first generation.
+
+    `fitness` is the champion's mean in so many `episodes`, which had no part in choosing it.
+    """
 
     best: Network
     first: Network
     reason: Reason
     history: list[Generation]
-
-    @property
-    def fitness(self) -> float:
-        """The champion's mean fitness in its last trial."""
-        return self.history[-1].champion
+    fitness: float = math.nan
+    standard_error: float = math.nan
+    episodes: int = 0
+    note: str = ""
 
     @property
     def generations(self) -> int:
@@ -44,4 +47,13 @@ class EvolveResult:
 
     def __repr__(self) -> str:
         stopped = f"Evolution stopped after generation {self.generations}: {_EXPLANATIONS[self.reason]}."
-        return f"{stopped} The champion's fitness is {self.fitness:.6g}."
+        return f"{stopped} The champion's fitness is {self._grade}. {self.note}".rstrip()
+
+    @property
+    def _grade(self) -> str:
+        if math.isnan(self.fitness):
+            return "NaN: in some new episodes an observation, an output or a reward was not finite"
+        if not self.standard_error > 0:
+            return f"{self.fitness:.6g}"
+        error = float(f"{self.standard_error:.2g}")
+        return f"{self.fitness:.6g}, with a standard error of {error:g} over {self.episodes:,} new episodes"

@@ -1,6 +1,7 @@
 """Local worker processes that leave Ctrl-C to their parent, and never outlive it."""
 
 import os
+import shutil
 import signal
 import threading
 import time
@@ -8,8 +9,9 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
+from typing import Any
 
-import loky
+import loky.backend.utils
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 
@@ -20,9 +22,28 @@ def local_processes(workers: int) -> Iterator[Executor]:
     try:
         with _interrupts_blocked():  # the workers inherit this, and so are deaf even while Python starts
             processes.submit(int)  # the first job starts them all
+        if not _can_find_descendants():
+            _kill_without_descendants(processes._executor_manager_thread)
         yield processes
     finally:
         processes.shutdown(kill_workers=True)
+
+
+def _can_find_descendants() -> bool:
+    return os.name != "posix" or bool(loky.backend.utils.psutil or shutil.which("pgrep"))
+
+
+def _kill_without_descendants(manager: Any) -> None:
+    """Loky's own last resort calls a method that its processes lack, and Python then waits for them for ever."""
+
+    def kill_workers(reason: str = "") -> None:
+        while manager.processes:
+            _, worker = manager.processes.popitem()
+            if worker.is_alive():
+                os.kill(worker.pid, signal.SIGKILL)
+            worker.join()
+
+    manager.kill_workers = kill_workers
 
 
 @contextmanager

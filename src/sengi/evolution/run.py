@@ -1,20 +1,42 @@
 """One generation after another, and the choice of a champion."""
 
+import math
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from sengi.checks import Array
 from sengi.evolution.history import Generation
+from sengi.evolution.judging import (
+    FEWEST_NOISY,
+    Examination,
+    Grade,
+    Play,
+    best_of,
+    cross_graded,
+    play_off,
+    varies,
+)
 from sengi.evolution.strategies import Search, Strategy
 from sengi.evolution.strategies.base import State
-from sengi.evolution.tasks import Task
 from sengi.evolution.tasks.base import Workload, episode_seeds
 from sengi.evolution.workers import Crew
 from sengi.network.network import Network
-from sengi.network.scaling import Scale, Scaling
 
-_PILOT, _TRAINING, _TRIAL, _CONFIRMATION = range(4)  # separate streams of episodes
+MOST_FINALISTS = 16
+_GENERATIONS_PER_FINALIST = 4  # so that a short run has a short play-off
+_FEWEST_NOISELESS = 8  # episodes that grade a player whose scores have never varied
+_MOST_GRADING, _MOST_EXAMINING = 1024, 4096  # episodes: errors of 1/32 and 1/64 of one episode's spread
+_GRADING_SHARE, _ROUND_SHARE = 1 / 16, 1 / 1000  # of the episodes that the members have played
+_MOST_IN_FIRST_ROUND = 32
+_TIMED = 3  # members whose episodes show how long this generation's are
+
+
+class Purpose(IntEnum):
+    """Separate streams of episodes."""
+
+    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING = range(6)
 
 
 class Plan(NamedTuple):
@@ -26,68 +48,119 @@ class Plan(NamedTuple):
     seed: int
 
 
+class Verdict(NamedTuple):
+    """What a run would return if it stopped here. It has no bearing on later generations."""
+
+    params: Array
+    grade: Grade
+    is_final: bool = False  # or else the grade is the rough one from a trial
+    reaches: float = -math.inf  # a target that it was shown to reach
+
+
 class Progress(NamedTuple):
     """Where a run stands between generations. A generation makes a new one, so an error cannot tear it."""
 
     state: State
     first: Array  # the champion of the first generation
-    champion: Array
-    generation: int
+    champions: Array  # the last few that differ, the latest first
+    verdict: Verdict
+    generation: int = 0
+    played: int = 0  # episodes, by the members
+    noisy: bool = False  # whether a player's score has ever varied between episodes
+    target: float = math.inf  # that of the last generation
+
+    @classmethod
+    def at_start(cls, search: Search) -> "Progress":
+        centre = search.centre
+        return cls(search.state, centre, centre[None], Verdict(centre, Grade(math.nan, math.nan, 0)))
 
 
-def begin(network: Network, task: Task, plan: Plan, *, scale: bool) -> Progress:
-    """Start the search. A fresh `network` learns its scaling here, from what the first candidates see."""
-    search = plan.strategy.start(network.params, plan.workload.population, seed=plan.seed)
-    if scale:
-        seen = task.observations(network, search.ask(), episode_seeds(search.population, plan.seed, _PILOT))
-        if seen is not None:
-            network.scaling = Scaling(_scale_for(seen), Scale.neutral(network.topology.outputs))
-    return Progress(search.state, search.centre, search.centre, 0)
+class Run(NamedTuple):
+    network: Network
+    crew: Crew
+    plan: Plan
 
+    def next_generation(self, progress: Progress) -> tuple[Progress, Generation]:
+        """Every member plays the same episodes. Then the search's new centre, the best member and the champion
+        so far meet in a trial on new ones, so that luck in the first does not carry over."""
+        plan, workload, number = self.plan, self.plan.workload, progress.generation + 1
+        search = Search(plan.strategy, progress.state, workload.population, plan.seed, number - 1)
+        candidates = search.ask()
+        episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
+        scores = self._play(Purpose.TRAINING, number)(candidates, episodes, 0)
+        with np.errstate(all="ignore"):
+            fitness = scores.mean(axis=1)
+        search.tell(fitness)
 
-def _scale_for(seen: Array) -> Scale:
-    """Poor players see wild values, so the scale is the median deviation, which those do not inflate.
+        contenders = np.array([search.centre, progress.champions[0], candidates[best_of(scores)]])
+        trial = self._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
+        champion = contenders[best_of(trial)]
+        earlier = [params for params in progress.champions if not np.array_equal(params, champion)]
+        later = Progress(
+            search.state,
+            progress.first if number > 1 else champion,
+            np.array([champion, *(earlier if number > 1 else [])][:MOST_FINALISTS]),
+            Verdict(champion, cross_graded(trial)),
+            number,
+            progress.played + scores.size,
+            progress.noisy or varies(scores) or varies(trial),
+            math.inf if plan.target is None else plan.target,
+        )
+        if plan.target is not None and Grade.of(trial[best_of(trial)]).fitness >= plan.target:
+            later = self._examined(later, plan.target)
+        with np.errstate(all="ignore"):
+            best, mean = float(np.nanmax(fitness)), float(np.nanmean(fitness))
+        return later, Generation(number, best, mean, later.verdict.grade.fitness)
 
-    Zero often means something to a controller, such as upright or at rest. It is kept unless it is far off.
-    """
-    seen = seen[np.isfinite(seen).all(axis=1)]
-    if not len(seen):
-        return Scale.neutral(seen.shape[1])
-    middle = np.median(seen, axis=0)
-    typical, largest = np.quantile(abs(seen - middle), [0.5, 1], axis=0)
-    # A flag is mostly constant, and what never varied may yet come to, such as a leg touching the ground.
-    scale = np.where(
-        typical > 1e-4 * largest, typical, np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
-    )
-    return Scale(np.where(abs(middle) > 10 * scale, middle, 0), scale)
+    def resumed(self, progress: Progress) -> Progress:
+        """A stored champion may already reach a target that is new."""
+        target, verdict = self.plan.target, progress.verdict
+        if (
+            target is None
+            or target == progress.target
+            or not verdict.reaches < target <= verdict.grade.fitness
+        ):
+            return progress
+        return self._examined(progress._replace(target=target), target)
 
+    def _examined(self, progress: Progress, target: float) -> Progress:
+        """Find out whether the champion reaches the target, for about the cost of the run so far at most."""
+        verdict, number = progress.verdict, progress.generation
+        most = min(progress.played, _MOST_EXAMINING)
+        examination = Examination(target, number, progress.noisy, self._fewest(progress), most)
+        grade, passed = examination.sit(self._play(Purpose.EXAMINATION, number), verdict.params)
+        verdict = Verdict(verdict.params, grade, passed, target if passed else -math.inf)
+        return progress._replace(verdict=verdict, noisy=progress.noisy or grade.error > 0)
 
-def next_generation(
-    network: Network, crew: Crew, plan: Plan, progress: Progress
-) -> tuple[Progress, Generation]:
-    """Every member plays the same episodes. Then the search's new centre, the best member and the champion
-    so far meet in a trial on new ones, so that luck in the first does not carry over."""
-    workload, number = plan.workload, progress.generation + 1
+    def concluded(self, progress: Progress) -> Progress:
+        """Let the last champions play off, if luck had a part in their trials, and grade the winner."""
+        if progress.verdict.is_final:
+            return progress
+        winner, episodes = progress.champions[0], self._fewest(progress)
+        if progress.noisy:
+            winner = self._winner(progress)
+            episodes = max(episodes, min(int(_GRADING_SHARE * progress.played), _MOST_GRADING))
+        scores = self._play(Purpose.GRADING, progress.generation)(winner[None], episodes, 0)
+        return progress._replace(verdict=Verdict(winner, Grade.of(scores[0]), is_final=True))
 
-    def fitness(params: Array, episodes: int, purpose: int) -> Array:
-        return crew.fitness(network, params, episode_seeds(episodes, plan.seed, purpose, number))
+    def _winner(self, progress: Progress) -> Array:
+        finalists = progress.champions[: max(1, progress.generation // _GENERATIONS_PER_FINALIST)]
+        affordable = min(int(_ROUND_SHARE * progress.played), _MOST_IN_FIRST_ROUND)
+        play = self._play(Purpose.PLAY_OFF, progress.generation)
+        return play_off(play, finalists, max(self.plan.workload.trials, affordable))
 
-    search = Search(plan.strategy, progress.state, workload.population, plan.seed, number - 1)
-    candidates = search.ask()
-    scores = fitness(candidates, workload.episodes_in(number), _TRAINING)
-    search.tell(scores)
+    def _fewest(self, progress: Progress) -> int:
+        return max(self.plan.workload.trials, FEWEST_NOISY if progress.noisy else _FEWEST_NOISELESS)
 
-    contenders = np.array([search.centre, progress.champion, candidates[_best_of(scores)]])
-    trial = fitness(contenders, workload.trials, _TRIAL)
-    winner = 2 if np.isnan(trial).all() else _best_of(trial)
-    champion, score = contenders[winner], trial[winner]
-    if plan.target is not None and score >= plan.target:  # the best of three is flattered
-        score = fitness(champion[None], workload.trials, _CONFIRMATION)[0]
-    with np.errstate(all="ignore"):
-        record = Generation(number, float(np.nanmax(scores)), float(np.nanmean(scores)), float(score))
-    return Progress(search.state, progress.first if number > 1 else champion, champion, number), record
+    def _play(self, purpose: Purpose, generation: int) -> Play:
+        def play(params: Array, episodes: int, round_: int) -> Array:
+            key = (purpose, generation, round_) if round_ else (purpose, generation)
+            return self.crew.scores(self.network, params, episode_seeds(episodes, self.plan.seed, *key))
 
+        return play
 
-def _best_of(fitness: Array) -> int:
-    """The first of the highest. Unlike in np.nanargmax, NaN loses even to −∞."""
-    return int(np.argmax(fitness == np.nanmax(fitness)))
+    def _steps_in_an_episode(self, candidates: Array, generation: int) -> float:
+        timed = candidates[np.linspace(0, len(candidates) - 1, _TIMED, dtype=int)]
+        seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
+        seen = self.crew.task.observations(self.network, timed, seeds)
+        return 1 if seen is None else len(seen) / _TIMED

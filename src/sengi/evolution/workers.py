@@ -48,15 +48,14 @@ class Crew(NamedTuple):
         True  # the jobs that wait after an error. Loky cannot kill its workers if any is cancelled.
     )
 
-    def fitness(self, network: Network, params: Array, seeds: Array) -> Array:
-        """The mean fitness of each row of `params` over the same episodes."""
+    def scores(self, network: Network, params: Array, seeds: Array) -> Array:
+        """The fitness of each row of `params` in each of the same episodes."""
         members, every_seed = every_pair(len(params), seeds)
         if self.executor is None:
             scores = self.task.score(network, params, members, every_seed)
         else:
             scores = self._shared_out(self.executor, network, params, members, every_seed)
-        with np.errstate(all="ignore"):
-            return scores.reshape(len(params), -1).mean(axis=1)
+        return np.asarray(scores, np.float64).reshape(len(params), -1)
 
     def _shared_out(
         self, executor: Executor, network: Network, params: Array, members: Array, seeds: Array

@@ -1,11 +1,14 @@
 """How a player's outputs become an action."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
+
+_LARGEST = 1e308  # a bound past this, as float64's own limit is, counts as infinite in a file
 
 
 class Choice(NamedTuple):
@@ -14,7 +17,11 @@ class Choice(NamedTuple):
     first: int = 0
 
     def take(self, outputs: Array) -> Any:
-        return self.first + outputs.argmax(axis=-1)
+        best = outputs.argmax(axis=-1)
+        return self.first + (best if best.ndim else int(best))
+
+    def rule(self) -> Callable[[Array], Any]:
+        return self.take
 
 
 class Bounds(NamedTuple):
@@ -25,8 +32,17 @@ class Bounds(NamedTuple):
     whole: bool = False
 
     def take(self, outputs: Array) -> Any:
-        within = outputs.clip(self.low, self.high)
-        return np.floor(within + 0.5).astype(np.int64) if self.whole else within
+        return self.rule()(outputs)
+
+    def rule(self) -> Callable[[Array], Any]:
+        """`take`, made ready for the many steps of an episode."""
+        low, high, whole = np.array(self.low), np.array(self.high), self.whole
+
+        def take(outputs: Array) -> Any:
+            within = np.minimum(np.maximum(outputs, low), high)
+            return np.floor(within + 0.5).astype(np.int64) if whole else within
+
+        return take
 
 
 Actions: TypeAlias = Choice | Bounds
@@ -36,7 +52,7 @@ def actions_to_json(actions: Actions) -> dict[str, Any]:
     """An infinite bound is null."""
     if isinstance(actions, Choice):
         return {"first": actions.first}
-    low, high = ([bound if np.isfinite(bound) else None for bound in side] for side in actions[:2])
+    low, high = ([bound if abs(bound) <= _LARGEST else None for bound in side] for side in actions[:2])
     return {"low": low, "high": high, "whole": actions.whole}
 
 
@@ -44,7 +60,7 @@ def actions_from_json(data: dict[str, Any], outputs: int) -> Actions:
     if "first" in data:
         return Choice(checks.whole("The first choice", data["first"], -(2**31), 2**31))
     low, high = (
-        tuple(endless if bound is None else checks.real("A bound", bound, -1e308) for bound in data[side])
+        tuple(endless if bound is None else checks.real("A bound", bound, -_LARGEST) for bound in data[side])
         for side, endless in (("low", -np.inf), ("high", np.inf))
     )
     if not len(low) == len(high) == outputs or np.greater(low, high).any():

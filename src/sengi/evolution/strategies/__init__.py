@@ -4,8 +4,10 @@ from typing import Any
 
 from sengi import checks
 from sengi.evolution.strategies.base import Search, Strategy
+from sengi.evolution.strategies.cellular import Cellular
 from sengi.evolution.strategies.cmaes import CMAES
 from sengi.evolution.strategies.genetic import Genetic
+from sengi.evolution.strategies.mixed import Mixed
 from sengi.evolution.strategies.openai import OpenAIES
 
 __all__ = ["CMAES", "STRATEGIES", "Genetic", "OpenAIES", "Search", "Strategy", "as_strategy"]
@@ -15,6 +17,8 @@ STRATEGIES: dict[str, Strategy] = {
     "separable_cmaes": CMAES(separable=True),
     "openai_es": OpenAIES(),
     "genetic": Genetic(),
+    "cellular": Cellular(),
+    "mixed": Mixed(),
 }
 
 

@@ -83,7 +83,7 @@ class Search:
         if np.isnan(values).all():
             raise InputError(
                 f"Every fitness in generation {self.generation + 1} is NaN, so there is nothing to select. "
-                "Check the fitness for a division by zero or an overflow."
+                "Check the fitness for a division by zero, an overflow, or an observation that is not finite."
             )
         self.state = self.strategy.learn(self.state, self._asked, np.where(np.isnan(values), -np.inf, values))
         self.generation, self._asked = self.generation + 1, None

@@ -74,9 +74,12 @@ class Genetic(Strategy):
     def _select(self, fitness: Array, shape: tuple[int, int], random: np.random.Generator) -> Array:
         able = np.flatnonzero(fitness > -np.inf) if fitness.max() > -np.inf else np.arange(len(fitness))
         if self.selection == "tournament":
-            entrants = random.choice(able, (*shape, self.tournament_size))
-            return np.take_along_axis(entrants, fitness[entrants].argmax(axis=-1, keepdims=True), -1)[..., 0]
+            return self._winners(fitness, random.choice(able, (*shape, self.tournament_size)))
         values = fitness[able].clip(-1e300, 1e300)
         values -= min(values.min(), 0)
         chances = (values / values.max()) ** 2 if values.max() else np.ones(len(able))
         return random.choice(able, shape, p=chances / chances.sum())
+
+    @staticmethod
+    def _winners(fitness: Array, entrants: Array) -> Array:
+        return np.take_along_axis(entrants, fitness[entrants].argmax(axis=-1, keepdims=True), -1)[..., 0]

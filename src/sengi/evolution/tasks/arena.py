@@ -3,7 +3,7 @@
 import numpy as np
 
 from sengi.checks import Array
-from sengi.evolution.tasks.rules import Rules
+from sengi.evolution.tasks.rules import TALLY, Rules
 from sengi.kernels.buffers import allocate, allocate_rows
 from sengi.kernels.elementwise import assign, elementwise
 from sengi.kernels.lanes import Lanes
@@ -29,10 +29,11 @@ class Arena:
         self._params = allocate((self.capacity, network.params.size), dtype)
         self._seeds, keys = allocate((blocks, 1, self.width), np.int32), allocate(self.width, np.int32)
         self._entered, self._results = allocate((2, blocks, 1, self.width), dtype)
-        self.state, self.seen, (self.on, fitness), first_draws, draws = (
+        self.state, self.seen, tally, first_draws, draws = (
             allocate_rows(rows, self.width, dtype)
-            for rows in (rules.states, rules.observations, 2, rules.reset.inputs, rules.step_draws)
+            for rows in (rules.states, rules.observations, TALLY, rules.reset.inputs, rules.step_draws)
         )
+        self.on, fitness = tally[:2]
         playing = allocate(1, np.float64)  # lanes in which the last step counted
 
         reset = Program()
@@ -43,7 +44,7 @@ class Arena:
         lanes.load(program, self._params, np.arange(self.capacity, dtype=np.int32).reshape(blocks, -1))
         assign(program, keys.view(np.float32), self._seeds.view(np.float32))  # a copy keeps every bit
         assign(program, self.on, self._entered)
-        assign(program, fitness, 0.0)
+        assign(program, tally[1:], 0.0)
         program.repeat([reset], 1, 0)
         self._look(program)
         lanes.settle(program, network.scaled_rest)
@@ -56,7 +57,6 @@ class Arena:
             outputs = allocate_rows(len(outputs), self.width, dtype)
             network.scaling.outputs.outward(program, outputs, lanes.outputs)
         uniform_by_lane(program, draws, keys, stream=1)
-        tally = [self.on, fitness]
         elementwise(
             program,
             rules.step,

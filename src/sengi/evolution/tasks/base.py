@@ -1,6 +1,8 @@
 """What `evolve` asks of a task."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +10,36 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
+from sengi.network.actions import Actions
 from sengi.network.network import Network
 from sengi.network.population import Population
+from sengi.network.spaces import Spaces
+
+# Luck helps a young search out of traps and keeps an old one from polishing, so episodes grow by stages.
+_GENERATIONS_PER_STAGE, _STAGES = 25, 3
+_USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
+_TRIALS_PER_EPISODE = 4
 
 
 class Workload(NamedTuple):
     """The defaults for a generation, which depend on what an episode costs."""
 
     population: int
-    episodes: int  # for each member
-    trials: int  # episodes for each contender for champion
-    ramps_up: bool = (
-        False  # from one episode in the first generation, when members differ by far more than luck
-    )
+    episodes: int  # the most for each member
+    trials: int  # the fewest episodes for each contender for champion
+    ramps_up: bool = False  # from one episode at first, when members differ by far more than luck
+    paced: bool = False  # by the age of the search and the length of an episode
 
-    def episodes_in(self, generation: int) -> int:
-        return min(self.episodes, 1 << min(generation - 1, 20)) if self.ramps_up else self.episodes
+    def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
+        """`steps` measures an episode. Short ones are cheap and say little, so a paced run plays more of them."""
+        most = min(self.episodes, 1 << min(generation - 1, 20)) if self.ramps_up else self.episodes
+        if not self.paced or most == 1:
+            return most
+        stage = min(math.ceil(generation / _GENERATIONS_PER_STAGE), _STAGES)
+        return min(most, max(1, round(stage * math.sqrt(_USUAL_STEPS / steps()))))
+
+    def trials_after(self, episodes: int) -> int:
+        return max(self.trials, _TRIALS_PER_EPISODE * episodes) if self.paced else self.trials
 
 
 def episode_seeds(episodes: int, *key: int) -> Array:
@@ -34,11 +50,14 @@ class Task(ABC):
     """A fitness for a network in an episode, which a seed fixes. Higher is better."""
 
     name: str
-    workload: Workload
+    workload = Workload(population=64, episodes=1, trials=4)
     strategy = "cmaes"  # the default, which learns the most from each episode
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
     inputs: int | None = None
     outputs: int | None = None
+    actions: Actions | None = None  # the rule by which it acts on a player's outputs. A champion keeps it
+    spaces: Spaces | None = None
+    note = ""  # what someone who runs the champion must know
 
     @abstractmethod
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.evolution.tasks.base import Task, Workload
+from sengi.evolution.tasks.base import Task
 from sengi.network.network import Network
 
 
@@ -18,7 +18,7 @@ class Function(Task):
     """Each call gets a network of its own. A function with a parameter `seed` also gets the episode's seed,
     which is the same for every member of a generation."""
 
-    name, workload = "a function", Workload(population=64, episodes=1, trials=4)
+    name = "a function"
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._takes_seed = function, False

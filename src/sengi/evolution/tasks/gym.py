@@ -12,11 +12,20 @@ from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.evolution.tasks.base import Task, Workload
 from sengi.extras import import_extra
+from sengi.network.actions import Actions
 from sengi.network.network import Network
+from sengi.network.spaces import MISFIT, Spaces, describe_misfit
 from sengi.network.stream import Stream
 
-_STEP_LIMIT = 10_000
+STEP_LIMIT = 10_000
 _OBSERVED = 16  # episodes to learn a scaling from
+_NEW_RESET = (
+    "Gymnasium's reset(self, *, seed=None, options=None) calls super().reset(seed=seed), "
+    "and returns (observation, info)."
+)
+_FROZEN = (
+    "Run the champion without NormalizeObservation, which was switched off: it scales its own observations."
+)
 
 
 class Gym(Task):
@@ -27,7 +36,10 @@ class Gym(Task):
     limit, or else 10,000.
     """
 
-    workload = Workload(population=40, episodes=4, trials=12)
+    workload = Workload(population=160, episodes=32, trials=12, ramps_up=True, paced=True)
+    strategy = "mixed"  # nothing is known of the task, and episodes are too dear for breadth alone
+    actions: Actions
+    spaces: Spaces
 
     def __init__(self, environment: str | Callable[[], Any], steps: int | None = None) -> None:
         lead = f"{checks.brief(environment)} is not a built-in task. A Gymnasium environment"
@@ -49,22 +61,26 @@ class Gym(Task):
                 f"{checks.brief(made)}. A fitness function takes the network as its argument."
             )
         with closing(made):
-            spec = getattr(made, "spec", None)
-            self._sights, self._actions = made.observation_space, made.action_space
+            self._study(made, steps)
+
+    def _study(self, made: Any, steps: int | None) -> None:
+        from sengi.evolution.tasks import environments
+
+        spec = getattr(made, "spec", None)
         self.name = spec.id if spec else type(made).__name__
-        own_limit = spec and spec.max_episode_steps
-        self.steps = (own_limit or _STEP_LIMIT) if steps is None else checks.whole("steps", steps)
-        self._is_discrete = isinstance(self._actions, gymnasium.spaces.Discrete)
-        if (
-            not (self._is_discrete or isinstance(self._actions, gymnasium.spaces.Box))
-            or not self._sights.is_np_flattenable
-        ):
-            raise InputError(
-                f"{self.name} has the actions {self._actions} and the observations {self._sights}, but sengi "
-                "needs Discrete or Box actions, and observations of a fixed size. Convert them with a wrapper."
-            )
-        self.inputs = gymnasium.spaces.flatdim(self._sights)
-        self.outputs = int(self._actions.n) if self._is_discrete else math.prod(self._actions.shape)
+        environments.check_spaces(self.name, made)
+        environments.check_normalizers(self.name, made)
+        sights, actions = made.observation_space, made.action_space
+        self.steps = checks.whole(
+            "steps", environments.step_limit(made) or STEP_LIMIT if steps is None else steps
+        )
+        self.actions, self.spaces = environments.actions_of(actions), environments.spaces_of(sights, actions)
+        self.inputs = self.spaces.observation.size
+        self.outputs = math.prod(actions.shape) if self.spaces.action_type else int(actions.n)
+        self._rare_sights = sights if environments.layout_of(sights) is None else None
+        self._may_remember = environments.may_remember(made)
+        if any(hasattr(wrapper, "obs_rms") for wrapper in environments.running_normalizers(made)):
+            self.note = _FROZEN
 
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
         episodes = self._episodes(network, params, members, seeds)
@@ -72,8 +88,21 @@ class Gym(Task):
 
     def observations(self, network: Network, params: Array, seeds: Array) -> Array:
         members = np.arange(min(len(params), _OBSERVED))
-        episodes = self._episodes(network, params, members, seeds[members])
-        return np.array([seen for episode in episodes for seen, _ in episode])
+        played = self._episodes(network, params, members, seeds[members])
+        episodes = [np.array([seen for seen, _ in episode]) for episode in played]
+        self._check_finite(episodes)
+        return np.concatenate(episodes)
+
+    def _check_finite(self, episodes: list[Array]) -> None:
+        """A member that blows the simulation up only loses. None is to blame at a reset, or if all of them do."""
+        broken = [seen for seen in episodes if not np.isfinite(seen[-1]).all()]
+        if len(broken) == _OBSERVED or any(len(seen) == 1 for seen in broken):
+            last = broken[0][-1]
+            place = int(np.isfinite(last).argmin())
+            raise InputError(
+                f"{self.name} gives an observation that is not finite: its number {place} is {last[place]}. "
+                "A network cannot read infinite values or NaN. Give a finite one, such as the sensor's range."
+            )
 
     def _make(self) -> Any:
         import gymnasium
@@ -83,37 +112,74 @@ class Gym(Task):
     def _episodes(
         self, network: Network, params: Array, members: Array, seeds: Array
     ) -> Iterator[Iterator[tuple[Array, float]]]:
-        player = network.like(network.params)
+        """No episode may depend on those before it, since they change with the number of workers."""
+        from sengi.evolution.tasks.environments import running_normalizers
+
+        player, pairs = network.like(network.params), list(zip(members, seeds.tolist(), strict=True))
         stream = player.stream()
-        with closing(self._make()) as environment:
-            for member, seed in zip(members, seeds.tolist(), strict=True):
-                player.params[:] = params[member]
-                yield self._episode(environment, stream, seed)
+        for sitting in [[pair] for pair in pairs] if self._may_remember else [pairs]:
+            with closing(self._make()) as environment:
+                for wrapper in running_normalizers(environment):
+                    wrapper.update_running_mean = False
+                for member, seed in sitting:
+                    player.params[:] = params[member]
+                    yield self._episode(environment, stream, seed)
 
     def _episode(self, environment: Any, stream: Stream, seed: int) -> Iterator[tuple[Array, float]]:
         """What the network sees at each step, and the reward that follows."""
-        from gymnasium.spaces import Box, flatten
-
         if stream.network.warmup:
             stream.reset()
-        actions, is_box = self._actions, isinstance(self._sights, Box)
-        sight, _ = environment.reset(seed=seed)
+        sight, take, shaped = self._reset(environment, seed), self.actions.rule(), self.spaces.action
         for _ in range(self.steps):
-            seen: Any = np.array(sight).ravel() if is_box else flatten(self._sights, sight)
+            seen = self._flatten(sight)
             try:
                 outputs = stream.step(seen)
-            except InputError:
-                if np.isfinite(seen).all():
-                    raise
-                outputs = np.array([math.nan])  # a member that blows the simulation up only loses
-            if math.isnan(outputs[best := outputs.argmax()]):
+            except InputError:  # what it sees is not finite, or too large for its precision
+                outputs = np.array([math.nan])
+            if math.isnan(outputs[outputs.argmax()]):
                 yield seen, math.nan
                 return
-            if self._is_discrete:
-                action: Any = int(actions.start + best)
-            else:
-                action = outputs.reshape(actions.shape).clip(actions.low, actions.high).astype(actions.dtype)
-            sight, reward, terminated, truncated, _ = environment.step(action)
-            yield seen, float(reward)
+            try:
+                sight, reward, terminated, truncated, _ = environment.step(shaped(take(outputs)))
+            except ValueError as error:
+                self._explain_old_step(error)
+                raise
+            yield seen, float(reward.item() if type(reward) is np.ndarray else reward)
             if terminated or truncated:
                 return
+
+    def _flatten(self, sight: Any) -> Array:
+        try:
+            if self._rare_sights is not None:
+                from gymnasium.spaces import flatten
+
+                sight = flatten(self._rare_sights, sight)
+            return self.spaces.observation.flatten(sight)
+        except MISFIT as error:
+            if isinstance(sight, np.ndarray) and sight.size == self.inputs:  # such as a column for a vector
+                return sight.flatten()
+            raise InputError(
+                f"{self.name} gave the observation {checks.brief(sight)}, which does not fit its "
+                f"observation_space: {describe_misfit(error)}."
+            ) from None
+
+    def _reset(self, environment: Any, seed: int) -> Any:
+        try:
+            result = environment.reset(seed=seed)
+        except TypeError as error:
+            if any(f"unexpected keyword argument '{name}'" in str(error) for name in ("seed", "options")):
+                raise InputError(f"{self.name} has the old gym's reset: {error}. {_NEW_RESET}") from error
+            raise
+        if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], dict | None)):
+            raise InputError(
+                f"{self.name} has the old gym's reset: it gave {checks.brief(result)}. {_NEW_RESET}"
+            )
+        return result[0]
+
+    def _explain_old_step(self, error: ValueError) -> None:
+        """Any wrapper may be the first to unpack the result, so the error is all that tells."""
+        if "unpack (expected 5, got 4)" in str(error):
+            raise InputError(
+                f"{self.name} has the old gym's step, which returns four values. Gymnasium's returns five: "
+                "(observation, reward, terminated, truncated, info). For `done`, return `done, False`."
+            ) from error

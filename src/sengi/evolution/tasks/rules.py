@@ -11,7 +11,9 @@ import numpy as np
 from sengi.errors import FormulaError
 from sengi.formula import Formula, Symbol, trace
 from sengi.formula.symbol import ELEMENTWISE
+from sengi.network.actions import Bounds
 
+TALLY = 3
 _MOST_NODES = 20_000
 _SEVERAL = (tuple, list, np.ndarray)
 _ADVICE = (
@@ -40,8 +42,9 @@ class Draws:
 class Rules(NamedTuple):
     """`reset` takes its draws, and gives the state and the observation.
 
-    `step` takes its draws, the state, the network's outputs, whether the episode is still on, and the
-    fitness so far. It gives the state, the observation, those last two again, and the first of them once more.
+    `step` takes its draws, the state, the network's outputs, and a tally: whether the episode is still on, the
+    fitness so far, and what rounding has left out of that. It gives the state, the observation, the tally, and
+    the first of the tally once more.
     """
 
     reset: Formula
@@ -52,7 +55,7 @@ class Rules(NamedTuple):
 
 
 def trace_rules(
-    reset: Callable[..., Any], step: Callable[..., Any], outputs: int, bounds: Sequence[Any] | None
+    reset: Callable[..., Any], step: Callable[..., Any], outputs: int, bounds: Bounds | None
 ) -> Rules:
     sizes: dict[str, int] = {}
 
@@ -70,26 +73,41 @@ def trace_rules(
         raise FormulaError("It must return (state, observation).")
 
     def advance(random: Draws, *values: Any) -> tuple[Any, ...]:
-        state, chosen, (on, fitness) = values[: sizes["state"]], values[sizes["state"] : -2], values[-2:]
+        state, chosen, (on, *total) = (
+            values[: sizes["state"]],
+            values[sizes["state"] : -TALLY],
+            values[-TALLY:],
+        )
         match step(state if sizes["is_sequence"] else state[0], _action(chosen, bounds), random):
             case [after, observation, reward, done]:
                 if isinstance(reward, _SEVERAL) or isinstance(done, _SEVERAL):
                     raise FormulaError("Its reward and done must each be one number.")
                 broken = sum(np.isnan(output) for output in chosen)
-                fitness += np.where(on, np.where(broken, np.nan, reward), 0)
+                fitness, owed = _added(np.where(on, np.where(broken, np.nan, reward), 0), *total)
                 on = np.where(done, 0, on) if isinstance(done, Symbol) else on * (not done)
-                return *numbers("state", after), *numbers("observation", observation), on, fitness, on
+                return *numbers("state", after), *numbers("observation", observation), on, fitness, owed, on
         raise FormulaError("It must return (state, observation, reward, done).")
 
     first, _ = _traced(wraps(reset)(begin), 0)
-    later, draws = _traced(wraps(step)(advance), sizes["state"] + outputs + 2)
+    later, draws = _traced(wraps(step)(advance), sizes["state"] + outputs + TALLY)
     return Rules(first, later, sizes["state"], sizes["observation"], draws)
 
 
-def _action(outputs: Sequence[Any], bounds: Sequence[Any] | None) -> Any:
+def _added(reward: Any, fitness: Any, owed: Any) -> tuple[Any, Any]:
+    """Kahan's sum, so that float32 does not drift over a long episode. It stands still while rewards are 0,
+    so the steps that other lanes go on to play change nothing."""
+    due = np.where(reward == 0, 0, reward + owed)
+    total = fitness + due
+    return total, np.where((reward == 0) | ~(abs(total) < np.inf), owed, due - (total - fitness))
+
+
+def _action(outputs: Sequence[Any], bounds: Bounds | None) -> Any:
     """The outputs clipped to their bounds, or else the number of the first largest."""
     if bounds is not None:
-        return tuple(np.clip(output, low, high) for output, (low, high) in zip(outputs, bounds, strict=True))
+        return tuple(
+            np.clip(output, low, high)
+            for output, low, high in zip(outputs, bounds.low, bounds.high, strict=True)
+        )
     choice, top = 0 * (outputs[0] > 0), outputs[0]
     for number, output in enumerate(outputs[1:], 1):
         choice, top = np.where(output > top, number, choice), np.maximum(output, top)

@@ -13,9 +13,10 @@ from sengi.errors import InputError
 from sengi.evolution.tasks.arena import Arena
 from sengi.evolution.tasks.base import Task, Workload, episode_seeds
 from sengi.evolution.tasks.rules import trace_rules
+from sengi.network.actions import Bounds, Choice
 from sengi.network.network import Network
 
-MAX_STEPS = 10_000_000  # float32 counts exactly this far
+MAX_STEPS = 10_000_000
 _OBSERVED_STEPS = 200
 
 
@@ -46,7 +47,6 @@ class Simulator(Task):
     A state and an observation are tuples of numbers. `random` has `random()`, `uniform(low, high)` and
     `normal(loc, scale)`. If `actions` is a number of choices, the action is the number of the largest output.
     If it lists (low, high) for each output, the action is a tuple of the outputs, clipped.
-    Rewards add up in the network's precision: float32 may be 1% out after a million steps, so use float64 there.
 
     >>> import sengi as sg
     >>> def reset(random):
@@ -73,7 +73,8 @@ class Simulator(Task):
         steps: int = 1000,
     ) -> None:
         bounds = _bounds(actions) if np.iterable(actions) else None
-        self.outputs: int = checks.whole("actions", actions, 2, 1000) if bounds is None else len(bounds)
+        self.outputs: int = checks.whole("actions", actions, 2, 1000) if bounds is None else len(bounds.low)
+        self.actions = Choice() if bounds is None else bounds
         self.steps = checks.whole("steps", steps, 1, MAX_STEPS)
         self.name, self.reset, self.step = type(self).__name__, reset, step
         self._rules = trace_rules(reset, step, self.outputs, bounds)
@@ -131,7 +132,7 @@ class Simulator(Task):
         return {**vars(self), "_arenas": []}
 
 
-def _bounds(actions: Any) -> list[tuple[float, float]]:
+def _bounds(actions: Any) -> Bounds:
     try:
         bounds = [(float(low), float(high)) for low, high in actions]
     except (TypeError, ValueError):
@@ -141,4 +142,4 @@ def _bounds(actions: Any) -> list[tuple[float, float]]:
             f"actions must be a number of choices, or a (low, high) for each output such as [(-1, 1)], "
             f"but it is {checks.brief(actions)}."
         )
-    return bounds
+    return Bounds(tuple(low for low, _ in bounds), tuple(high for _, high in bounds))

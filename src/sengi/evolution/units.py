@@ -1,0 +1,123 @@
+"""Scaling a network to a task's units, so that they have no bearing on how easily it learns."""
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.evolution.judging import best_of
+from sengi.evolution.run import Plan, Purpose
+from sengi.evolution.tasks.base import episode_seeds
+from sengi.evolution.workers import Crew
+from sengi.model.activations import Activation, ident
+from sengi.network.actions import Bounds
+from sengi.network.network import Network
+from sengi.network.scaling import Scale, Scaling
+
+_ENDLESS, _ENDLESS_WHOLE = 1e18, 2**31 - 1  # bounds from here on are a type's limits, and stand for none
+_NEAR = 4  # times larger or smaller than its own range, a network learns actions without help
+_PROBES = np.concatenate([-np.geomspace(1e-2, 1e6, 400), [0], np.geomspace(1e-2, 1e6, 400)])
+_UNBOUNDED = 100  # an activation that passes this at a probe has no limit on that side
+
+
+def fit_to_task(network: Network, crew: Crew, plan: Plan, *, scale: bool) -> None:
+    """Give `network` the scaling that it lacks: of its outputs, and if `scale` of a fresh one's inputs."""
+    is_blank = scale and network.is_fresh and network.scaling is None
+    actions = crew.task.actions
+    if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
+        outputs = _output_scale(actions, network.topology.layers[-1].activation)
+        if network.origin == "drawn" and (is_blank or _is_far(outputs)):
+            _scale_outputs(network, outputs)
+        elif _is_far(outputs):
+            _adapt(network, outputs, crew, plan)
+    if is_blank:
+        seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
+        seen = crew.task.observations(network, _first_candidates(network, plan), seeds)
+        if seen is not None:
+            network.scaling = Scaling(_input_scale(seen), network.scaling_or_neutral.outputs)
+
+
+def _first_candidates(network: Network, plan: Plan) -> Array:
+    return plan.strategy.start(network.params, plan.workload.population, seed=plan.seed).ask()
+
+
+def _input_scale(seen: Array) -> Scale:
+    """Poor players see wild values, so the scale is the median deviation, which those do not inflate.
+
+    Zero often means something to a controller, such as upright or at rest. It is kept unless it is far off.
+    """
+    seen = seen[np.isfinite(seen).all(axis=1)]
+    if not len(seen):
+        return Scale.neutral(seen.shape[1])
+    middle = np.median(seen, axis=0)
+    typical, largest = np.quantile(abs(seen - middle), [0.5, 1], axis=0)
+    # A flag is mostly constant, and what never varied may yet come to, such as a leg touching the ground.
+    scale = np.where(
+        typical > 1e-4 * largest, typical, np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
+    )
+    return Scale(np.where(abs(middle) > 10 * scale, middle, 0), scale)
+
+
+def _output_scale(bounds: Bounds, activation: Activation) -> Scale:
+    """Lay the usual range of the last layer over that of each action."""
+    endless = _ENDLESS_WHOLE if bounds.whole else _ENDLESS
+    least, most = _range_of(activation)
+    spans = [
+        _span(low, high, endless, (least, most)) for low, high in zip(bounds.low, bounds.high, strict=True)
+    ]
+    low, high = np.array(spans).T + 0.5 * bounds.whole * np.array(
+        [[-1], [1]]
+    )  # an equal share for each whole
+    scale = np.where(high > low, high - low, most - least) / (most - least)
+    return Scale(low - least * scale, scale)
+
+
+def _range_of(activation: Activation) -> tuple[float, float]:
+    if activation.formula is None:  # softmax
+        return 0.0, 1.0
+    with np.errstate(all="ignore"):
+        values = activation(_PROBES)
+    least, most = (round(float(limit(values)), 2) for limit in (np.nanmin, np.nanmax))
+    return _span(least, most, _UNBOUNDED, (-1.0, 1.0)) if least < most else (-1.0, 1.0)
+
+
+def _span(low: float, high: float, endless: float, otherwise: tuple[float, float]) -> tuple[float, float]:
+    """A finite range for one that may be open. A lone bound's size is all that is known of the units."""
+    if low <= -endless:
+        return otherwise if high >= endless else (high - 2 * max(abs(high), 1), high)
+    return (low, low + 2 * max(abs(low), 1)) if high >= endless else (low, high)
+
+
+def _is_far(outputs: Scale) -> bool:
+    offset, scale = outputs
+    return bool(((scale > _NEAR) | (scale < 1 / _NEAR) | (abs(offset) > 2 * scale)).any())
+
+
+def _scale_outputs(network: Network, outputs: Scale) -> None:
+    if not outputs.is_neutral:
+        network.scaling = Scaling(network.scaling_or_neutral.inputs, outputs)
+        if network.topology.has_feedback and network.rest is None:
+            network.rest = outputs.offset
+
+
+def _adapt(network: Network, outputs: Scale, crew: Crew, plan: Plan) -> None:
+    """Parameters that were set or learned may be in the task's units already. They are taken to be unless a
+    first generation around them does better with its outputs scaled."""
+    scaled, candidates = network.like(network.params), _first_candidates(network, plan)
+    _scale_outputs(scaled, outputs)
+    heat, final = (episode_seeds(n, plan.seed, Purpose.PILOT, 0, n) for n in (1, plan.workload.trials))
+    rival = candidates[best_of(crew.scores(scaled, candidates, heat))]
+    scores = [crew.scores(network, network.params[None], final), crew.scores(scaled, rival[None], final)]
+    if best_of(np.concatenate(scores)):
+        _scale_outputs(network, outputs)
+    else:
+        _restate(network, outputs)
+
+
+def _restate(network: Network, outputs: Scale) -> None:
+    """Keep what a linear last layer gives, but move large units from its weights into the scaling."""
+    topology, last = network.topology, network.topology.layers[-1]
+    if last.activation == ident and last.bias and not topology.has_feedback:
+        outputs = Scale(outputs.offset, np.maximum(outputs.scale, 1))
+        matrix = topology.matrix(network.params, len(topology.layers) - 1)
+        matrix[-1] -= outputs.offset
+        matrix /= outputs.scale
+        _scale_outputs(network, outputs)
