@@ -63,13 +63,13 @@ def champions():
 
 
 def by_id():
-    """The defaults on Gymnasium itself. This takes most of an hour."""
-    common.header("task", "worst of five seeds", "median", "median seconds")
-    for name in (*GOALS, "MountainCar-v0", "FrozenLake-v1", "Blackjack-v1"):
+    """The defaults on Gymnasium itself. This takes ten minutes."""
+    common.header("task", "worst of three seeds", "median", "median seconds")
+    for name in ("Pendulum-v1", "FrozenLake-v1", "Blackjack-v1"):
         task = sg.tasks.Gym(name)
         runs = [
             common.timed(lambda seed=seed, task=task: sg.evolve(network_for(task, seed), task, seed=seed))
-            for seed in SEEDS
+            for seed in SEEDS[:3]
         ]
         scores, seconds = [result.fitness for _, result in runs], np.median([time for time, _ in runs])
         common.row(name, f"{min(scores):.3g}", f"{np.median(scores):.3g}", f"{seconds:.0f}")
