@@ -147,7 +147,10 @@ def _estimators(random):
         regressor.ensembles_[0].members.append(sg.MLP(sizes, ["tanh", "ident"], seed=random))
     labels = np.column_stack([np.array(AWKWARD)[np.digitize(y, [0, 1])], np.where(y > 0.5, "yes", "no")])
     classifier = sg.Classifier(**options).fit(frame, labels)
-    return {"regressor": _of_estimator(regressor, frame), "classifier": _of_estimator(classifier, frame)}
+    grouped = sg.Regressor(**options).fit(frame, y + 3 * frame["colour"].eq("Straße"), groups="colour")
+    assert grouped.ensembles_[0].fallback
+    models = {"regressor": regressor, "classifier": classifier, "identifier": grouped}
+    return {name: _of_estimator(model, frame) for name, model in models.items()}
 
 
 @cache
@@ -198,5 +201,6 @@ NAMES = [
         "champion",
         "regressor",
         "classifier",
+        "identifier",
     ],
 ]

@@ -76,14 +76,23 @@ def test_classes_keep_their_spelling(sengi, ab, labels):
     assert read(sengi("predict m.sengi new.csv").out)["kind"] == labels
 
 
-def test_merged_labels_are_listed_and_can_be_kept_apart(sengi):
-    write("d.csv", a=range(8), genotype=["AA", "Aa", "Aa", "aa", "b", "b", "b", "b"])
-    line = "fit d.csv --target genotype --epochs 1 -o m.sengi"
-    out = sengi(line).out
-    assert "'AA' as 'Aa'" in out
-    assert "'aa' as 'Aa'" in out
-    assert "Took the label" not in sengi(f"{line} --keep-case").out
-    assert sg.load("m.sengi").classes_.tolist() == ["AA", "Aa", "aa", "b"]
+def classes_after(sengi, labels, x, options=""):
+    write("d.csv", x=x, kind=labels)
+    status = sengi(f"fit d.csv --target kind --epochs 1 --effort 0.1 -o m.sengi {options}").status
+    return status or sg.load("m.sengi").classes_.tolist()
+
+
+def test_classes_that_differ_by_case_are_settled_by_the_data_or_refused(sengi, rng):
+    kind, noise = rng.integers(4, size=200), rng.normal(size=200)
+    genes, towns = np.array(["AA", "Aa", "aa", "b"])[kind], np.array(["Bath", "Bath", "BATH", "Hull"])[kind]
+    assert classes_after(sengi, genes, kind + noise) == ["AA", "Aa", "aa", "b"]
+    assert classes_after(sengi, towns, noise) == ["Bath", "Hull"]
+    assert "'AA' and 'Aa' and 'aa' in 'kind' differ only in letter case" in classes_after(sengi, genes, noise)
+    assert "--merge-case or --keep-case" in classes_after(sengi, towns, kind + noise / 9)
+    assert classes_after(sengi, towns, noise, "--keep-case") == ["BATH", "Bath", "Hull"]
+    assert len(classes_after(sengi, genes, noise, "--merge-case")) == 2
+    write("d.csv", x=noise, kind=towns)
+    assert "Took the label 'BATH' as 'Bath'" in sengi("fit d.csv --target kind --epochs 1").out
 
 
 def test_a_row_of_sums_is_refused_by_fit_alone(sengi):

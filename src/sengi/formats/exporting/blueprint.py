@@ -5,6 +5,7 @@
 A plain network is one head with one member. Only such a network can have memory.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sengi import checks
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
 class Head(NamedTuple):
     """Networks whose outputs are averaged. Each reads as many of the leading inputs as it has.
 
-    Only their topology and parameters count: the scaling is the blueprint's.
+    Only their topology and parameters count: the scaling is the blueprint's. A `fallback` takes their place in
+    a row whose identifier is new, as `Encoding.identifier_input` shows.
     """
 
     members: list[Network]
     classes: Array | None
+    fallback: Sequence[Network] = ()
 
     @property
     def outputs(self) -> int:
@@ -47,6 +50,17 @@ class Blueprint(NamedTuple):
     heads: list[Head]
     rest: Array  # what is fed back before the first step, in the network's own units
     line: "Line | None" = None
+
+    @property
+    def networks(self) -> list[Network]:
+        return [network for head in self.heads for network in (*head.members, *head.fallback)]
+
+    @property
+    def identifier_input(self) -> int:
+        """For a blueprint with a fallback."""
+        place = self.encoding.identifier_input if self.encoding else None
+        assert place is not None
+        return place
 
     @property
     def warmup(self) -> int:
@@ -77,7 +91,8 @@ def blueprint_of(model: Any) -> Blueprint:
         )
     classes = model._classes if model.classifying else [None]
     heads = [
-        Head(ensemble.members, labels) for ensemble, labels in zip(model.ensembles_, classes, strict=True)
+        Head(ensemble.members, labels, ensemble.fallback.members if ensemble.fallback else ())
+        for ensemble, labels in zip(model.ensembles_, classes, strict=True)
     ]
     inputs = [column.name for column in model.encoding_.used]
     outputs = Scale.neutral(sum(head.outputs for head in heads)) if model.classifying else model.target_scale_

@@ -73,7 +73,7 @@ def program_for(model: Any, path: Path, precision: str | None) -> Program:
     blueprint, stem, suffix = blueprint_of(model), path.stem, path.suffix.lower()
     if precision is not None:
         checks.named("precision", precision, dict.fromkeys(["float", "double"]))
-    if not all(np.isfinite(member.params).all() for head in blueprint.heads for member in head.members):
+    if not all(np.isfinite(member.params).all() for member in blueprint.networks):
         raise InputError("This model holds NaN or infinite parameters, so an export would be of no use.")
     if suffix not in (".c", ".onnx"):
         if precision == "float":

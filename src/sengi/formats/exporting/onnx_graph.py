@@ -7,6 +7,7 @@ A champion gives its `action` too, last of all.
 """
 
 import json
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, ValueInfoProto, helper
 
-from sengi.formats.exporting.blueprint import Blueprint
+from sengi.formats.exporting.blueprint import Blueprint, Head
 from sengi.formats.exporting.categories import is_numbered, label_numbers, own_numbers
 from sengi.formats.exporting.onnx_columns import along, encoded, without_marks
 from sengi.formats.exporting.onnx_tensors import Graph, Tensor, element_type, floor
@@ -52,7 +53,7 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         takes.append(_port("state", graph.dtype, memory.size))
         gives.append(_port("next_state", graph.dtype, memory.size))
     else:
-        y = graph.join([_mean(head.members, x) for head in blueprint.heads])
+        y = graph.join([_head(blueprint, head, x) for head in blueprint.heads])
     y = _outward(y, scaling.outputs)
     y = (y + along(cells, blueprint.line) if blueprint.line else y).cast(argument_type, "y")
     if blueprint.actions:
@@ -167,7 +168,14 @@ def _step(blueprint: Blueprint, network: Network, x: Tensor, memory: _Memory) ->
     return y
 
 
-def _mean(members: list[Network], x: Tensor) -> Tensor:
+def _head(blueprint: Blueprint, head: Head, x: Tensor) -> Tensor:
+    usual = _mean(head.members, x)
+    if not head.fallback:
+        return usual
+    return x.columns(blueprint.identifier_input).op("Equal", 0).choose(_mean(head.fallback, x), usual)
+
+
+def _mean(members: Sequence[Network], x: Tensor) -> Tensor:
     outputs = [_signals(m, x.columns(0, m.topology.inputs))[len(m.topology.layers)] for m in members]
     return outputs[0] if len(outputs) == 1 else reduce(add, outputs) / len(outputs)
 

@@ -43,7 +43,7 @@ def weights_fit_float(blueprint: Blueprint) -> bool:
     slopes = blueprint.line.slopes[blueprint.line.slopes != 0] if blueprint.line else np.ones(1)
     if not ((abs(slopes) > 1 / _RANGE) & (abs(slopes) < _RANGE)).all():
         return False
-    return all(abs(member.params).max() < _RANGE for head in blueprint.heads for member in head.members)
+    return all(abs(member.params).max() < _RANGE for member in blueprint.networks)
 
 
 def arguments_fit_float(blueprint: Blueprint) -> bool:

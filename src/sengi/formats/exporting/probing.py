@@ -1,5 +1,6 @@
 """Inputs that exercise a model, what Python makes of them, and how far other outputs lie from that."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,8 +103,13 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     rows = np.concatenate(probe.x)
     table = [cells(code, values) for code, values in zip(codes_of(blueprint), rows.T, strict=True)]
     inputs = blueprint.encoding.encode(table, len(rows), fine=True)
+
+    def mean(members: Sequence[Network]) -> Array:
+        return np.mean([_twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in members], 0, float)
+
+    strangers = blueprint.encoding.strangers(table, len(rows))[:, None]
     means = [
-        np.mean([_twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in head.members], 0, float)
+        np.where(strangers, mean(head.fallback), mean(head.members)) if head.fallback else mean(head.members)
         for head in blueprint.heads
     ]
     outputs = np.hstack(means) * scale + offset + (blueprint.line(table) if blueprint.line else 0)

@@ -4,6 +4,8 @@ Signal k is the array hk, and the feedback is `fed`. One that is read at a lag l
 with its present values first and each earlier step's after them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sengi.formats.exporting.blueprint import Blueprint
@@ -12,6 +14,7 @@ from sengi.formats.exporting.listing import Listing
 from sengi.formats.exporting.printing import Language, Lines, block, plus
 from sengi.model.activations import ident
 from sengi.model.topology import FEEDBACK, Layer, Topology
+from sengi.network.network import Network
 
 
 class Step:
@@ -19,13 +22,14 @@ class Step:
 
     def __init__(self, blueprint: Blueprint, language: Language) -> None:
         self._blueprint, self._language, self._listing = blueprint, language, Listing(language)
-        members = [member for head in blueprint.heads for member in head.members]
+        members = blueprint.networks
         self._topology = topology = max((m.topology for m in members), key=lambda t: t.inputs)
         self.state = {
             _name(signal): (topology.memory[signal] + 1) * topology.signal_widths[signal]
             for signal in range(FEEDBACK, len(topology.widths))
             if topology.memory[signal]
         }
+        self._functions: dict[Topology, str] = {}
         self._scratch = 0  # numbers in local arrays, at the deepest call
         self.body = self._inputs()
         if len(members) == 1:
@@ -106,26 +110,35 @@ class Step:
         return self._language.loop("i", len(scale), f"y[i] = {self._language.given(' + '.join(terms))};")
 
     def _ensembles(self) -> Lines:
-        """Members of one shape share a function."""
-        language, listing = self._language, self._listing
-        functions: dict[Topology, str] = {}
-        lines, start = [language.array("mean", len(self._blueprint.output_names))], 0
+        lines, start = [self._language.array("mean", len(self._blueprint.output_names))], 0
         for number, head in enumerate(self._blueprint.heads):
-            calls = []
-            for place, member in enumerate(head.members):
-                if (topology := member.topology) not in functions:
-                    functions[topology] = f"network{len(functions)}"
-                    add = language.loop("i", head.outputs, f"total[i] += h{len(topology.layers)}[i];")
-                    body = self._layers(topology, "w") + add
-                    listing.functions.append(language.network_function(functions[topology], body))
-                weights = listing.table(f"weights{number}_{place}", member.params)
-                calls.append(f"{functions[topology]}({weights}, h0, total);")
-            mean = f"mean[{plus(start, 'i')}] = total[i] / {language.literal(len(head.members))};"
-            clear = language.loop("i", head.outputs, f"total[i] = {language.literal(0)};")
-            average = language.loop("i", head.outputs, mean)
-            lines += block("", language.array("total", head.outputs), *clear, *calls, *average)
+            usual = self._mean(head.members, f"weights{number}", start)
+            if head.fallback:
+                fallback = self._mean(head.fallback, f"fallback{number}", start)
+                lines += block(f"if (h0[{self._blueprint.identifier_input}] == 0)", *fallback)
+            lines += block("else" if head.fallback else "", *usual)
             start += head.outputs
         return lines
+
+    def _mean(self, members: Sequence[Network], name: str, start: int) -> Lines:
+        """Fill the array `mean` from `start` on."""
+        language, outputs = self._language, members[0].topology.outputs
+        calls = [
+            f"{self._function(member.topology)}({self._listing.table(f'{name}_{place}', member.params)}, h0, total);"
+            for place, member in enumerate(members)
+        ]
+        clear = language.loop("i", outputs, f"total[i] = {language.literal(0)};")
+        mean = f"mean[{plus(start, 'i')}] = total[i] / {language.literal(len(members))};"
+        return [language.array("total", outputs), *clear, *calls, *language.loop("i", outputs, mean)]
+
+    def _function(self, topology: Topology) -> str:
+        """The name of a function that adds a network's outputs to `total`. Members of one shape share it."""
+        if topology not in self._functions:
+            self._functions[topology] = name = f"network{len(self._functions)}"
+            add = self._language.loop("i", topology.outputs, f"total[i] += h{len(topology.layers)}[i];")
+            body = self._layers(topology, "w") + add
+            self._listing.functions.append(self._language.network_function(name, body))
+        return self._functions[topology]
 
     def _layers(self, topology: Topology, weights: str) -> Lines:
         steps = (

@@ -164,7 +164,7 @@ def _ensemble(
     errors = table(arrays[f"{number}.errors"], outputs)
     fallback = None
     if data["fallback"] is not None:
-        if data["fallback"]["fallback"] is not None or not encoding.has_identifier:
+        if data["fallback"]["fallback"] is not None or encoding.identifier_input is None:
             raise ValueError("only an identifier has a fallback")
         fallback = _ensemble(data["fallback"], arrays, f"{number}.fallback", encoding, outputs)
     return Ensemble([*members], errors, [_epoch(*row) for row in data["curve"]], fallback)

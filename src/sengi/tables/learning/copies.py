@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sengi.checks import Array
-from sengi.tables.learning.codes import CategoryCode, as_number
+from sengi.tables.learning.codes import CategoryCode, NumberCode, as_number, bent
 from sengi.tables.learning.effects import Targets, some_rows
 from sengi.tables.learning.encoding import Encoding
 from sengi.tables.learning.identifiers import MANY_GROUPS, group_numbers
@@ -21,6 +21,7 @@ _REPLICATE_NUMBER = re.compile(
 )
 _DIMENSIONS = 16  # of the projection in which neighbours are sought
 _PROBES, _MOST_NEIGHBOURS = 300, 100
+_MOST_MEASURES = 16  # columns in which near copies must be seen to be near
 _LEAST_GAP = 2  # the nearest outsider's distance, over that of the farthest copy
 _EDGE = 1.3  # the same, for any one group of a table that is known to have copies
 _CHANCE_OF_GAP = 0.01  # for a row among evenly scattered ones
@@ -30,6 +31,7 @@ _SURE = 2  # standard errors, by which they must differ less
 _BY_CHANCE = 0.05  # of a group's size: the most rows that may be expected where it lies
 
 
+@np.errstate(over="ignore")
 def find_copies(encoding: Encoding, table: Sequence[Array], targets: Targets) -> Array:
     """A number for each row, which it shares with its copies. `table` has the cells of the used columns."""
     encoding, table = _what_copies_share(encoding, table)
@@ -40,7 +42,12 @@ def find_copies(encoding: Encoding, table: Sequence[Array], targets: Targets) ->
     prints, points = _prints_and_points(encoding, table)
     same = group_numbers(prints)
     first = np.unique(same, return_index=True)[1]
-    groups = _near_groups(points[first], Targets(targets.values[first], targets.are_classes))[same]
+    measured = [
+        bent(np.nan_to_num(values[first] - code.centre) / code.scale)
+        for column, values in zip(encoding.used, table, strict=True)
+        if isinstance(code := column.code, NumberCode) and code.knots
+    ][:_MOST_MEASURES]
+    groups = _near_groups(points[first], measured, Targets(targets.values[first], targets.are_classes))[same]
     sizes = np.bincount(groups)
     if sizes.max() == 1:
         return alone
@@ -89,16 +96,16 @@ def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Arra
     return np.concatenate(prints), np.concatenate(points)
 
 
-def _near_groups(points: Array, targets: Targets) -> Array:
+def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Array:
     """Each point in turn takes its free near copies. No taken point takes others, so nearness does not chain."""
     groups = np.arange(len(points))
-    if len(points) < 2 * MANY_GROUPS:
+    if len(points) < 2 * MANY_GROUPS or not measured:
         return groups
     from scipy.spatial import KDTree  # the commands start without SciPy
 
     tree = KDTree(points, balanced_tree=False)
     most = int(np.clip(tree.n // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
-    if not (radius := _radius_of_copies(tree, most, targets)):
+    if not (radius := _radius_of_copies(tree, most, measured, targets)):
         return groups
     is_free = np.ones(len(points), bool)
     for row, point in enumerate(points):
@@ -111,7 +118,7 @@ def _near_groups(points: Array, targets: Targets) -> Array:
     return group_numbers(groups)
 
 
-def _radius_of_copies(tree: Any, most: int, targets: Targets) -> float:
+def _radius_of_copies(tree: Any, most: int, measured: list[Array], targets: Targets) -> float:
     """How far near copies may lie apart, or 0 if there are none.
 
     A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,
@@ -128,14 +135,22 @@ def _radius_of_copies(tree: Any, most: int, targets: Targets) -> float:
         return 0.0
 
     last = np.where(gaps > least, gaps, 0).argmax(axis=1)[rows]
-    y = targets.matrix(np.concatenate([probes[rows], neighbours[rows, last], neighbours[rows, last + 1]]))
-    own, copy, outsider = np.split(y, 3)
-    within, beyond = (np.sum((own - other) ** 2, axis=1) for other in (copy, outsider))
+    trios = np.concatenate([probes[rows], neighbours[rows, last], neighbours[rows, last + 1]])
+    within, beyond = _differences(np.column_stack([values[trios] for values in measured]))
+    if np.mean(_LEAST_GAP**2 * within < beyond) < 0.5:  # the gaps lie between categories, not measurements
+        return 0.0
+    within, beyond = _differences(targets.matrix(trios))
     is_chance = np.sum(beyond - within) <= _SURE * np.sqrt(np.sum((beyond - within) ** 2))
     if is_chance or within.sum() > _ALIKE * beyond.sum():
         return 0.0
     inner, outer = np.quantile(logs[rows, last], 0.9), np.median(logs[rows, last + 1])
     return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))
+
+
+def _differences(trios: Array) -> tuple[Array, Array]:
+    """Given some rows, then a copy of each, then an outsider: the squared distances to those two."""
+    own, copy, outsider = np.split(trios, 3)
+    return np.sum((own - copy) ** 2, axis=1), np.sum((own - outsider) ** 2, axis=1)
 
 
 def _without_gaps(values: Array) -> Array:

@@ -92,9 +92,10 @@ class Encoding(NamedTuple):
         return [column for column in self.columns if column.code is not None]
 
     @property
-    def has_identifier(self) -> bool:
-        """Whether an identifier is among the inputs."""
-        return any(column.identifies and isinstance(column.code, CategoryCode) for column in self.columns)
+    def identifier_input(self) -> int | None:
+        """An input that is zero for a new identifier, and for no known one. None if no identifier is an input."""
+        places = (n for n, c in enumerate(self.used) if c.identifies and isinstance(c.code, CategoryCode))
+        return next((int(np.argmax(self.groups() == place)) for place in places), None)
 
     def strangers(self, table: Sequence[Array], rows: int) -> Array:
         """Whether each row has an identifier that has no input. `table` has the cells of the used columns."""

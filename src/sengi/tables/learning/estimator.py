@@ -236,7 +236,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self._learn_targets(batch, every, kin.copies, partial(search, groups=kin.known), more_to_come)
             for lesson in self._lessons(every.table, every.y, every.weights):
                 ensemble = self._found(search(Batch(encoding.anonymous(every.table), *lesson), kin.new))
-                if encoding.has_identifier:
+                if encoding.identifier_input is not None:
                     known = self._found(search(Batch(every.table, *lesson), kin.known))
                     ensemble = known._replace(fallback=ensemble)
                 self.ensembles_.append(ensemble)

@@ -23,11 +23,12 @@ class Fold(NamedTuple):
 
 
 class Kinship(NamedTuple):
-    """Three numbers for each row. Rows that share one stay together in a split of that kind."""
+    """Numbers for each row. Rows that share one stay together in a split of that kind."""
 
     copies: Array
     new: Array  # to judge a model on new identifiers or groups
     known: Array  # to judge it on further rows of the same ones
+    owners: Array | None = None  # the identifiers or groups themselves
 
 
 def find_kinship(
@@ -51,7 +52,7 @@ def find_kinship(
     is_whole = (
         np.bincount(copies)[copies] >= np.bincount(groups)[groups]
     )  # so the identifier is what they share
-    return Kinship(copies, new, group_numbers(np.where(is_whole, len(copies) + origins, copies)))
+    return Kinship(copies, new, group_numbers(np.where(is_whole, len(copies) + origins, copies)), groups)
 
 
 def search_folds(groups: Array, time: Array | None, effort: float, random: np.random.Generator) -> list[Fold]:

@@ -62,12 +62,11 @@ def assess(model: Any, rows: Rows, dates: Array | None, seed: int) -> Trials:
         return [Fold(*map(random.permutation, fold))] if fold else []
 
     identifiers = [column.name for column in model.columns_ if column.identifies]
-    is_grouped = bool(identifiers) or rows.groups is not None
-    rows = rows._replace(groups=kin.new) if is_grouped else rows
+    rows = rows._replace(groups=kin.owners)
     anonymous = rows._replace(X=rows.X.with_columns(pl.lit(None).alias(name) for name in identifiers))
     return Trials(
         _trial(model, anonymous, folds(kin.new, rows.time)),
-        _trial(model, rows, folds(kin.known, rows.time)[:1]) if is_grouped else None,
+        _trial(model, rows, folds(kin.known, rows.time)[:1]) if kin.owners is not None else None,
         _trial(model, rows, folds(kin.known, dates)) if dates is not None and rows.time is None else None,
         copies,
     )
