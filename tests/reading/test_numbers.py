@@ -79,6 +79,7 @@ def test_numbers_never_become_labels(target, cells):
         "1234.5 m/s2|-1e3 m/s2",
         "1234.5%|-1000%",
         "1234,5|1000-",
+        "１２３４．５|－１０００",
         "\u200e1234.5|–1000",
         "1.2345D+03|-1.0D+03",
     ],
@@ -86,6 +87,10 @@ def test_numbers_never_become_labels(target, cells):
 def test_spellings_of_numbers(column, cells):
     assert column(*cells.split("|"), "#DIV/0!") == [1234.5, -1000, None]
     assert column(*cells.split("|")) == [1234.5, -1000]
+
+
+def test_a_mark_after_grouped_digits_is_decimal(column):
+    assert column("1 300,125", "1'300.125") == [1300.125, 1300.125]
 
 
 def test_other_columns_settle_thousands(read):

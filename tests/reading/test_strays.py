@@ -25,6 +25,12 @@ def test_a_fault_is_a_missing_reading(read, word):
     assert word == "NAN" or table.notes == [f"Took {word!r} in 'level' as missing (1 cell)."]
 
 
+def test_faults_in_the_first_row_are_neither_names_nor_units(read):
+    assert read("a,Error\nERR,ERR\n2,2.5\n3,1\n").frame().rows() == [(None, None), (2, 2.5), (3, 1)]
+    assert read("1,ERR\n2,2.5\n5,1\n").frame().rows() == [(1, None), (2, 2.5), (5, 1)]
+    assert read("Error\nERR\n2\n3\n").target("Error")[1:].tolist() == [2, 3]
+
+
 def test_codes_are_gaps_where_categories_would_lose_the_numbers(column):
     assert column(*AGES, "PC 17599") == [*range(20, 60), None]
     assert column(*LEVELS, *["ND"] * 90) == [*map(float, LEVELS), *[None] * 90]
@@ -34,6 +40,7 @@ def test_codes_are_gaps_where_categories_would_lose_the_numbers(column):
     "cells",
     [
         ["2", "4", "more"] * 3,
+        ["0", "1", "2", "3-5", "6+"],
         ["1 year", "2 years", "10+ years"] * 2,
         [*AGES, *(f"V{i}" for i in range(9))] * 3,
     ],

@@ -12,7 +12,7 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.dates import EPOCH
 from sengi.reading.distinct import CellError, Cells, some_rows
-from sengi.reading.frames import is_categorical, to_numpy
+from sengi.reading.frames import in_microseconds, is_categorical, to_numpy
 from sengi.reading.kinds import Rules, read_cells
 from sengi.reading.numerals import parse_numbers
 
@@ -62,9 +62,7 @@ def read_typed(array: Array, kind: str | None) -> Array | None:
 
 
 def cells_of(array: Array) -> Cells:
-    if array.dtype.kind in "mM":  # finer units would come as bare numbers
-        array = array.astype(f"{array.dtype.kind}8[us]")
-    return Cells.of(array.tolist())
+    return Cells.of(in_microseconds(array).tolist())
 
 
 def _read(column: Any, rules: Rules, kind: str | None) -> Array:

@@ -33,7 +33,7 @@ class Frame:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         arrays = [as_array("A column", column) for column in self.series]
         if not all(array.dtype.kind in "biuf" for array in arrays):
-            arrays = [array.astype(object) for array in arrays]
+            arrays = [in_microseconds(array).astype(object) for array in arrays]
         return np.asarray(np.stack(arrays, axis=1) if arrays else np.empty(self.shape), dtype)
 
 
@@ -44,7 +44,7 @@ def as_frame(data: Any) -> Frame | None:
         return Frame(names, [data[name] for name in names], len(data)) if names and data.ndim == 1 else None
     if isinstance(data, Frame):
         return data
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):  # one kind of sparse matrix is a dict
         return _from_mapping(data)
     if _is_pandas(data):  # whose names may repeat, which Narwhals refuses
         return Frame(tuple(data.columns), [c for _, c in data.items()], len(data)) if data.ndim == 2 else None
@@ -125,6 +125,11 @@ def to_numpy(column: Any) -> Array:
         column.to_numpy() if hasattr(column, "dtype") and hasattr(column, "to_numpy") else np.asarray(column)
     )
     return wall_times(array, zone) if zone else array
+
+
+def in_microseconds(array: Array) -> Array:
+    """Dates and spans of time in any finer unit would become bare numbers as Python objects."""
+    return array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array
 
 
 def is_categorical(column: Any) -> bool:

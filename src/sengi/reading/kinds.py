@@ -124,6 +124,7 @@ def _numbers(cells: Cells, rules: Rules, *, may_be_categories: bool) -> Reading:
     typo = strays._replace(counts=gaps).typo(expected=bool(rules.codes_are_gaps or len(inside) > 1))
     if gaps and (rules.codes_are_gaps is False or not (known.size or rules.codes_are_gaps)):
         typo = next(iter(gaps))
+    typo = next(filter(gaps.__contains__, strays.numbers()), typo)  # such as a bound in another unit
     if typo is not None:
         raise CellError(odd[typo][0], NOT_NUMBER, among="number")
     return Reading(values, unit, _notes(rules.name, inside, _rows_of(cells, faults) | gaps))

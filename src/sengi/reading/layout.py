@@ -15,7 +15,7 @@ from sengi.reading.dates import look_like_dates
 from sengi.reading.dialect import Dialect
 from sengi.reading.grid import Grid, Indices, Sheet
 from sengi.reading.interruptions import find_comments, find_repeats, find_toa5_extras, without_rows
-from sengi.reading.missing import NO_NUMBER
+from sengi.reading.missing import FAULTS, NO_NUMBER
 from sengi.reading.numerals import look_like_numbers
 
 _LONGEST_UNIT = 24
@@ -37,6 +37,11 @@ class _Head:
         flat = pl.Series(self.cells.ravel().tolist())
         self.values = _are_values(flat).to_numpy().reshape(-1, width)
         self.words = ~flat.str.contains(NO_NUMBER).to_numpy().reshape(-1, width) & ~self.values
+        # ERR is a missing reading beside values, or in a later row of nothing else. Error may well be a name.
+        faults = flat.str.contains(f"(?i)^(?:{FAULTS})$").to_numpy().reshape(-1, width)
+        are_readings = self.values.any(axis=1) | ~(self.words & ~faults).any(axis=1)
+        are_readings[0] = self.values[0].any()
+        self.words &= ~(faults & are_readings[:, None])
 
     def measured(self, row: int) -> Indices:
         """The columns that hold mostly values below this row."""

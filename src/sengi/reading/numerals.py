@@ -28,7 +28,9 @@ DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def _spelling(decimal: str, group: str) -> str:
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group}'’\s][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    """Digits are grouped by one mark throughout, so the comma in 1 300,125 is decimal."""
+    threes = rf"[1-9][0-9]{{0,2}}(?:(?:[{group}][0-9]{{3}})+|(?:['’\s][0-9]{{3}})+)"
+    grouped = rf"{threes}|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
     return rf"^[-+]?(?:{grouped}|[0-9]*)(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
 
 
@@ -37,8 +39,9 @@ _UNGROUPED = {
     mark: str.maketrans({mark: "."} | dict.fromkeys(f"{group}'’ \t\n\xa0\u202f\u2009"))
     for mark, group in (".,", ",.")
 }
-# The dashes and invisible marks that come with pasted text.
+# The dashes and invisible marks that come with pasted text, and the wide digits of East Asian keyboards.
 _PASTED = dict.fromkeys("−–‐‑", "-") | dict.fromkeys("\u200b\u200e\u200f\u202a\u202c\ufeff", "")
+_PASTED |= dict(zip("０１２３４５６７８９．，－＋", "0123456789.,-+", strict=True))
 _UNPASTED = str.maketrans(_PASTED)
 _FORTRAN = r"(\.[0-9]*)[dD]([-+][0-9]{2,3})$"  # 1.0D+00
 _TRUTHS = {"true": 1.0, "false": 0.0}

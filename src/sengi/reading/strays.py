@@ -15,6 +15,7 @@ _BOUND = re.compile(
     r"|(.*\d) ?(?:\+|plus|more|(?:and|or|&) (?:over|more|older|above|up|under|less|younger|below))( \D+)?"
 )
 _LETTERED = re.compile(r"(?i)([0-9]+) ?(?:[a-h]|bis|ter)")
+_CODE = re.compile(r"[^\W\d].*\d|\d+[-–/]\d+$")  # PC 17599 and 3-5, which no slip of a finger gives
 _LOOKALIKES = str.maketrans("oOlI", "0011")
 
 
@@ -33,14 +34,15 @@ class Strays(NamedTuple):
         """
         found = {text: match.expand(r"\1\2\3") for text in self.counts if (match := _BOUND.fullmatch(text))}
         lettered = {text: match[1] for text in self.counts if (match := _LETTERED.fullmatch(text))}
-        counts_from_a = any(text.lower().endswith(("a", "b", "bis")) for text in lettered)  # 500g is a weight
+        counts_from_a = any(text.lower().endswith((*"abcd", "bis")) for text in lettered)  # 500g is a weight
         return found | (lettered if self.are_whole and counts_from_a else {})
 
     def typo(self, *, expected: bool) -> str | None:
         """The first cell that is no code. Words are codes if they are a habit, or if codes are `expected`."""
         is_habit = expected or sum(self.counts.values()) >= _HABIT
-        for text in self.counts:
-            is_code = is_habit or (self.are_whole and re.match(r"[^\W\d].*\d", text))
+        readable = self.numbers()
+        for text in (text for text in self.counts if text not in readable):
+            is_code = is_habit or (self.are_whole and _CODE.match(text))
             if not is_code or self._is_garbled(text) or looks_like_number(text):
                 return text
         return None
