@@ -112,7 +112,7 @@ def _begin(run: Run, keeper: Checkpoint | None, *, scale: bool) -> tuple[Progres
     network, task, plan = run.network, run.crew.task, run.plan
     resumed = keeper.open(network, task, plan) if keeper else None
     if task.actions is not None:
-        network.actions = task.actions
+        network.actions, network.spaces = task.actions, task.spaces
     if resumed:
         return resumed
     fit_to_task(network, run.crew, plan, scale=scale)

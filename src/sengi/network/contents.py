@@ -13,6 +13,7 @@ from sengi.network.actions import actions_from_json, actions_to_json
 from sengi.network.network import Network
 from sengi.network.origin import ORIGINS
 from sengi.network.scaling import Scale, Scaling
+from sengi.network.spaces import spaces_from_json, spaces_to_json
 from sengi.storage.container import Contents
 
 N = TypeVar("N", bound=Network)
@@ -39,6 +40,8 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
         "actions": None if network.actions is None else actions_to_json(network.actions),
         "settings": {name: getattr(network, name) for name in network.saved_attributes},
     }
+    if network.spaces is not None:
+        document["spaces"] = spaces_to_json(network.spaces)
     arrays = {"params": params}
     if network.rest is not None:
         arrays["rest"] = network.rest
@@ -67,6 +70,8 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
     network.multi_label = checks.flag("multi_label", document["multi_label"])
     if document["actions"] is not None:
         network.actions = actions_from_json(document["actions"], topology.outputs)
+        if "spaces" in document:
+            network.spaces = spaces_from_json(document["spaces"], topology.inputs, topology.outputs)
     network.input_names = names_from_json(document["input_names"], topology.inputs)
     network.output_names = names_from_json(
         document["output_names"], topology.outputs if network.classes is None else 1

@@ -12,19 +12,31 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
+from sengi.network.acting import action_for, inputs_for, refuse_a_lone_step
 from sengi.network.actions import Actions
 from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, for_each_recording
 from sengi.network.labels import decisions_for, labels_for
 from sengi.network.origin import Draw, Origin
 from sengi.network.runner import Runner, runner_width
 from sengi.network.scaling import Scaling
+from sengi.network.spaces import Spaces
 from sengi.network.stream import Stream
 from sengi.network.summary import summarise
 from sengi.network.views import Views, overwrite
 
 Seed: TypeAlias = int | np.random.Generator | None
 _MOST_STEPS = 100_000_000  # in a forecast
-_KNOWLEDGE = "scaling", "rest", "classes", "multi_label", "actions", "input_names", "output_names", "_draw"
+_KNOWLEDGE = (
+    "scaling",
+    "rest",
+    "classes",
+    "multi_label",
+    "actions",
+    "spaces",
+    "input_names",
+    "output_names",
+    "_draw",
+)
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -57,6 +69,7 @@ class Network:
         self.classes: Array | None = None  # the label of each class, if it was fitted to labels
         self.multi_label = False  # whether each output is a yes or no of its own
         self.actions: Actions | None = None  # of the task that it was evolved for
+        self.spaces: Spaces | None = None  # of that task, if it is a Gymnasium environment
         self.input_names: tuple[str, ...] | None = None
         self.output_names: tuple[str, ...] | None = None
         self._params = allocate(topology.size, _working_type(dtype))
@@ -242,11 +255,9 @@ class Network:
 
     def act(self, observation: Any) -> Any:
         """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each."""
-        if self.actions is None:
-            raise InputError(
-                "This network was not evolved on a task with actions. Use predict for its outputs."
-            )
-        return self.actions.take(self.predict(observation))
+        inputs = inputs_for(self, observation)
+        refuse_a_lone_step(self, inputs)
+        return action_for(self, self.predict(inputs))
 
     def stream(self) -> Stream:
         """Start feeding this network step by step or in chunks."""

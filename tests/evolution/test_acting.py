@@ -1,0 +1,106 @@
+"""A champion plays in the user's own loop as it did in its task."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import sengi as sg
+from sengi.evolution.tasks.base import episode_seeds
+
+
+class Sampler(gymnasium.Env):
+    """Shows samples of any space, and pays a weighted sum of the action."""
+
+    def __init__(self, sights, actions):
+        self.observation_space, self.action_space = sights, actions
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        reward = np.ravel(action) @ np.arange(1.0, np.size(action) + 1)
+        return self.observation_space.sample(), reward, False, False, {}
+
+
+def sampler(sights, actions):
+    return lambda: gymnasium.wrappers.TimeLimit(Sampler(sights, actions), 5)
+
+
+MIXED = spaces.Dict(
+    b=spaces.MultiDiscrete([2, 3]), a=spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 9, (2,))])
+)
+MAKERS = {
+    "discrete": lambda: gymnasium.make("FrozenLake-v1"),
+    "tuple": lambda: gymnasium.make("Blackjack-v1"),
+    "box": lambda: gymnasium.make("Pendulum-v1", max_episode_steps=10),
+    "matrices": sampler(spaces.Box(-1, 1, (2, 3)), spaces.Box(1000, 3000, (2, 2))),
+    "scalars": sampler(spaces.Box(-1, 1, ()), spaces.Box(-0.1, 0.1, ())),
+    "whole": sampler(MIXED, spaces.Box(0, 200, (2,), np.uint8)),
+    "offset": sampler(spaces.Discrete(4, start=7), spaces.Discrete(3, start=-1)),
+}
+
+
+def champion_of(make, build=lambda sizes: sg.MLP(sizes, ["ident"], seed=0)):
+    task = sg.tasks.Gym(make)
+    return task, sg.evolve(build([task.inputs, task.outputs]), task, generations=1, population=4).best
+
+
+def play(environment, player, seed):
+    (seen, _), total, over = environment.reset(seed=int(episode_seeds(1, seed)[0])), 0, False
+    while not over:
+        action = player.act(seen)
+        assert environment.action_space.contains(action)
+        seen, reward, *endings, _ = environment.step(action)
+        total, over = total + reward, any(endings)
+    return total
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_a_saved_champion_plays_as_it_did(kind, tmp_path):
+    task, best = champion_of(MAKERS[kind])
+    sg.save(best, tmp_path / "best")
+    loaded, environment = sg.load(tmp_path / "best"), MAKERS[kind]()
+    for seed in range(5):
+        assert play(environment, loaded, seed) == pytest.approx(task.evaluate(best, seed))
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+@pytest.mark.parametrize("rows", [3, 16])  # as many as a hand of Blackjack has parts, and the lake has states
+def test_rows_and_flattened_rows_give_an_action_each(kind, rows):
+    (_, best), space = champion_of(MAKERS[kind]), MAKERS[kind]().observation_space
+    space.seed(0)
+    sights = [space.sample() for _ in range(rows)]
+    flat, each = np.array([spaces.flatten(space, sight) for sight in sights]), [best.act(s) for s in sights]
+    for found in (best.act(sights), best.act(flat), [best.act(row) for row in flat]):
+        np.testing.assert_allclose(found, each, rtol=1e-5)
+
+
+def test_a_champion_with_memory_acts_through_its_stream():
+    task, best = champion_of(MAKERS["box"], lambda sizes: sg.TDMLP(sizes, [3], ["ident"], seed=0))
+    assert play(MAKERS["box"](), best.stream(), 0) == pytest.approx(task.evaluate(best))
+    assert best.act(np.zeros((3, 3))).shape == (3, 1)
+    with pytest.raises(sg.InputError, match=r"champion.stream\(\)"):
+        best.act(np.zeros(3))
+
+
+@pytest.mark.parametrize(
+    ("kind", "observation", "message"),
+    [
+        ("discrete", 16, "from 0 to 15"),
+        ("tuple", (12, 3), "2 parts, not 3"),
+        ("whole", {"a": (1, [2, 3])}, "'b'"),
+    ],
+)
+def test_an_observation_of_another_form_is_explained(kind, observation, message):
+    with pytest.raises(sg.InputError, match=message):
+        champion_of(MAKERS[kind])[1].act(observation)
+
+
+def test_a_simulators_lone_number_is_an_observation():
+    task = sg.tasks.Simulator(
+        lambda random: (0, 0), lambda x, action, random: (0, 0, action[0], True), [(0, 6)]
+    )
+    assert sg.evolve(sg.MLP([1, 1], ["ident"], seed=0), task, generations=1).best.act(0.0) == [6]
