@@ -109,9 +109,9 @@ def test_the_marks_of_a_missing_category_are_those_of_a_file(regressor, mixed):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["01/02/2024", "03/04/2024"], "'01/02/2024', whose day, month and year"),
+        (["01/02/2024", "03/04/2024"], "'01/02/2024', which may have the day or the month first"),
         (["2024-01-01", "2024-01-02", "soon"], "holds dates, but also 'soon'"),
-        ([f"{i},5" for i in range(10)], "holds numbers, but also '0,5'"),
+        (["1,234", "5"], "'1,234', which is ambiguous"),
     ],
 )
 def test_text_that_could_be_misread_is_refused(regressor, cells, message):

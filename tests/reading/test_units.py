@@ -5,14 +5,11 @@ import pytest
 
 import sengi as sg
 from sengi.cli.matching import estimator_inputs, refuse_other_units
-from sengi.tables.learning.frames import with_units
 
 
 def fitted_to(unit, top):
     X = {"a": [f"{value:.4f}{unit}" for value in np.linspace(top / 20, top, 80)]}
-    model = sg.Regressor(hidden=[2], epochs=1).fit(X, np.arange(80))
-    model.encoding_ = model.encoding_._replace(columns=with_units(model.encoding_.columns, X))
-    return model
+    return sg.Regressor(hidden=[2], epochs=1).fit(X, np.arange(80))
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def readers(blueprint: Blueprint) -> list[Lines]:
         *array("export const categories", (_inline(code.labels) if code else "null" for code in codes)),
         *array("const numbering", (_numbering(code) if code else "null" for code in codes)),
         f"const missing = {_inline(missing.EXACT)}, missingInAnyCase = {_inline(missing.ANY_CASE)};",
-        f'const missingAmongNumbers = new RegExp({quoted(f"^(?:{missing.AMONG_NUMBERS})$")}, "i");',
+        f'const missingAmongNumbers = new RegExp({quoted(f"^(?:{missing.AMONG_NUMBERS}|{missing.FAULTS})$")}, "i");',
         f"const pointZero = /{labels.POINT_ZERO}/, paddedNumber = /{labels.PADDED_NUMBER}/;",
     ]
     return [_ROW.splitlines(), tables + _LABELLED.splitlines()]

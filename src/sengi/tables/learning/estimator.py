@@ -175,19 +175,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together, but only one was given.")
         y, weights = self._read_targets(y, weights, are_first=True)
-        names, table = read_first(self, X)
+        columns, table = read_first(self, X)
         _check_rows(len(table[0]), y)
+        names = [column.name for column in columns]
         batch = Batch(table, y, weights, read_groups(groups, names, table), read_time(time, names, table))
         self._early = None
-        return self._search(names, batch, None if X_val is None else (X_val, y_val))
+        return self._search(columns, batch, None if X_val is None else (X_val, y_val))
 
     def _partial_fit(self, X: Any, y: Array, weights: Array) -> Self:
         if not self.__sklearn_is_fitted__():
-            names, table = read_first(self, X)
+            columns, table = read_first(self, X)
             _check_rows(len(table[0]), y)
             batch = Batch(table, y, weights)
             self._early = Early(deepcopy(batch)) if len(y) < ENOUGH_ROWS else None
-            return self._search(names, batch, more_to_come=True)
+            return self._search(columns, batch, more_to_come=True)
         table, rows = read_new(self, X)
         _check_rows(rows, y)
         lessons = self._lessons(table, y, weights)
@@ -201,7 +202,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         assert later.rows is not None
         if len(later.rows.y) >= max(ENOUGH_ROWS, later.lost):
             self._early = None
-            self._search([column.name for column in self.columns_], later.rows, more_to_come=True)
+            self._search(self.columns_, later.rows, more_to_come=True)
         elif later.lost and (later.stand_ins is None or early.total < ENOUGH_ROWS <= later.total):
             seed = self._seed + early.total
             made = later.stand_ins or stand_ins(self.columns_, batch, later.lost, self._answers_to_all, seed)
@@ -212,21 +213,26 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return True
 
     def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
-        self._search([column.name for column in self.columns_], every, more_to_come=True)
+        self._search(self.columns_, every, more_to_come=True)
 
     def _answers_to_all(self, table: list[Array]) -> Array:
         return self._answers(self.encoding_.read(table), len(table[0]))
 
     def _search(
-        self, names: Sequence[str], batch: Batch, validation: Any = None, *, more_to_come: bool = False
+        self, columns: list[Column], batch: Batch, validation: Any = None, *, more_to_come: bool = False
     ) -> Self:
         self._options()
+        names = [column.name for column in columns]
         batch, origins = batch.canonical()
         targets, guess = self._numbered(batch.y), checks.flag("guess_missing", self.guess_missing)
         self._seed, self._updates, self.ensembles_ = _draw_seed(self.random_state), 0, []
         with stage_bar(shown=checks.flag("progress", self.progress)) as watcher, serial_blas():
-            self.encoding_ = encoding = learn_encoding(
+            learned = learn_encoding(
                 names, batch.table, targets, batch.groups, keep_all=more_to_come, guess_missing=guess
+            )
+            pairs = zip(learned.columns, columns, strict=True)
+            self.encoding_ = encoding = Encoding(
+                [column._replace(unit=given.unit) for column, given in pairs]
             )
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
             batch = batch._replace(table=encoding.read(batch.table))

@@ -15,8 +15,8 @@ from sengi.tables.learning.codes import DateCode, NumberCode
 from sengi.tables.learning.encoding import MAX_COLUMNS, Column
 
 
-def read_first(estimator: Any, X: Any) -> tuple[list[str], list[Array]]:
-    """The names and cells of the table that `estimator` is being fitted to."""
+def read_first(estimator: Any, X: Any) -> tuple[list[Column], list[Array]]:
+    """The columns that `estimator` is being fitted to, with any unit in their text, and their cells."""
     X = _as_table(X, estimator)
     validate_data(estimator, np.empty((0, X.shape[1])), skip_check_array=True)
     if given := column_names(X):
@@ -24,7 +24,13 @@ def read_first(estimator: Any, X: Any) -> tuple[list[str], list[Array]]:
     if not 0 < X.shape[1] <= MAX_COLUMNS or not X.shape[0]:
         raise InputError(f"X has shape {X.shape}, but it must have rows, and 1 to {MAX_COLUMNS:,} columns.")
     names = list(given or (f"x{number}" for number in range(X.shape[1])))
-    return names, [cells.plain(name, values) for name, values in zip(names, _columns(X), strict=True)]
+    pairs = list(zip(names, _columns(X), strict=True))
+    table = [cells.plain(*pair) for pair in pairs]
+    units = (
+        cells.unit_of(text) if read.dtype.kind == "f" else ""
+        for (_, text), read in zip(pairs, table, strict=True)
+    )
+    return [Column(name, "unjudged", unit=unit) for name, unit in zip(names, units, strict=True)], table
 
 
 def read_new(estimator: Any, X: Any) -> tuple[list[Array], int]:
@@ -40,12 +46,6 @@ def read_every(estimator: Any, X: Any) -> list[Array]:
     names = [column.name for column in estimator.columns_]
     given = _matched(estimator, _as_table(X, estimator), names)
     return [cells.plain(name, values) for name, values in zip(names, given, strict=True)]
-
-
-def with_units(columns: list[Column], X: Any) -> list[Column]:
-    """The columns, each with the unit that stands beside its numbers in the text of `X`, such as "5 kg"."""
-    pairs = zip(columns, _columns(_as_table(X, None)), strict=True)
-    return [c._replace(unit=cells.unit_of(given)) if c.kind == "number" else c for c, given in pairs]
 
 
 def hints(column: Column) -> dict[str, Any]:
