@@ -182,3 +182,13 @@ def test_the_order_of_a_file_does_not_change_its_model(sengi, rng, line):
         write("d.csv", elapsed=np.arange(60)[::order], u=u[::order], y=y[::order])
         assert sengi(f"{line} {QUICK} -o {name}.sengi").status == 0
     np.testing.assert_array_equal(sg.load("rising.sengi").params, sg.load("falling.sengi").params)
+
+
+def test_a_plant_remembers_its_units(sengi):
+    rows = "".join(f"{k % 7},{k % 5}\n" for k in range(60))
+    for unit in ("bar", "psi"):
+        Path(f"{unit}.csv").write_text(f"u,y\n[{unit}],[m]\n{rows}")
+    options = "--input u --output y --effort 0.01 -o m.sengi"
+    assert "'psi'" in sengi(f"identify bar.csv psi.csv {options}").status
+    assert sengi(f"identify bar.csv {options}").status == sengi("predict m.sengi bar.csv").status == 0
+    assert "'bar'" in sengi("predict m.sengi psi.csv").status

@@ -10,6 +10,7 @@ import sengi
 from sengi.checks import count
 from sengi.cli.common import THREADS, Effort, Json, NewModel, NoTime, Report, Seed, Threads, Time, time_choice
 from sengi.cli.dialect import reads_files
+from sengi.cli.matching import refuse_other_units
 from sengi.cli.outputs import Outputs, named_after
 from sengi.cli.summary import identified_json
 from sengi.errors import InputError
@@ -55,18 +56,23 @@ def identify(
             "A file is named twice, so the model would be judged on steps it has seen. Drop one."
         )
     logs, notes = [], []
+    units: dict[str, str] = {}
     for path in files:
         table = read_table(path, dialect)
         logs.append(read_training_log(table, inputs, outputs, time_choice(time, no_time)))
         notes += [*table.notes, *logs[-1].notes]
         if len(logs) == 1:
             inputs, outputs = [*map(table.find, inputs)], [*map(table.find, outputs)]
+        refuse_other_units(table, units)
+        units = {
+            name: unit for name in (*inputs, *outputs) if (unit := table.units.get(table.find(name)))
+        } | units
 
     u, y, stamps = zip(*((log.u, log.y, log.stamps) for log in logs), strict=True)
     network = sengi.identify(
         list(u), list(y), time=list(stamps), effort=effort, threads=threads, seed=seed, progress=True
     )
-    network.input_names, network.output_names = tuple(inputs), tuple(outputs)
+    network.input_names, network.output_names, network.units = tuple(inputs), tuple(outputs), units
 
     interrupted = bool(network.report and network.report.interrupted)
     destinations = destinations.interrupted() if interrupted else destinations

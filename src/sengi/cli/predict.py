@@ -13,7 +13,7 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.cli.common import Data, Model, NoTime, Time, remark, time_choice
 from sengi.cli.dialect import reads_files
-from sengi.cli.matching import estimator_inputs, expected_header, network_inputs
+from sengi.cli.matching import estimator_inputs, expected_header, network_inputs, refuse_other_units
 from sengi.cli.replaying import simulated
 from sengi.errors import InputError, ModelFileError
 from sengi.formats.model_file import load
@@ -72,6 +72,7 @@ def predict(
         dialect = replace(dialect, guess_missing=False)
     table = read_table(data, dialect, expected_header(loaded))
     table.refuse_doubtful_units()  # a row skipped by mistake would shift all the others
+    refuse_other_units(table, network.units if network else {})
     if network is None:
         columns = _from_estimator(loaded, table, probabilities, interval)
     elif network.warmup:

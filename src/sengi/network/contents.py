@@ -35,6 +35,7 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
         "origin": network.origin,
         "input_names": network.input_names,
         "output_names": network.output_names,
+        "units": network.units,
         "classes": None if network.classes is None else classes_to_json(network.classes),
         "multi_label": network.multi_label,
         "actions": None if network.actions is None else actions_to_json(network.actions),
@@ -76,6 +77,7 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
     network.output_names = names_from_json(
         document["output_names"], topology.outputs if network.classes is None else 1
     )
+    network.units = {str(name): str(unit) for name, unit in document["units"].items()}
     for name in kind.saved_attributes:
         setattr(network, name, document["settings"][name])
     return network

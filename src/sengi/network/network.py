@@ -35,6 +35,7 @@ _KNOWLEDGE = (
     "spaces",
     "input_names",
     "output_names",
+    "units",
     "_draw",
 )
 
@@ -72,6 +73,7 @@ class Network:
         self.spaces: Spaces | None = None  # of that task, if it is a Gymnasium environment
         self.input_names: tuple[str, ...] | None = None
         self.output_names: tuple[str, ...] | None = None
+        self.units: dict[str, str] = {}  # of the named columns, where a log gave them
         self._params = allocate(topology.size, _working_type(dtype))
         self._random = generator(seed)
         self._draw: Draw | None = None
