@@ -18,9 +18,9 @@ PUBLIC |= {f"sg.tasks.{name}": getattr(sg.tasks, name) for name in sg.tasks.__al
 CLASSES = [value for value in PUBLIC.values() if inspect.isclass(value)]
 # These have no underscore because sengi's own packages share them. They are not for users.
 INTERNAL = {
-    "checked_measured", "classifying", "workload", "findings", "fixed_directions", "is_fresh", "kind", "like",
-    "observations", "pace", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "spread",
-    "take_from", "record_file",
+    "classifying", "findings", "kind", "like", "note", "observations", "optimiser", "origin", "pace",
+    "record_file", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
+    "spaces", "spread", "take_from", "workload",
 }  # fmt: skip
 
 

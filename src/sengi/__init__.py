@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from sengi.classic.neuralnets import gdmtrain as gdmtrain, prop as prop, rmsproptrain as rmsproptrain
     from sengi.classic.nnjs import NeuralNetwork as NeuralNetwork
+    from sengi.dynamics.identify import identify as identify
+    from sengi.dynamics.model import IdentifiedModel as IdentifiedModel
     from sengi.errors import (
         DivergenceError as DivergenceError,
         ExportError as ExportError,
@@ -70,8 +72,6 @@ if TYPE_CHECKING:
     from sengi.tables.learning.regressor import Regressor as Regressor
     from sengi.training.fit import fit as fit
     from sengi.training.history import Epoch as Epoch, FitResult as FitResult
-    from sengi.training.identification.identify import identify as identify
-    from sengi.training.identification.model import IdentifiedModel as IdentifiedModel
     from sengi.training.lbfgs import LBFGS as LBFGS
     from sengi.training.marquardt import LevenbergMarquardt as LevenbergMarquardt
     from sengi.training.trainers import (
@@ -111,8 +111,8 @@ else:  # hidden from type checkers, which would take any misspelt name for one t
         "tables.learning.regressor": "Regressor",
         "training.fit": "fit",
         "training.history": "Epoch FitResult",
-        "training.identification.identify": "identify",
-        "training.identification.model": "IdentifiedModel",
+        "dynamics.identify": "identify",
+        "dynamics.model": "IdentifiedModel",
         "training.lbfgs": "LBFGS",
         "training.marquardt": "LevenbergMarquardt",
         "training.trainers": "Adagrad Adam Nesterov RMSProp RProp Trainer",

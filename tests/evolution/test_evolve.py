@@ -31,7 +31,7 @@ def test_the_champion_only_improves_and_the_argument_is_untouched(net, strategy)
     assert champions[0] == closeness(result.first)
     assert champions[-2] < -0.01 <= champions[-1]
     assert all(record.mean <= record.best <= record.champion for record in result.history)
-    assert net.is_fresh
+    assert net.origin == "drawn"
     assert np.array_equal(net.mutate(1).params, twin.mutate(1).params)
 
 

@@ -155,7 +155,7 @@ def test_a_nested_sequential(torch, nn, dtype):
         nn.Softmax(dim=1),
     ).to(getattr(torch, dtype.name))
     net = agreeing(torch, model)
-    assert (net.dtype, net.is_fresh) == (dtype, False)
+    assert (net.dtype, net.origin) == (dtype, "learned")
     assert [(layer.activation.name, layer.bias, layer.dropout) for layer in net.topology.layers] == [
         ("relu", True, 0.25),
         ("ident", False, 0),

@@ -55,7 +55,7 @@ def test_bad_values_change_nothing(views, values, message):
     net = small(bias=False)
     with pytest.raises(sg.InputError, match=message):
         getattr(net, views)[0] = values
-    assert net.is_fresh
+    assert net.origin == "drawn"
     assert (net.params.size, net.biases[0].tolist()) == (9, [0, 0, 0])
 
 
@@ -63,9 +63,9 @@ def test_the_origin_of_the_parameters_follows_changes_through_views():
     net = small()
     assert net.copy().origin == "drawn"
     net.weights[0][0, 0] += 1
-    assert (net.copy().origin, net.is_fresh) == ("adjusted", True)
+    assert net.copy().origin == "adjusted"
     net.weights[0] *= 2
-    assert (net.copy().origin, net.is_fresh) == ("set", False)
+    assert net.copy().origin == "set"
 
 
 def test_mutation_has_its_rate_and_scale():

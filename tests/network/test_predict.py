@@ -85,7 +85,7 @@ def test_predicting_leaves_no_trace_even_after_an_overflow(rng):
     first = net.predict(X)
     assert not np.isfinite(net.predict(1e30 * X)).all()
     assert_array_equal(net.predict(X), first)
-    assert net.is_fresh
+    assert net.origin == "drawn"
 
 
 def test_without_memory_a_vector_is_one_sample():

@@ -10,7 +10,7 @@ from training.plants import plant
 
 import sengi as sg
 from sengi.cli import main
-from sengi.training.identification.search import Search
+from sengi.dynamics import growth
 
 IDENTIFY, FORECAST = "identify log.csv --input u --output y", "forecast log.csv --target y --steps 3"
 
@@ -31,7 +31,7 @@ def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_p
     monkeypatch.chdir(tmp_path)
     pl.DataFrame(dict(zip("uy", plant(), strict=True))).write_csv("log.csv")
     Path("a.sengi").write_text("old")
-    monkeypatch.setattr(Search, "_best_network", interrupt)
+    monkeypatch.setattr(growth, "best_network", interrupt)
     monkeypatch.setattr(sys, "argv", f"sengi {line} --effort 0.01 -o a.sengi --report a.html --json".split())
     with pytest.raises(SystemExit, match="130"):
         main()

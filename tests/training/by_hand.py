@@ -5,7 +5,7 @@ import numpy as np
 import sengi as sg
 from sengi.training.plan import TRAINERS
 
-FIRST_ORDER = [name for name, trainer in TRAINERS.items() if isinstance(trainer, sg.Trainer)]
+FIRST_ORDER = [name for name, trainer in TRAINERS.items() if not trainer.second_order]
 SECOND_ORDER = [name for name in TRAINERS if name not in FIRST_ORDER]
 FUNCTIONS = {"tanh": np.tanh, "ident": lambda x: x, "logis": lambda x: 1 / (1 + np.exp(-x))}
 
@@ -54,4 +54,4 @@ def standing(net):
     """All that training can change in a network, in a form that `==` compares."""
     scaling = net.scaling and [np.stack(side).tolist() for side in net.scaling]
     classes = None if net.classes is None else net.classes.tolist()
-    return net.params.tobytes(), scaling, classes, net.input_names, net.output_names, net.is_fresh
+    return net.params.tobytes(), scaling, classes, net.input_names, net.output_names, net.origin

@@ -7,8 +7,7 @@ from training.by_hand import standing
 from training.plants import NOISE, error, identify, plant, series, without
 
 import sengi as sg
-from sengi.training.identification import identify as identifying
-from sengi.training.identification.search import Search
+from sengi.dynamics import growth, identify as identifying, linear
 from sengi.training.marquardt import Marquardt
 
 U, Y = plant()
@@ -81,12 +80,12 @@ def test_a_constant_input_has_no_effect():
 
 
 def test_a_choice_that_blows_up_on_other_blocks_gives_way_to_the_mean(monkeypatch):
-    def unstable(search, run=Search.run):
-        findings = run(search)
-        members = [member._replace(linear=1e3 * member.linear) for member in findings.chosen.members]
+    def unstable(trials, search=identifying.search):
+        findings = search(trials)
+        members = [member.like(1e3 * member.params) for member in findings.chosen.members]
         return findings._replace(chosen=findings.chosen._replace(members=members))
 
-    monkeypatch.setattr(Search, "run", unstable)
+    monkeypatch.setattr(identifying, "search", unstable)
     model = identify(U[:60], Y[:60])
     assert (model.report.verdict, np.ptp(model.predict(U))) == ("mean", 0)
     assert model.report.free_run["model"] == model.report.free_run["mean"]
@@ -162,7 +161,7 @@ def press_ctrl_c(monkeypatch, owner, name, *calls):
 
 @pytest.mark.parametrize(
     ("owner", "name", "verdict"),
-    [(Marquardt, "epoch", "linear"), (Search, "_grown", "network")],
+    [(Marquardt, "epoch", "linear"), (growth, "grown", "network")],
     ids=["early", "late"],
 )
 def test_ctrl_c_gives_the_best_model_so_far_and_says_so(owner, name, verdict, monkeypatch, tmp_path):
@@ -176,7 +175,7 @@ def test_ctrl_c_gives_the_best_model_so_far_and_says_so(owner, name, verdict, mo
 
 
 def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
-    press_ctrl_c(monkeypatch, Search, "_least_squares", 3)
+    press_ctrl_c(monkeypatch, linear, "least_squares", 3)
     found = identify(None, Y)
     assert found.report.interrupted
     assert np.less(*found.forecast_interval(Y, 3)).all()
@@ -189,7 +188,7 @@ def test_ctrl_c_after_the_search_loses_nothing(model, monkeypatch):
 
 
 def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
-    press_ctrl_c(monkeypatch, Search, "_least_squares", 1, 3)
+    press_ctrl_c(monkeypatch, linear, "least_squares", 1, 3)
     press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):

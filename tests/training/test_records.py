@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from training.plants import NOISE, error, identify, plant, without
 
 import sengi as sg
-from sengi.training.identification.records import read_records
+from sengi.dynamics.records import read_records
 
 U, Y = plant(100, saturating=False)
 STEPS = np.arange(100)

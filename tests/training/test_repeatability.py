@@ -138,7 +138,7 @@ def test_resuming_under_other_conditions_is_refused(change, message, tmp_path):
     options, before = {"network": mlp()} | options | change, path.read_bytes()
     with pytest.raises(sg.InputError, match=message):
         sg.fit(**options)
-    assert options["network"].is_fresh
+    assert options["network"].origin == "drawn"
     assert path.read_bytes() == before
 
 
@@ -157,4 +157,4 @@ def test_a_checkpoint_with_a_misshapen_array_is_refused(name, tmp_path):
     container.write(path, contents)
     with pytest.raises(sg.ModelFileError, match="damaged"):
         sg.fit(net, X, Y, checkpoint=path, resume=True)
-    assert net.is_fresh
+    assert net.origin == "drawn"

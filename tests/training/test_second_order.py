@@ -99,7 +99,7 @@ def test_too_large_a_problem_is_refused_with_the_memory_it_would_need():
     net = sg.MLP([3, 200, 200, 2], ["tanh", "tanh", "ident"], seed=0)
     with pytest.raises(sg.InputError, match=r"has 41,402.* would need \d+\.\d GB"):
         sg.fit(net, X, Y, sg.LevenbergMarquardt())
-    assert net.is_fresh
+    assert net.origin == "drawn"
 
 
 def noisy_curve(trainer):

@@ -1,20 +1,23 @@
 """`prop`, `gdmtrain` and `rmsproptrain`, the interface of NeuralNets.jl. Here columns are samples."""
 
-from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
 from sengi import checks
 from sengi.checks import Array, count
+from sengi.classic.updates import ByUpdates
 from sengi.errors import InputError
 from sengi.model.losses import SQUARED
 from sengi.network.arrays import as_numbers
 from sengi.network.network import Network
-from sengi.training.descent import Descent
-from sengi.training.evaluation import Evaluation, divergence, has_diverged
+from sengi.training.evaluation import Evaluation
+from sengi.training.history import Epoch
 from sengi.training.job import Job
-from sengi.training.preparation import prepare
+from sengi.training.optimiser import Pace
+from sengi.training.plan import Plan
+from sengi.training.preparation import Problem, prepare
+from sengi.training.run import Run
 from sengi.training.trainers import Nesterov, RMSProp
 
 N = TypeVar("N", bound=Network)
@@ -109,7 +112,7 @@ def _train(
     net: N,
     x: Any,
     t: Any,
-    trainer: Nesterov,
+    rule: Nesterov,
     batch_size: Any,
     maxiter: Any,
     tol: Any,
@@ -122,47 +125,33 @@ def _train(
     say = print if checks.flag("verbose", verbose) else lambda text: None
     draft = _checked(net).copy()
     objective, samples, _ = prepare(draft, SQUARED, *_examples(net, x, t))
-    total, params = len(samples.starts), net.params
+    total = len(samples.starts)
     batch = total if batch_size is None else min(checks.whole("batch_size", batch_size), total)
-    job = Job(net.topology, params, objective, samples)
-    descent = Descent(job, trainer, batch, 0.5 / batch)
-    evaluate = Evaluation(job._replace(samples=samples._replace(mass=2 * total)))
+    problem = Problem(objective, samples._replace(mass=2 * total), None)
+    plan = Plan(
+        ByUpdates(rule.learning_rate, rule=rule, updates=maxiter, every=every),
+        SQUARED,
+        None,
+        Pace(-(-maxiter // every), batch, None, seed),
+    )
+    run, losses = Run(net, problem, plan), [Evaluation(Job(net.topology, net.params, *problem[:2]))().scaled]
+    best = net.params.copy()
 
-    first = previous = least = evaluate().scaled
-    best, ending = params.copy(), f"Stopped at maxiter={maxiter}"
-    say(f"update 0: loss {first:.6g}")
+    def has_settled(epoch: Epoch) -> bool:
+        say(f"update {min(epoch.epoch * every, maxiter)}: loss {epoch.loss:.6g}")
+        if epoch.loss < min(losses):
+            best[:] = net.params
+        losses.append(epoch.loss)
+        return abs(losses[-1] - losses[-2]) < tol
+
+    say(f"update 0: loss {losses[0]:.6g}")
     try:
-        for done in _updates(descent, total // batch, trainer.learning_rate, maxiter, every, seed):
-            loss = evaluate().scaled
-            if has_diverged(params, loss, first):
-                raise divergence(f"by update {done}", trainer.learning_rate, loss, first)
-            say(f"update {done}: loss {loss:.6g}")
-            if loss < least:
-                least, best = loss, params.copy()
-            if abs(loss - previous) < tol:
-                ending = f"Converged after {count(done, 'update')}"
-                break
-            previous = loss
+        is_converged = run.train([has_settled]) == "callback"
     finally:
-        params[:] = best
-        net.origin = "learned"
+        net.params[:] = best
         if draft.multi_label:
             net.multi_label, net.classes = True, None
-    say(f"{ending}; kept the weights with loss {least:.6g}.")
+    done = count(min(len(run.history) * every, maxiter), "update")
+    ending = f"Converged after {done}" if is_converged else f"Stopped at maxiter={maxiter}"
+    say(f"{ending}; kept the weights with loss {min(losses):.6g}.")
     return net
-
-
-def _updates(
-    descent: Descent, batches: int, rate: float, maxiter: int, every: int, seed: int
-) -> Iterator[int]:
-    """Take the updates, and yield when an evaluation is due. Too few samples for a batch mean a new deal."""
-    done = 0
-    while done < maxiter:
-        position = done % batches
-        if position == 0:
-            descent.deal(seed, done)
-        steps = min(batches - position, every - done % every, maxiter - done)
-        descent.run(position, np.full(steps, rate), done)
-        done += steps
-        if done % every == 0 or done == maxiter:
-            yield done

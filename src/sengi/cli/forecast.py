@@ -14,13 +14,13 @@ from sengi.cli.common import THREADS, Effort, Json, NoTime, Report, Seed, Thread
 from sengi.cli.dialect import reads_files
 from sengi.cli.outputs import Outputs
 from sengi.cli.summary import identified_json
+from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.reading.logs import Log, read_training_log
 from sengi.reading.table import Dialect, read_table
 from sengi.reading.writing import write_csv
 from sengi.tables.recipes.forecasting import Coverage, identify_series, measure_coverage
 from sengi.tables.recipes.simulating import blow_up
-from sengi.training.identification.model import IdentifiedModel
 
 
 @reads_files

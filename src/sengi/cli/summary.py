@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from sengi.checks import brief, count
+from sengi.dynamics.model import IdentifiedModel
 from sengi.tables.learning.encoding import Column
 from sengi.tables.recipes.assessing import Trial, Trials
-from sengi.training.identification.model import IdentifiedModel
 
 _MOST_NAMES = 16
 _MOST_READINGS = 12

@@ -4,6 +4,7 @@ from typing import Any
 
 from sengi import checks
 from sengi.classic.nnjs import NeuralNetwork, has_nnjs_form
+from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.formats.nnjs_json import holds_json, read_json
 from sengi.model.activations import ActivationLike
@@ -14,7 +15,6 @@ from sengi.network.narx import NARX, has_narx_form
 from sengi.network.network import Network
 from sengi.storage import container
 from sengi.storage.atomic import PathLike, as_path
-from sengi.training.identification.model import IdentifiedModel
 
 _KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, NARX, IdentifiedModel, NeuralNetwork)}
 

@@ -1,6 +1,6 @@
 """The backward pass: from the error at the outputs to the gradient of every parameter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,10 @@ def backward(
     error: Array,
     gradient: Array,
     into: Formula,
-    feedback_error: Array | None = None,
+    handed: Mapping[int, Array] = {},
 ) -> None:
     """Put the gradient into `gradient`, given `error`, the loss's derivative by each output."""
-    for index, delta in deltas(program, signals, params, traces, error, feedback_error, may_gate=True):
+    for index, delta in deltas(program, signals, params, traces, error, handed, may_gate=True):
         out = Matrix.of(signals.topology.matrix(gradient, index))
         _multiply(program, out, signals.sources(index), delta.T, into)
 
@@ -39,14 +39,14 @@ def deltas(
     params: Array,
     traces: list[Trace],
     error: Array,
-    feedback_error: Array | None,
+    handed: Mapping[int, Array],
     *,
     may_gate: bool = False,
 ) -> Iterator[tuple[int, Any]]:
     """Carry `error` down through the layers, and yield each layer's index and delta on the way.
 
     A layer's error is the derivative by its outputs, and its delta the derivative by its sums. The traces
-    and `error` are overwritten. The error of the fed-back outputs is added to `feedback_error`, if given.
+    and `error` are overwritten. The error of the inputs, or of the feedback, is added to its buffer in `handed`.
     A delta is a `Matrix`, or with `may_gate` perhaps a `Gated` one.
     """
     topology = signals.topology
@@ -54,8 +54,7 @@ def deltas(
         signal: _error_buffer(program, signals, signal, trace) for signal, trace in enumerate(traces[:-1], 1)
     }
     collecting[len(traces)] = error, REPLACE
-    if feedback_error is not None:
-        collecting[FEEDBACK] = feedback_error, ADD
+    collecting |= {signal: (buffer, ADD) for signal, buffer in handed.items()}
 
     gated: dict[int, Gated] = {}
     for index, layer in reversed(list(enumerate(topology.layers))):

@@ -81,13 +81,13 @@ class Sensitivities:
         self.block = self._rows[self._past :, :, : topology.size]
         self._partials: list[Array] = []
 
-    def partials(self, program: Program, output: int) -> Array | None:
-        """A cleared buffer, shaped like the fed-back signal, for the derivatives of one output by it."""
+    def partials(self, program: Program, output: int) -> dict[int, Array]:
+        """In a free run, a cleared buffer, shaped like the fed-back signal, for the derivatives of one output by it."""
         if self._ages is None:
-            return None
+            return {}
         self._partials.append(allocate_rows(len(self._like), self._like.shape[1], self._like.dtype))
         assign(program, self._partials[output], 0.0)
-        return self._partials[output]
+        return {FEEDBACK: self._partials[output]}
 
     def follow_feedback(self, program: Program) -> None:
         """Turn the block's partial derivatives into whole ones, and keep its last rows for the next block."""

@@ -77,7 +77,7 @@ class Unrolled:
             [error],
         )
         assign(program, handed, 0.0)
-        backward(program, signals, self._params, traces, error, self.gradient, ADD, handed)
+        backward(program, signals, self._params, traces, error, self.gradient, ADD, {FEEDBACK: handed})
         earlier = self._windows(self.errors, signals.topology.reach[FEEDBACK])[::-1]
         elementwise(program, np.add, [earlier, handed], [earlier])
         return program

@@ -5,7 +5,7 @@ and signal i + 1 is the output of layer i. Signal `FEEDBACK` is the network's ou
 the measured value where there is one, and its own elsewhere.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -168,6 +168,14 @@ class Topology:
     def lone_samples(self) -> tuple[tuple[int, ...], ...]:
         """The shapes of the inputs of a single sample. With memory, no sample stands alone."""
         return () if self.warmup else ((1, self.inputs), (self.inputs,))
+
+    def without_noise(self) -> "Topology":
+        """The same network with no dropout or noisy units, as prediction runs it."""
+        quiet = (
+            replace(layer, dropout=0.0, activation=replace(layer.activation, noisy=False, dropout=0.0))
+            for layer in self.layers
+        )
+        return Topology(self.inputs, tuple(quiet))
 
     def is_shortcut(self) -> Array:
         """For each parameter, whether it leads from the inputs or the feedback past a layer."""

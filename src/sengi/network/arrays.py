@@ -104,6 +104,19 @@ def as_outputs(name: str, data: Any, topology: Topology, names: Sequence[str] | 
     return array
 
 
+def as_measured(data: Any, topology: Topology, names: Sequence[str] | None, rows: int) -> Array:
+    """The outputs to feed back over some `rows` of inputs."""
+    if not topology.has_feedback:
+        raise InputError("`measured` is for networks that feed their outputs back, and this one does not.")
+    array = as_outputs("measured", data, topology, names)
+    if len(array) > rows:
+        raise InputError(
+            f"measured has {count(len(array), 'row')}, but the inputs have only {rows:,}. "
+            "Its row t is the output at row t of the inputs, so it cannot be the longer."
+        )
+    return array
+
+
 def chunks(arrays: Sequence[Array]) -> Iterator[tuple[slice, Array]]:
     """The rows of several arrays, end to end, as contiguous floats in pieces of bounded size."""
     most = max(1, min(_CHUNK_ROWS, _CHUNK // max(1, arrays[0].shape[1])))

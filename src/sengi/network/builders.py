@@ -41,7 +41,7 @@ class MLP(Network):
         seed: Seed = None,
     ) -> None:
         super().__init__(chain(layer_sizes, None, activations, bias, dropout), dtype, seed)
-        self._draw_weights()
+        draw_weights(self, self._random)
 
     def _weights_of(self, index: int) -> Array:
         return super()._weights_of(index)[0]
@@ -74,7 +74,17 @@ class TDMLP(Network):
             for delay in checks.listed("delays", delays, "[1, 12, 1]")
         ]
         super().__init__(chain(layer_sizes, delays, activations, bias, dropout), dtype, seed)
-        self._draw_weights()
+        draw_weights(self, self._random)
+
+
+def draw_weights(network: Network, random: np.random.Generator) -> None:
+    """Glorot and Bengio's uniform weights. Biases and shortcuts start at zero."""
+    topology = network.topology
+    for index, layer in enumerate(topology.layers):
+        fan_in = len(layer.taps[0].lags) * topology.widths[index] if index else topology.fan_in(layer)
+        limit = np.sqrt(6 / (fan_in + layer.units))
+        topology.matrix(network.params, index)[:fan_in] = random.uniform(-limit, limit, (fan_in, layer.units))
+    network.origin = "drawn"
 
 
 def chain(layer_sizes: Any, delays: Any, activations: Any, bias: Any, dropout: Any) -> Topology:

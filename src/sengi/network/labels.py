@@ -9,6 +9,13 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 
 
+def decided(outputs: Array | list[Array], classes: Array | None, multi_label: bool) -> Any:
+    """The decisions for the outputs of one recording, or of a list of them."""
+    if isinstance(outputs, list):
+        return [decided(part, classes, multi_label) for part in outputs]
+    return decisions_for(outputs) if multi_label else labels_for(outputs, classes)
+
+
 def labels_for(outputs: Array, classes: Array | None) -> Any:
     """The class with the largest output. A lone output is the probability of the second of two classes."""
     numbers = decisions_for(outputs[..., 0]) if outputs.shape[-1] == 1 else outputs.argmax(axis=-1)

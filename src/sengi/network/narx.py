@@ -12,7 +12,7 @@ from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike
 from sengi.model.topology import FEEDBACK, MAX_WARMUP, Tap, Topology
-from sengi.network.builders import chain
+from sengi.network.builders import chain, draw_weights
 from sengi.network.network import Network, Seed
 from sengi.network.views import overwrite
 
@@ -52,10 +52,10 @@ class NARX(Network):
         if checks.flag("shortcut", shortcut) and later:
             later[-1] = replace(later[-1], taps=later[-1].taps + taps)
         super().__init__(Topology(inputs, (replace(first, taps=taps), *later)), dtype, seed)
-        self._draw_weights()
+        draw_weights(self, self._random)
         if not later:  # random feedback with nothing to bound it would soon blow up
             self.topology.tap_weights(self.params, 0)[-1][:] = 0
-            self.is_fresh = True
+            self.origin = "drawn"
 
     @property
     def input_lags(self) -> tuple[int, ...]:

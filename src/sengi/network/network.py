@@ -1,6 +1,5 @@
 """The one kind of network that every builder makes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -14,10 +13,17 @@ from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
 from sengi.network.acting import action_for, inputs_for, refuse_a_lone_step
 from sengi.network.actions import Actions
-from sengi.network.arrays import as_outputs, as_recordings, as_rows, blank_inputs, for_each_recording
-from sengi.network.labels import decisions_for, labels_for
+from sengi.network.arrays import (
+    as_measured,
+    as_outputs,
+    as_recordings,
+    as_rows,
+    blank_inputs,
+    for_each_recording,
+)
+from sengi.network.labels import decided
 from sengi.network.origin import Draw, Origin
-from sengi.network.runner import Runner, runner_width
+from sengi.network.runner import Runners
 from sengi.network.scaling import Scaling
 from sengi.network.spaces import Spaces
 from sengi.network.stream import Stream
@@ -25,19 +31,8 @@ from sengi.network.summary import summarise
 from sengi.network.views import Views, overwrite
 
 Seed: TypeAlias = int | np.random.Generator | None
+_OWN = ("_params", "_random", "_runners")  # what a network shares with no other
 _MOST_STEPS = 100_000_000  # in a forecast
-_KNOWLEDGE = (
-    "scaling",
-    "rest",
-    "classes",
-    "multi_label",
-    "actions",
-    "spaces",
-    "input_names",
-    "output_names",
-    "units",
-    "_draw",
-)
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -77,7 +72,7 @@ class Network:
         self._params = allocate(topology.size, _working_type(dtype))
         self._random = generator(seed)
         self._draw: Draw | None = None
-        self._runners: dict[int, list[Runner]] = defaultdict(list)
+        self._runners = Runners(topology, self._params)
 
     # Parameters
 
@@ -139,39 +134,11 @@ class Network:
     @property
     def origin(self) -> Origin:
         """Where the parameters came from: "drawn", "adjusted", "set" or "learned"."""
-        return "learned" if self._draw is None else self._draw.origin(self._params, self.input_weights)
+        return "learned" if self._draw is None else self._draw.origin(self.topology, self._params)
 
     @origin.setter
     def origin(self, origin: Origin) -> None:
-        self._draw = Draw.of(origin, self._params, self.input_weights)
-
-    @property
-    def is_fresh(self) -> bool:
-        """Whether it still reads its inputs through random weights, so that scaling them spoils nothing."""
-        return self.origin in ("drawn", "adjusted")
-
-    @is_fresh.setter
-    def is_fresh(self, fresh: bool) -> None:
-        self.origin = "drawn" if fresh else "learned"
-
-    @property
-    def input_weights(self) -> Array:
-        """A view of all the first layer's weights, whatever their lags."""
-        return self.topology.matrix(self._params, 0)[: self.topology.fan_in(self.topology.layers[0])]
-
-    def _draw_weights(self) -> None:
-        """Glorot and Bengio's uniform weights. Biases and shortcuts start at zero."""
-        for index, layer in enumerate(self.topology.layers):
-            fan_in = (
-                self.topology.fan_in(layer)
-                if index == 0
-                else len(layer.taps[0].lags) * self.topology.widths[index]
-            )
-            limit = np.sqrt(6 / (fan_in + layer.units))
-            self.topology.matrix(self._params, index)[:fan_in] = self._random.uniform(
-                -limit, limit, (fan_in, layer.units)
-            )
-        self.is_fresh = True
+        self._draw = Draw.of(origin, self.topology, self._params)
 
     def mutate(self, rate: float = 0.1, scale: float = 0.5, *, seed: Seed = None) -> Self:
         """Give each parameter, with probability `rate`, a normal offset of deviation `scale`. In place."""
@@ -198,7 +165,7 @@ class Network:
             and X.shape in self.topology.lone_samples
             and X.dtype.kind == "f"
         ):
-            outputs = self._run_one(X, "X")  # the checks below would take longer than the network
+            outputs = self._runners.one(X, self.scaling, "X")  # the checks below would take longer than that
             return outputs if X.ndim == 1 else outputs[None]
         if X is None and not self.topology.inputs:
             X = blank_inputs("measured", measured, self.topology)
@@ -247,13 +214,7 @@ class Network:
 
         A `multi_label` network gives a 0 or a 1 for each of its outputs.
         """
-        outputs = self.predict(X)
-        if isinstance(outputs, list):
-            return [self._decide(part) for part in outputs]
-        return self._decide(outputs)
-
-    def _decide(self, outputs: Array) -> Any:
-        return decisions_for(outputs) if self.multi_label else labels_for(outputs, self.classes)
+        return decided(self.predict(X), self.classes, self.multi_label)
 
     def act(self, observation: Any) -> Any:
         """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each."""
@@ -269,51 +230,10 @@ class Network:
         self, rows: Array, state: Sequence[Array], name: str, measured: Any = None
     ) -> tuple[Array, list[Array]]:
         """`Runner.run`, for rows of the right shape, from rest if `state` is empty."""
-        measured = None if measured is None else self.checked_measured(measured, len(rows))
-        if not len(rows):
-            dtype = np.float64 if self.scaling else self.dtype
-            return np.empty((0, self.topology.outputs), dtype), list(state)
-        if rows.shape in self.topology.lone_samples:
-            return self._run_one(rows, name)[None], []
-        runner = self._borrow(
-            runner_width(self.topology, self.dtype, len(rows) + (0 if state else self.warmup))
+        measured = (
+            None if measured is None else as_measured(measured, self.topology, self.output_names, len(rows))
         )
-        if self.warmup and not state:
-            state = runner.at_rest(
-                rows[0], np.zeros(self.topology.outputs) if self.rest is None else self.rest, name
-            )
-        result = runner.run(rows, state, name, measured)
-        self._runners[runner.width].append(runner)
-        return result
-
-    def _run_one(self, sample: Array, name: str) -> Array:
-        runner = self._borrow(1)
-        outputs = runner.step(sample, name)
-        self._runners[1].append(runner)
-        return outputs
-
-    def _borrow(self, width: int) -> Runner:
-        """A runner that no other thread has."""
-        try:
-            runner = self._runners[width].pop()
-            if runner.scaling is self.scaling:
-                return runner
-        except IndexError:
-            pass
-        return Runner(self.topology, self._params, self.scaling, width)
-
-    def checked_measured(self, measured: Any, rows: int) -> Array:
-        if not self.topology.has_feedback:
-            raise InputError(
-                "`measured` is for networks that feed their outputs back, and this one does not."
-            )
-        array = as_outputs("measured", measured, self.topology, self.output_names)
-        if len(array) > rows:
-            raise InputError(
-                f"measured has {count(len(array), 'row')}, but the inputs have only {rows:,}. "
-                "Its row t is the output at row t of the inputs, so it cannot be the longer."
-            )
-        return array
+        return self._runners.run(rows, state, self.scaling, self.rest, name, measured)
 
     # Copies
 
@@ -339,13 +259,13 @@ class Network:
         return {name: value for name, value in vars(self).items() if name != "_runners"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _params=copy_of(state["_params"]), _runners=defaultdict(list))
+        params = copy_of(state["_params"])
+        vars(self).update(state, _params=params, _runners=Runners(state["topology"], params))
 
     def take_from(self, other: "Network") -> None:
         """Take over the parameters of a network of the same topology, and all it knows about its data."""
         self.params = other.params
-        for name in _KNOWLEDGE:
-            setattr(self, name, getattr(other, name))
+        vars(self).update({name: value for name, value in vars(other).items() if name not in _OWN})
 
     def summary(self) -> str:
         """A table of the layers, and what the network has learned about its data."""

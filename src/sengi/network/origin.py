@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from sengi.checks import Array
+from sengi.model.topology import Topology
 
 # drawn: at random, when it was built.
 # adjusted: some were set by hand or mutated since, but most weights from the inputs are still as drawn.
@@ -13,6 +14,10 @@ from sengi.checks import Array
 # learned: trained, evolved or imported.
 Origin: TypeAlias = Literal["drawn", "adjusted", "set", "learned"]
 ORIGINS: dict[str, Origin] = {"drawn": "drawn", "adjusted": "adjusted", "set": "set", "learned": "learned"}
+FRESH = (
+    "drawn",
+    "adjusted",
+)  # it still reads its inputs through random weights, so scaling them spoils nothing
 
 
 class Draw(NamedTuple):
@@ -22,19 +27,26 @@ class Draw(NamedTuple):
     input_weights: Array | None
 
     @classmethod
-    def of(cls, origin: Origin, params: Array, input_weights: Array) -> "Draw | None":
+    def of(cls, origin: Origin, topology: Topology, params: Array) -> "Draw | None":
         """The draw by which these parameters have that origin."""
         if origin == "learned":
             return None
         return cls(
-            _digest(params) if origin == "drawn" else None, None if origin == "set" else input_weights.copy()
+            _digest(params) if origin == "drawn" else None,
+            None if origin == "set" else input_weights(topology, params).copy(),
         )
 
-    def origin(self, params: Array, input_weights: Array) -> Origin:
+    def origin(self, topology: Topology, params: Array) -> Origin:
         if self.digest == _digest(params):
             return "drawn"
-        kept = np.count_nonzero(input_weights == self.input_weights) if self.input_weights is not None else 0
-        return "adjusted" if 2 * kept > input_weights.size else "set"
+        weights = input_weights(topology, params)
+        kept = 0 if self.input_weights is None else np.count_nonzero(weights == self.input_weights)
+        return "adjusted" if 2 * kept > weights.size else "set"
+
+
+def input_weights(topology: Topology, params: Array) -> Array:
+    """A view of all the first layer's weights, whatever their lags."""
+    return topology.matrix(params, 0)[: topology.fan_in(topology.layers[0])]
 
 
 def _digest(params: Array) -> bytes:

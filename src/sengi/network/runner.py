@@ -1,5 +1,6 @@
 """The planned program behind `predict` and streams."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -20,11 +21,57 @@ from sengi.network.scaling import Scaling
 _STAGED = 2**14  # numbers that wait in the staging buffers
 
 
-def runner_width(topology: Topology, dtype: np.dtype, rows: int) -> int:
-    """One of three block widths, so that a few rows do not pay for many. Feedback goes a row at a time."""
-    if rows <= 2 or topology.has_feedback:
-        return 1
-    return lanes(dtype) if rows <= 2 * lanes(dtype) else block_width(topology, dtype)
+class Runners:
+    """A network's idle runners, by width. Each call borrows one that no other thread has."""
+
+    def __init__(self, topology: Topology, params: Array) -> None:
+        self._topology, self._params = topology, params
+        self._idle: dict[int, list[Runner]] = defaultdict(list)
+
+    def one(self, sample: Array, scaling: Scaling | None, name: str) -> Array:
+        """The outputs of a network without memory, for one sample."""
+        runner = self._borrow(1, scaling)
+        outputs = runner.step(sample, name)
+        self._idle[1].append(runner)
+        return outputs
+
+    def run(
+        self,
+        rows: Array,
+        state: Sequence[Array],
+        scaling: Scaling | None,
+        rest: Array | None,
+        name: str,
+        measured: Array | None,
+    ) -> tuple[Array, list[Array]]:
+        """As `Runner.run`, from `rest` if `state` is empty."""
+        topology = self._topology
+        if not len(rows):
+            return np.empty((0, topology.outputs), np.float64 if scaling else self._params.dtype), list(state)
+        if rows.shape in topology.lone_samples:
+            return self.one(rows, scaling, name)[None], []
+        runner = self._borrow(self._width(len(rows) + (0 if state else topology.warmup)), scaling)
+        if topology.warmup and not state:
+            state = runner.at_rest(rows[0], np.zeros(topology.outputs) if rest is None else rest, name)
+        result = runner.run(rows, state, name, measured)
+        self._idle[runner.width].append(runner)
+        return result
+
+    def _width(self, rows: int) -> int:
+        """One of three block widths, so that a few rows do not pay for many. Feedback goes a row at a time."""
+        dtype = self._params.dtype
+        if rows <= 2 or self._topology.has_feedback:
+            return 1
+        return lanes(dtype) if rows <= 2 * lanes(dtype) else block_width(self._topology, dtype)
+
+    def _borrow(self, width: int, scaling: Scaling | None) -> "Runner":
+        try:
+            runner = self._idle[width].pop()
+            if runner.scaling is scaling:
+                return runner
+        except IndexError:
+            pass
+        return Runner(self._topology, self._params, scaling, width)
 
 
 class Runner:

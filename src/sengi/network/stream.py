@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from sengi.checks import Array
 from sengi.network.acting import action_for, inputs_for
-from sengi.network.arrays import as_numbers, as_rows, as_sample, blank_inputs
+from sengi.network.arrays import as_measured, as_numbers, as_rows, as_sample, blank_inputs
 from sengi.network.runner import Runner
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Stream:
         network = self.network
         sample = as_sample("x", x, network.topology, " For rows of steps, use run().")
         if measured is not None:
-            measured = network.checked_measured(as_numbers("measured", measured).reshape(1, -1), 1)
+            measured = as_measured(as_numbers("measured", measured).reshape(1, -1), network.topology, None, 1)
         if self._stepper is not None and self._stepper.scaling is network.scaling:
             return self._stepper.step(sample, "x", measured)
         outputs, state = network.run(sample.reshape(1, sample.size), self._present_state(), "x", measured)

@@ -10,6 +10,7 @@ from sengi.errors import InputError
 from sengi.model import activations
 from sengi.model.losses import LOG_POISSON
 from sengi.network.network import Network
+from sengi.network.origin import FRESH, input_weights
 from sengi.network.scaling import Scale, Scaling, standardise
 from sengi.training.examples import Examples
 
@@ -101,7 +102,7 @@ def _with_standard_biases(network: Network, outputs: Scale) -> Array:
 
 def _is_random_start(network: Network, params: Array) -> bool:
     """Whether nothing in it is made for the data's units: neither its weights from the inputs, nor a large value."""
-    is_blind = network.is_fresh or not network.input_weights.any()
+    is_blind = network.origin in FRESH or not input_weights(network.topology, network.params).any()
     return is_blind and bool(abs(params).max() <= _ORDINARY)
 
 

@@ -1,6 +1,6 @@
 """Functions that are told of each epoch or generation, and may stop the run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ def as_callbacks(callbacks: Any) -> list[Callable[[Any], object]]:
     return found
 
 
-def asked_to_stop(callbacks: list[Callable[[Any], object]], record: object) -> bool:
+def asked_to_stop(callbacks: Sequence[Callable[[Any], object]], record: object) -> bool:
     """Call them all. Only True stops a run, so that a callback may end in a call that returns something."""
     answers = [callback(record) for callback in callbacks]
     return any(isinstance(answer, bool | np.bool_) and answer for answer in answers)

@@ -93,11 +93,11 @@ def _conditions(problem: Problem, plan: Plan) -> dict[str, Any]:
     return {
         "trainer": repr(plan.trainer),
         "loss": repr(problem.objective.loss),
-        "batch_size": plan.batch_size,
+        "batch_size": plan.pace.batch_size,
         "free_run": plan.free_run,
-        "seed": plan.seed,
-        "schedule": plan.schedule and factors(plan.schedule).round(9).tolist(),
-        "number of epochs that the schedule spans": plan.schedule and plan.epochs,
+        "seed": plan.pace.seed,
+        "schedule": plan.pace.schedule and factors(plan.pace.schedule).round(9).tolist(),
+        "number of epochs that the schedule spans": plan.pace.schedule and plan.pace.epochs,
         "validation": 0 if problem.validation is None else len(problem.validation.starts),
         "data": data,
     }

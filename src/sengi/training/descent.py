@@ -1,5 +1,7 @@
 """Gradient descent as one compiled program: a tick for each update."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from sengi.checks import Array
@@ -9,7 +11,9 @@ from sengi.kernels.randomness import Noise
 from sengi.training.blocks import Scorer, full_batch, minibatches
 from sengi.training.job import Job
 from sengi.training.rules import rules_of
-from sengi.training.trainers import Trainer
+
+if TYPE_CHECKING:
+    from sengi.training.trainers import Trainer
 
 
 class Descent:
@@ -19,7 +23,7 @@ class Descent:
     shorter step, so that every sample counts the same.
     """
 
-    def __init__(self, job: Job, trainer: Trainer, batch: int, factor: float) -> None:
+    def __init__(self, job: Job, trainer: "Trainer", batch: int, factor: float) -> None:
         topology, params, _, samples, _ = job
         look_ahead, factors, update = rules_of(trainer)
         self.shuffled = batch < len(samples.starts)

@@ -1,5 +1,7 @@
 """Epochs of a first-order trainer: on samples, or on free runs."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from sengi.checks import Array
@@ -9,12 +11,13 @@ from sengi.kernels.unrolled import Unrolled
 from sengi.training.descent import Descent
 from sengi.training.evaluation import Score, Tally
 from sengi.training.job import Job
-from sengi.training.optimiser import Optimiser
-from sengi.training.plan import Plan
+from sengi.training.optimiser import Optimiser, Pace
 from sengi.training.rules import rules_of
 from sengi.training.schedules import Rates
 from sengi.training.simulation import Simulation, load_runs, place, scored_rows
-from sengi.training.trainers import Trainer
+
+if TYPE_CHECKING:
+    from sengi.training.trainers import Trainer
 
 _BLOWN_UP = 10  # times the loss before the epoch, or before the first if that was less
 _STUCK = 0.25  # of the learning rate
@@ -23,12 +26,12 @@ _STUCK = 0.25  # of the learning rate
 class OnSamples(Optimiser):
     """Each epoch is one call of the compiled descent."""
 
-    def __init__(self, job: Job, trainer: Trainer, plan: Plan) -> None:
+    def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
         rows = len(job.samples.starts)
-        batch = min(plan.batch_size or rows, rows)
+        batch = min(pace.batch_size or rows, rows)
         self._descent = Descent(job, trainer, batch, rows / (batch * job.divisor))
-        self._rates = Rates(trainer.learning_rate, plan.schedule, plan.epochs * self._descent.steps)
-        self._tally, self._seed, self.state = Tally(job), plan.seed, self._descent.state
+        self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._descent.steps)
+        self._tally, self._seed, self.state = Tally(job), pace.seed, self._descent.state
 
     def epoch(self, number: int) -> tuple[Score, float]:
         descent = self._descent
@@ -51,13 +54,13 @@ class OnRuns(Optimiser):
     momentum would take the same step at any rate. The state ends in rows for the first loss and that factor.
     """
 
-    def __init__(self, job: Job, trainer: Trainer, plan: Plan) -> None:
+    def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
         topology, params, objective, samples, _ = self._job = job
         assert samples.runs is not None
-        self._runs, self._seed = samples.runs, plan.seed
-        self._batch = min(plan.batch_size or len(self._runs), len(self._runs))
+        self._runs, self._seed = samples.runs, pace.seed
+        self._batch = min(pace.batch_size or len(self._runs), len(self._runs))
         self._steps = -(-len(self._runs) // self._batch)
-        self._rates = Rates(trainer.learning_rate, plan.schedule, plan.epochs * self._steps)
+        self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._steps)
         self._ahead, self._gradient = copy_of(params), allocate(params.shape, params.dtype)
         self._whole = Simulation(job.at(self._ahead))
         if self._steps > 1:

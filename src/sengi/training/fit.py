@@ -1,8 +1,8 @@
 """`fit`: the one call that trains any network."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any, TypeAlias
+from typing import Any
 
 from sengi import checks
 from sengi.errors import InputError
@@ -10,10 +10,10 @@ from sengi.kernels.team import Team
 from sengi.model.losses import LossLike
 from sengi.network.network import Network
 from sengi.storage.atomic import PathLike
-from sengi.training.callbacks import as_callbacks, asked_to_stop
+from sengi.training.callbacks import as_callbacks
 from sengi.training.checkpoint import Checkpoint
-from sengi.training.history import Epoch, FitResult, Reason
-from sengi.training.plan import AnyTrainer, make_plan
+from sengi.training.history import Callback, FitResult
+from sengi.training.plan import make_plan
 from sengi.training.preparation import prepare
 from sengi.training.progress import progress_bar
 from sengi.training.run import Run
@@ -21,14 +21,12 @@ from sengi.training.schedules import Schedule
 from sengi.training.serial_blas import serial_blas
 from sengi.training.trainers import Trainer
 
-Callback: TypeAlias = Callable[[Epoch], object]
-
 
 def fit(
     network: Network,
     X: Any,
     Y: Any,
-    trainer: AnyTrainer | str = "adam",
+    trainer: Trainer | str = "adam",
     *,
     epochs: int = 100,
     batch_size: int | None = 32,
@@ -90,44 +88,26 @@ def fit(
     draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
     loss = keeper.loss_for(plan) if keeper else plan.loss
     problem = prepare(
-        draft, loss, X, Y, row_weights, validation, scale=scale, seed=plan.seed, free_run=plan.free_run
+        draft, loss, X, Y, row_weights, validation, scale=scale, seed=plan.pace.seed, free_run=plan.free_run
     )
     stored = keeper.begin(draft, problem, plan) if keeper else None
 
     with ExitStack() as stack:
         team = stack.enter_context(Team(threads)) if threads > 1 else None
-        if not isinstance(plan.trainer, Trainer):
+        if plan.trainer.second_order:
             stack.enter_context(serial_blas())
-        run = Run(network, draft, problem, plan, team, keep_state=keeper is not None, stored=stored)
+        run = Run(
+            network, problem, plan, draft=draft, team=team, keep_state=keeper is not None, stored=stored
+        )
         if progress:
-            listeners.insert(0, stack.enter_context(progress_bar(plan.epochs)))
-        stack.callback(run.settle)
+            listeners.insert(0, stack.enter_context(progress_bar(plan.pace.epochs)))
+        if keeper:
+            listeners.insert(0, lambda _: keeper.write_if_due(run))
         try:
-            reason = _train(run, patience, listeners, keeper)
+            reason = run.train(listeners, patience)
         except KeyboardInterrupt:
             reason = "interrupted"
         if keeper:
             keeper.write(run)
     best = run.milestone.best
     return FitResult(reason, run.history, best and best.epoch, run.optimiser.effective_parameters)
-
-
-def _train(run: Run, patience: int | None, callbacks: list[Callback], keeper: Checkpoint | None) -> Reason:
-    reason = _reason_to_stop(run, patience)
-    while reason is None:
-        epoch = run.epoch()
-        if keeper:
-            keeper.write_if_due(run)
-        reason = "callback" if asked_to_stop(callbacks, epoch) else _reason_to_stop(run, patience)
-    if run.milestone.best is None:
-        run.check_last_step()
-    return reason
-
-
-def _reason_to_stop(run: Run, patience: int | None) -> Reason | None:
-    epoch, best = run.milestone.epoch, run.milestone.best
-    if run.optimiser.has_converged:
-        return "converged"
-    if epoch >= run.plan.epochs:
-        return "epochs"
-    return "early_stopping" if best and patience and epoch - best.epoch >= patience else None

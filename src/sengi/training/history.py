@@ -1,5 +1,6 @@
 """What `fit` reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -48,3 +49,6 @@ class FitResult:
             losses = f"loss {best.loss:.4g}, validation loss {best.validation_loss:.4g}"
             return f"{text} Kept epoch {best.epoch}: {losses}."
         return f"{text} Loss {self.history[-1].loss:.4g}." if self.history else text
+
+
+Callback: TypeAlias = Callable[[Epoch], object]

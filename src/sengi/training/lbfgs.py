@@ -12,14 +12,15 @@ from sengi.checks import Array
 from sengi.kernels.buffers import copy_of
 from sengi.training.evaluation import Score
 from sengi.training.job import Job
-from sengi.training.optimiser import Optimiser
+from sengi.training.optimiser import Optimiser, Pace
 from sengi.training.simulation import evaluation_of
+from sengi.training.trainers import SecondOrder
 
 _SHORTER_STEPS = 0.5 ** np.arange(1, 40)
 
 
 @dataclass(frozen=True)
-class LBFGS(checks.Settings):
+class LBFGS(SecondOrder):
     """Quasi-Newton steps on the full batch, from the last `memory` of them (Liu and Nocedal 1989).
 
     `weight_decay` adds λ·Σw² to the mean loss. It stops when the loss falls by less than the fraction
@@ -34,6 +35,9 @@ class LBFGS(checks.Settings):
         object.__setattr__(self, "memory", checks.whole("memory", self.memory, 1, 1000))
         self._check("weight_decay")
         self._check("tolerance", below=1)
+
+    def optimiser(self, job: Job, pace: Pace) -> Optimiser:
+        return QuasiNewton(job, self)
 
 
 class _Point(NamedTuple):

@@ -10,12 +10,12 @@ from sengi.checks import Array
 from sengi.errors import DivergenceError, InputError
 from sengi.kernels.buffers import copy_of
 from sengi.model.losses import SQUARED
-from sengi.model.topology import Topology
 from sengi.training.curvature import Curvature, most_shards
 from sengi.training.evaluation import Score
 from sengi.training.job import Job
-from sengi.training.optimiser import Optimiser
+from sengi.training.optimiser import Optimiser, Pace
 from sengi.training.simulation import Simulation, evaluation_of
+from sengi.training.trainers import SecondOrder
 
 MAX_PARAMETERS = 10_000
 _CORRECTIONS = 3
@@ -24,7 +24,7 @@ _FIRST_DECAY = 1e-5  # of the summed loss: so little that the data is fitted bef
 
 
 @dataclass(frozen=True)
-class LevenbergMarquardt(checks.Settings):
+class LevenbergMarquardt(SecondOrder):
     """Damped Gauss–Newton steps on the full batch (Marquardt 1963), as in MATLAB's `trainlm`.
 
     Each epoch solves (H + μI)·δ = −g, where H is JᵀJ, and raises μ until the loss falls; μ starts at
@@ -49,15 +49,17 @@ class LevenbergMarquardt(checks.Settings):
         if self.bayesian and self.weight_decay:
             raise InputError("bayesian=True finds the weight decay itself. Leave weight_decay at 0.")
 
-    def fixed_directions(self, topology: Topology) -> Array:
-        """Orthonormal rows, (any number, parameters), along which no step may move. Subclasses may have some."""
-        return np.zeros((0, topology.size))
+    def optimiser(self, job: Job, pace: Pace) -> Optimiser:
+        return Marquardt(job, self)
 
 
 class Marquardt(Optimiser):
-    """The state is μ, whether it has converged, γ, and λ for the layers and for the shortcut."""
+    """The state is μ, whether it has converged, γ, and λ for the layers and for the shortcut.
 
-    def __init__(self, job: Job, trainer: LevenbergMarquardt) -> None:
+    No step moves along the `fixed` directions, which are orthonormal rows.
+    """
+
+    def __init__(self, job: Job, trainer: LevenbergMarquardt, fixed: Array | None = None) -> None:
         topology, self._params, _, samples, _ = job
         _check(job, trainer)
         self._trainer, self._trial = trainer, copy_of(job.params)
@@ -65,7 +67,7 @@ class Marquardt(Optimiser):
         self._chord_gradient = self._here.chord_to(self._there)  # type: ignore[arg-type]
         simulation = self._here if isinstance(self._here, Simulation) else None
         self._curvature = Curvature(job, simulation)
-        self._fixed = trainer.fixed_directions(topology)
+        self._fixed = np.zeros((0, topology.size)) if fixed is None else fixed
         self._groups = topology.is_shortcut().astype(np.intp)
         # Weights above 1 count as repeated rows, and weights below it do not make the rows fewer.
         self._targets = max(samples.mass * samples.heaviest, len(samples.starts))

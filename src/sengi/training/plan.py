@@ -1,6 +1,6 @@
 """The options that decide the course of a run, checked against each other and the network."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,26 +12,22 @@ from sengi.model.topology import Layer, Topology
 from sengi.training.examples import MAX_ROWS
 from sengi.training.lbfgs import LBFGS
 from sengi.training.marquardt import LevenbergMarquardt
-from sengi.training.schedules import Schedule, as_schedule
+from sengi.training.optimiser import Pace
+from sengi.training.schedules import as_schedule
 from sengi.training.targets import gives_probabilities
 from sengi.training.trainers import Adagrad, Adam, Nesterov, RMSProp, RProp, Trainer, check_settings
 
-AnyTrainer: TypeAlias = Trainer | LBFGS | LevenbergMarquardt
-
-TRAINERS: dict[str, AnyTrainer] = {
+TRAINERS: dict[str, Trainer] = {
     kind.__name__.lower(): kind()
     for kind in (Nesterov, RMSProp, Adam, Adagrad, RProp, LBFGS, LevenbergMarquardt)
 }
 
 
 class Plan(NamedTuple):
-    trainer: AnyTrainer
+    trainer: Trainer
     loss: Loss | None  # None if the targets are to decide
-    epochs: int
-    batch_size: int | None
-    schedule: Schedule | None
     free_run: int | None  # the steps in a run
-    seed: int
+    pace: Pace
 
 
 def make_plan(
@@ -50,11 +46,13 @@ def make_plan(
     plan = Plan(
         trainer,
         None if loss is None else as_loss(loss, topology.layers[-1]),
-        checks.whole("epochs", epochs, 1, 10**12),
-        batch_size if isinstance(trainer, Trainer) and not trainer.full_batch else None,
-        as_schedule(schedule),
         (MAX_ROWS if free_run else None) if is_switch else checks.whole("free_run", free_run, 1, MAX_ROWS),
-        checks.whole("seed", seed, 0),
+        Pace(
+            checks.whole("epochs", epochs, 1, 10**12),
+            None if trainer.full_batch else batch_size,
+            as_schedule(schedule),
+            checks.whole("seed", seed, 0),
+        ),
     )
     _check_agreement(plan, topology)
     return (
@@ -70,20 +68,19 @@ def _allows_cross_entropy(plan: Plan, output: Layer) -> bool:
     )
 
 
-def as_trainer(value: Any) -> AnyTrainer:
+def as_trainer(value: Any) -> Trainer:
     """A trainer, or the one of that class or name with its default settings."""
-    if isinstance(value, type) and issubclass(value, Trainer | LBFGS | LevenbergMarquardt):
+    if isinstance(value, type) and issubclass(value, Trainer):
         value = value()
-    if isinstance(value, Trainer):
-        check_settings(value)
-    elif not isinstance(value, LBFGS | LevenbergMarquardt):
+    if not isinstance(value, Trainer):
         return checks.named("trainer", value.lower() if isinstance(value, str) else value, TRAINERS)
+    check_settings(value)
     return value
 
 
 def _check_agreement(plan: Plan, topology: Topology) -> None:
-    name, second_order = type(plan.trainer).__name__, not isinstance(plan.trainer, Trainer)
-    if second_order and plan.schedule:
+    name, second_order = type(plan.trainer).__name__, plan.trainer.second_order
+    if second_order and plan.pace.schedule:
         raise InputError(f"{name} has no learning rate, so it takes no schedule.")
     if plan.free_run and not topology.has_feedback:
         raise InputError("free_run is for networks that feed their outputs back, such as a NARX.")

@@ -1,14 +1,16 @@
 """A first-order trainer's rules, traced into formulas."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sengi.checks import Array
 from sengi.errors import FormulaError
 from sengi.formula import Formula
 from sengi.kernels.elementwise import elementwise
 from sengi.kernels.program import Program
-from sengi.training.trainers import Trainer
+
+if TYPE_CHECKING:
+    from sengi.training.trainers import Trainer
 
 
 class Rule(NamedTuple):
@@ -21,7 +23,7 @@ class Rule(NamedTuple):
         elementwise(program, self.formula, [*inputs, *self.settings], outputs)
 
 
-class Rules(NamedTuple):
+class UpdateRules(NamedTuple):
     """What is the same for every parameter, such as Adam's corrections, is worked out apart, as `factors`."""
 
     look_ahead: Rule | None  # of (w, *state)
@@ -30,7 +32,7 @@ class Rules(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def rules_of(trainer: Trainer) -> Rules:
+def rules_of(trainer: "Trainer") -> UpdateRules:
     name, start = type(trainer).__name__, trainer.start()
     if not isinstance(start, tuple):
         raise FormulaError(f"{name}.start() must return a tuple, such as (0.0,).")
@@ -49,7 +51,7 @@ def rules_of(trainer: Trainer) -> Rules:
         arg for number in varying if number >= whole.inputs for arg in whole.nodes[number - whole.inputs].args
     }
     factors = sorted((whole.depending_on([0, 1]) - varying) & {*used, *whole.outputs})
-    return Rules(
+    return UpdateRules(
         None if ahead.outputs == (0,) else Rule(*ahead.without_constants()),
         Rule(whole.part([0, 1, *fixed], factors), settings),
         Rule(whole.part([*own, *factors, *fixed], whole.outputs), settings),

@@ -1,6 +1,7 @@
-"""A run of training, epoch by epoch: its history, its best weights, and its guard against divergence."""
+"""The one training loop: its history, its best weights, its reasons to stop and its guard against divergence."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,13 @@ from sengi.errors import DivergenceError, ModelFileError
 from sengi.kernels.buffers import copy_of
 from sengi.kernels.team import Team
 from sengi.network.network import Network
+from sengi.training.callbacks import asked_to_stop
 from sengi.training.evaluation import divergence, has_diverged
-from sengi.training.first_order import OnRuns, OnSamples
-from sengi.training.history import Epoch
+from sengi.training.history import Callback, Epoch, Reason
 from sengi.training.job import Job
-from sengi.training.lbfgs import LBFGS, QuasiNewton
-from sengi.training.marquardt import LevenbergMarquardt, Marquardt
-from sengi.training.optimiser import Optimiser
 from sengi.training.plan import Plan
 from sengi.training.preparation import Problem
 from sengi.training.simulation import evaluation_of
-from sengi.training.trainers import Trainer
 
 
 class Best(NamedTuple):
@@ -42,7 +39,7 @@ class Milestone(NamedTuple):
 
 
 class Run:
-    """Trains `network` in place, from the `draft` of it that the problem was prepared with.
+    """Trains `network` in place, from any `draft` of it that the problem was prepared with.
 
     The network takes over the draft only once all is planned, so a rule that fails to compile harms nothing.
     """
@@ -50,23 +47,24 @@ class Run:
     def __init__(
         self,
         network: Network,
-        draft: Network,
         problem: Problem,
         plan: Plan,
-        team: Team | None,
         *,
-        keep_state: bool,
-        stored: tuple[Milestone, list[Epoch]] | None,
+        draft: Network | None = None,
+        team: Team | None = None,
+        keep_state: bool = False,
+        stored: tuple[Milestone, list[Epoch]] | None = None,
     ) -> None:
         objective, training, validation = problem
         self.network, self.plan, self._keep_state = network, plan, keep_state
         params = network.params
         self._job = job = Job(network.topology, params, objective, training, team)
-        self.optimiser = _optimiser(job, plan)
+        self.optimiser = plan.trainer.optimiser(job, plan.pace)
         self._validate = validation and evaluation_of(job._replace(samples=validation))
         if stored and (stored[0].state is None or not self.optimiser.accepts(stored[0].state)):
             raise ModelFileError("The checkpoint is damaged: the trainer's state cannot be right.")
-        network.take_from(draft)
+        if draft is not None:
+            network.take_from(draft)
         network.origin = "learned"
         self._start = copy_of(params)
         self._loss_at_start = 0.0  # measured only once a loss looks suspect
@@ -79,7 +77,28 @@ class Run:
             self.milestone, self.history = stored
             params[:], self.optimiser.state[:] = self.milestone.params, self.milestone.state
 
-    def epoch(self) -> Epoch:
+    def train(self, callbacks: Sequence[Callback] = (), patience: int | None = None) -> Reason:
+        """Take epochs until there is a reason to stop, and leave the best weights in the network."""
+        try:
+            while (reason := self._reason_to_stop(patience)) is None:
+                if asked_to_stop(callbacks, self._epoch()):
+                    reason = "callback"
+                    break
+            if self.milestone.best is None:  # an epoch's loss is measured before its last update
+                self._suspect(self.milestone.epoch, self.optimiser.probe())
+            return reason
+        finally:
+            self._settle()
+
+    def _reason_to_stop(self, patience: int | None) -> Reason | None:
+        epoch, best = self.milestone.epoch, self.milestone.best
+        if self.optimiser.has_converged:
+            return "converged"
+        if epoch >= self.plan.pace.epochs:
+            return "epochs"
+        return "early_stopping" if best and patience and epoch - best.epoch >= patience else None
+
+    def _epoch(self) -> Epoch:
         params, last = self.network.params, self.milestone
         number = last.epoch + 1
         score, rate = self.optimiser.epoch(number)
@@ -98,11 +117,7 @@ class Run:
         self.milestone = reached
         return self.history[-1]
 
-    def check_last_step(self) -> None:
-        """An epoch's loss is measured before its last update, so try the final weights on a few samples."""
-        self._suspect(self.milestone.epoch, self.optimiser.probe())
-
-    def settle(self) -> None:
+    def _settle(self) -> None:
         """Leave the best validated weights in the network, or else the latest finite ones."""
         del self.history[self.milestone.epoch :]
         if self.milestone.best:
@@ -137,24 +152,16 @@ class Run:
         self.milestone = self.milestone._replace(best=None)
 
     def _divergence(self, epoch: int, loss: float) -> DivergenceError:
-        trainer = self.plan.trainer
         if self.plan.free_run and not math.isfinite(self._loss_at_start):
             return DivergenceError(
                 f"The free run blew up in epoch {epoch} before any step could be taken. Fit the one-step error "
                 "first, or shorter runs, as with free_run=50."
             )
-        if isinstance(trainer, Trainer):
-            return divergence(f"in epoch {epoch}", trainer.learning_rate, loss, self._loss_at_start)
-        return divergence(f"in epoch {epoch}", 0.0, loss, loss)  # these take no step that raises the loss
+        if self.plan.trainer.second_order:  # these take no step that raises the loss
+            return divergence(self.optimiser.when(epoch), 0.0, loss, loss)
+        return divergence(
+            self.optimiser.when(epoch), self.plan.trainer.learning_rate, loss, self._loss_at_start
+        )
 
     def _loss(self, params: Array) -> float:
         return evaluation_of(self._job.at(copy_of(params)))().scaled
-
-
-def _optimiser(job: Job, plan: Plan) -> Optimiser:
-    match plan.trainer:
-        case LevenbergMarquardt():
-            return Marquardt(job, plan.trainer)
-        case LBFGS():
-            return QuasiNewton(job, plan.trainer)
-    return (OnRuns if plan.free_run else OnSamples)(job, plan.trainer, plan)

@@ -1,4 +1,4 @@
-"""First-order trainers. Each is a formula for one parameter, and knows nothing of networks."""
+"""`Trainer`, and the first-order ones. Each of those is a formula for one parameter, and knows nothing of networks."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,6 +10,9 @@ import numpy as np
 
 from sengi import checks
 from sengi.errors import InputError
+from sengi.training.first_order import OnRuns, OnSamples
+from sengi.training.job import Job
+from sengi.training.optimiser import Optimiser, Pace
 
 State: TypeAlias = tuple[Any, ...]
 
@@ -21,6 +24,7 @@ class Trainer(checks.Settings, ABC):
 
     learning_rate: float = 1e-3
     full_batch: ClassVar[bool] = False
+    second_order: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self._check("learning_rate")
@@ -36,6 +40,22 @@ class Trainer(checks.Settings, ABC):
     def look_ahead(self, w: Any, state: State) -> Any:
         """Where the gradient is taken."""
         return w
+
+    def optimiser(self, job: Job, pace: Pace) -> Optimiser:
+        """This trainer at work on a job."""
+        return (OnSamples if job.samples.runs is None else OnRuns)(job, self, pace)
+
+
+@dataclass(frozen=True)
+class SecondOrder(Trainer):
+    """A trainer whose `optimiser` moves all the parameters at once, and finds the length of each step itself."""
+
+    learning_rate: ClassVar[float] = 0.0  # type: ignore[misc]
+    full_batch: ClassVar[bool] = True
+    second_order: ClassVar[bool] = True
+
+    def update(self, w: Any, g: Any, state: State, rate: Any, step: Any) -> tuple[Any, State]:
+        raise TypeError(f"{type(self).__name__} has no rule for one parameter alone.")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
+from sengi.dynamics.identify import identify
+from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.network.arrays import as_numbers
 from sengi.reading.timing import read_timeline
-from sengi.training.identification.identify import identify
-from sengi.training.identification.model import IdentifiedModel
 
 LONGEST_HORIZON = 100  # that a model is chosen for
 _SEEN = 0.8

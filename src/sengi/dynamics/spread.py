@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.errors import BLOWN_UP, rms
 from sengi.network.contents import checked
-from sengi.training.identification.judging import BLOWN_UP, rms
 
 _LEVELS = np.linspace(0, 1, 201)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.training.identification.records import Records
+from sengi.dynamics.records import Records
 
 _CROSS_VALIDATE_BELOW = 6000  # steps
 _MOST_HELD_OUT = 30_000

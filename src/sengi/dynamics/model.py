@@ -6,13 +6,13 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
+from sengi.dynamics.errors import rms
+from sengi.dynamics.report import Report
+from sengi.dynamics.spread import Spread
 from sengi.errors import InputError
 from sengi.network.arrays import as_outputs
 from sengi.network.narx import NARX
 from sengi.network.network import Network
-from sengi.training.identification.judging import rms
-from sengi.training.identification.report import Report
-from sengi.training.identification.spread import Spread
 
 _RECENT = 50  # steps
 

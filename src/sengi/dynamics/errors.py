@@ -3,12 +3,12 @@
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.folds import Span, with_past
+from sengi.dynamics.records import Records
 from sengi.kernels.scoring import Objective
 from sengi.kernels.unrolled import Unrolled
 from sengi.model.losses import SQUARED
 from sengi.network.narx import NARX
-from sengi.training.identification.folds import Span, with_past
-from sengi.training.identification.records import Records
 
 BLOWN_UP = 1e3  # standard deviations
 _MOST_ORIGINS = 500

@@ -1,19 +1,20 @@
 """The lags that a model may read, and the dead time before an input acts."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sengi.checks import Array
-from sengi.training.identification.folds import Span, between, thinned, with_past
-from sengi.training.identification.judging import rms
-from sengi.training.identification.records import Records
+from sengi.dynamics.errors import rms
+from sengi.dynamics.folds import Span, between, thinned, with_past
+from sengi.dynamics.records import Records
 
-_ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
-_LONGEST_FEEDBACK = 48  # a simulation wants this many measured outputs to start from
+ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 _LONGEST_DELAY = 400
-_MOST_REGRESSORS = 400
+_MOST_REGRESSORS, _STEPS_PER_REGRESSOR = 400, 5
+_NEAR_LAGS = 12  # of the outputs, in the regression that finds a dead time
+_WANDERING = 0.6  # half an output's mean squared change, over its variance: 1 once it has forgotten itself
 
 
 class Limits(NamedTuple):
@@ -72,11 +73,11 @@ class Pattern(NamedTuple):
         )
 
 
-def limits_for(records: Records) -> Limits:
-    typical = _typical_length(records)
-    longest = int(max(2, min(records.steps // (10 if records.inputs else 5), typical // 3, _LONGEST_DELAY)))
-    regressors = max(min(records.steps // 5, _MOST_REGRESSORS), 2 * records.inputs + records.outputs)
-    return Limits(min(longest, _LONGEST_FEEDBACK) if records.inputs else longest, longest, regressors)
+def limits_for(records: Records, steps_per_lag: int) -> Limits:
+    """A warm-up takes at most a third of a typical recording."""
+    longest = max(2, min(records.steps // steps_per_lag, _typical_length(records) // 3, _LONGEST_DELAY))
+    most = min(records.steps // _STEPS_PER_REGRESSOR, _MOST_REGRESSORS)
+    return Limits(longest, longest, max(most, 2 * records.inputs + records.outputs))
 
 
 def regressors(
@@ -96,31 +97,13 @@ def regressors(
     return table[:, : -records.outputs], table[:, -records.outputs :]
 
 
-def patterns_for(records: Records, limits: Limits) -> list[Pattern]:
-    """Dense lags for plants sampled at their own pace, and spaced ones for those sampled much faster."""
-    if records.inputs:
-        dead = tuple(sorted({dead_time(records, column, limits) for column in range(records.inputs)}))
-        options = (
-            Pattern(order, breadth, stride, dead_times)
-            for dead_times in dict.fromkeys([dead, (0,)])
-            for stride in (1, 2, 4, 8, 16)
-            for order in _ORDERS[stride > 1 :]
-            for breadth in (order + 1, 2 * order + 2)
-        )
-    else:
-        options = (
-            Pattern(order, season=season) for season in (0, *_seasons(records, limits)) for order in _ORDERS
-        )
-    return [pattern for pattern in options if pattern.lags.fit_within(limits, records)]
-
-
 def dead_time(records: Records, column: int, limits: Limits) -> int:
     """The first lag at which an input matters: dropping the earlier ones from a long regression costs nothing.
 
     Its square is there too, for an input that acts through an even function.
     """
     spans = thinned(between(records, 0, records.steps), 20_000, 4000)
-    lags, near = range(limits.any - 1, -1, -1), range(1, min(limits.feedback, 12) + 1)
+    lags, near = range(limits.any - 1, -1, -1), range(1, min(limits.feedback, _NEAR_LAGS) + 1)
     alone = records._replace(u=[np.column_stack([u[:, column], u[:, column] ** 2]) for u in records.u])
     others = records._replace(u=[np.delete(u, column, axis=1) for u in records.u])
     X, Y = regressors(alone, spans, lags, near)
@@ -143,21 +126,6 @@ def dead_time(records: Records, column: int, limits: Limits) -> int:
     return max(int(matters.argmax()) - 1, 0) if matters.any() else 0
 
 
-def _seasons(records: Records, limits: Limits) -> Iterator[int]:
-    """The two lags at which the series' changes most resemble themselves, beyond the nearest few."""
-    changes = np.nan_to_num(np.diff(max(records.y, key=len)[-50_000:], axis=0))
-    spectrum = abs(np.fft.rfft(changes - changes.mean(axis=0), 2 * len(changes), axis=0)) ** 2
-    likeness = np.fft.irfft(spectrum.sum(axis=1))[: limits.feedback]
-    peaks = [
-        lag
-        for lag in range(4, len(likeness) - 1)
-        if likeness[lag] > max(likeness[lag - 1], likeness[lag + 1], 0)
-    ]
-    yield from sorted(peaks, key=lambda lag: -likeness[lag])[:2]
-    if distant := [lag for lag in peaks if lag > _ORDERS[-1]]:
-        yield max(distant, key=lambda lag: likeness[lag])
-
-
 def wandering(records: Records) -> list[int]:
     """The outputs that still resemble themselves a good part of the record later, as a random walk does."""
     typical = _typical_length(records)
@@ -165,7 +133,7 @@ def wandering(records: Records) -> list[int]:
     changes = np.concatenate(
         [(y[lag:] - y[:-lag])[:: 1 + records.steps // 10_000] for lag in lags for y in records.y]
     )
-    return np.flatnonzero(rms(changes, 0) ** 2 / 2 < 0.6).tolist()
+    return np.flatnonzero(rms(changes, 0) ** 2 / 2 < _WANDERING).tolist()
 
 
 def _typical_length(records: Records) -> int:

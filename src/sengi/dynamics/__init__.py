@@ -1,0 +1,1 @@
+"""Models of plants and of lone series: `identify`, its search and its report."""
