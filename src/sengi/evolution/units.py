@@ -10,6 +10,7 @@ from sengi.evolution.workers import Crew
 from sengi.model.activations import Activation, ident
 from sengi.network.actions import Bounds
 from sengi.network.network import Network
+from sengi.network.origin import FRESH
 from sengi.network.scaling import Scale, Scaling
 
 _ENDLESS, _ENDLESS_WHOLE = 1e18, 2**31 - 1  # bounds from here on are a type's limits, and stand for none
@@ -20,7 +21,7 @@ _UNBOUNDED = 100  # an activation that passes this at a probe has no limit on th
 
 def fit_to_task(network: Network, crew: Crew, plan: Plan, *, scale: bool) -> None:
     """Give `network` the scaling that it lacks: of its outputs, and if `scale` of a fresh one's inputs."""
-    is_blank = scale and network.is_fresh and network.scaling is None
+    is_blank = scale and network.origin in FRESH and network.scaling is None
     actions = crew.task.actions
     if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
         outputs = _output_scale(actions, network.topology.layers[-1].activation)

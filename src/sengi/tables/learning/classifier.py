@@ -18,7 +18,7 @@ from sengi.tables.learning.estimator import Estimator
 from sengi.tables.learning.frames import read_new
 from sengi.tables.learning.identifiers import group_numbers
 from sengi.tables.learning.targets import read_targets, read_weights
-from sengi.training.plan import AnyTrainer
+from sengi.training.trainers import Trainer
 
 MAX_CLASSES = 1000
 
@@ -44,7 +44,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         hidden: Sequence[int] | None = None,
         epochs: int | None = None,
         activation: ActivationLike = "silu",
-        trainer: AnyTrainer | str | None = None,
+        trainer: Trainer | str | None = None,
         class_weight: Any = None,
         guess_missing: bool = True,
         threads: int = 1,

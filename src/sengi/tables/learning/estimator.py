@@ -32,7 +32,7 @@ from sengi.tables.learning.streams import Early, Sketch, stand_ins
 from sengi.tables.learning.updating import updated
 from sengi.tables.learning.workshop import Lesson, Workshop
 from sengi.training.marquardt import LevenbergMarquardt
-from sengi.training.plan import AnyTrainer, as_trainer
+from sengi.training.plan import as_trainer
 from sengi.training.progress import Watcher, stage_bar
 from sengi.training.serial_blas import serial_blas
 from sengi.training.trainers import Trainer
@@ -62,7 +62,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         hidden: Sequence[int] | None = None,
         epochs: int | None = None,
         activation: ActivationLike = "silu",
-        trainer: AnyTrainer | str | None = None,
+        trainer: Trainer | str | None = None,
         guess_missing: bool = True,
         threads: int = 1,
         progress: bool = False,
@@ -263,7 +263,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         effort, hidden, epochs, trainer = self._options()
         encoding = self.encoding_._replace(relations=None)
         has_fine = encoding.width(fine=True) > encoding.width(fine=False)
-        may_drop = trainer is None or (isinstance(trainer, Trainer) and not trainer.full_batch)
+        may_drop = trainer is None or not trainer.full_batch
         if isinstance(trainer, LevenbergMarquardt):  # an epoch costs the square of the parameters
             hidden, epochs, has_fine = (12,) if hidden is None else hidden, epochs or 40, False
         if not (kept := batch.weights > 0).all():
@@ -307,7 +307,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             [fingerprints(inputs) for _, inputs in self.encoding_.in_chunks(table, rows, fine=False)]
         )
 
-    def _options(self) -> tuple[float, tuple[int, ...] | None, int | None, AnyTrainer | None]:
+    def _options(self) -> tuple[float, tuple[int, ...] | None, int | None, Trainer | None]:
         hidden = None if self.hidden is None else checks.listed("hidden", self.hidden, "[64, 64]")
         return (
             checks.real("effort", self.effort, above=0, most=1000),

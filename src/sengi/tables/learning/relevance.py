@@ -6,6 +6,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.network.network import Network
+from sengi.network.slopes import input_slopes
 
 
 def input_gains(pair: Sequence[Network], inputs: Array, groups: Array, random: np.random.Generator) -> Array:
@@ -16,7 +17,7 @@ def input_gains(pair: Sequence[Network], inputs: Array, groups: Array, random: n
     direction = random.standard_normal((len(inputs), pair[0].topology.outputs))
     if direction.shape[1] > 1 and pair[0].topology.layers[-1].activation.formula is None:
         direction = (direction - direction.mean(axis=1, keepdims=True)) * np.sqrt(pair[0].predict(inputs))
-    first, second = (_slopes(network, inputs, direction) for network in pair)
+    first, second = (input_slopes(network, inputs, direction) for network in pair)
     variances = inputs.var(axis=0, dtype=np.float64)
     effects = np.maximum((first * second).mean(axis=0), 0) * variances
     if not effects.sum() > 0:
@@ -25,17 +26,3 @@ def input_gains(pair: Sequence[Network], inputs: Array, groups: Array, random: n
     mixed = np.sqrt(effects * by_column)
     gains = np.sqrt(mixed / mixed.mean() + 0.001)
     return (gains * np.sqrt(variances.sum() / (gains**2 @ variances))).astype(np.float32)
-
-
-def _slopes(network: Network, inputs: Array, direction: Array) -> Array:
-    """For each row, the derivative by each input of the last layer's sums along `direction`."""
-    slopes = []
-    for layer, weights, bias in zip(
-        network.topology.layers[:-1], network.weights, network.biases, strict=False
-    ):
-        sums = inputs @ weights + bias
-        inputs = layer.activation(sums)
-        slopes.append(1 if layer.activation.formula is None else layer.activation.slope(sums))
-    for weights, slope in zip(network.weights[::-1], [1, *slopes[::-1]], strict=True):
-        direction = (direction * slope) @ weights.T
-    return direction

@@ -6,8 +6,7 @@ from sengi.checks import Array
 from sengi.network.network import Network
 from sengi.tables.learning.ensemble import MOST_ERRORS, Ensemble
 from sengi.training.fit import fit
-from sengi.training.plan import AnyTrainer
-from sengi.training.trainers import Adam
+from sengi.training.trainers import Adam, Trainer
 
 
 def updated(
@@ -17,7 +16,7 @@ def updated(
     weights: Array,
     is_new: Array,
     *,
-    trainer: AnyTrainer | None,
+    trainer: Trainer | None,
     loss: str,
     seed: int,
 ) -> Ensemble:

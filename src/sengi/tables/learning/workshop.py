@@ -18,7 +18,7 @@ from sengi.tables.learning.whitening import Whitening
 from sengi.training.evaluation import Evaluation
 from sengi.training.history import Epoch
 from sengi.training.job import Job
-from sengi.training.plan import AnyTrainer, make_plan
+from sengi.training.plan import make_plan
 from sengi.training.preparation import Problem, prepare
 from sengi.training.progress import Watcher
 from sengi.training.run import Run
@@ -68,7 +68,7 @@ class Workshop:
         self,
         lesson: Lesson,
         activation: Activation,
-        trainer: AnyTrainer | None,
+        trainer: Trainer | None,
         threads: int,
         watcher: Watcher,
     ) -> None:
@@ -130,13 +130,13 @@ class Workshop:
         recipe, (objective, samples, _) = order.recipe, problem
         rate = 0.015 * (64 / max(recipe.hidden, default=64)) ** 0.5
         trainer = self._trainer or Adam(rate, beta2=0.95, weight_decay=0.05)
-        schedule = "one_cycle" if isinstance(trainer, Trainer) and not trainer.full_batch else None
+        schedule = None if trainer.full_batch else "one_cycle"
         options = recipe.epochs, self.batch, schedule, False, order.seed
         plan = make_plan(network.topology, trainer, objective.loss, *options)
         if order.fold or self.rows < len(self.lesson.targets):
             kept = order.fold.training if order.fold else np.arange(self.rows)
             problem = problem._replace(training=_subset(samples, kept))
-        return Run(network, network, problem, plan, None, keep_state=False, stored=None)
+        return Run(network, problem, plan)
 
     def _train(self, order: Order, tell: Callable[[int], None]) -> Trained:
         recipe, seed, held = order.recipe, order.seed, order.fold.held if order.fold else None
@@ -146,13 +146,16 @@ class Workshop:
         if held is not None:
             validate = Evaluation(Job(network.topology, network.params, objective, _subset(samples, held)))
 
-        curve, between = [], math.ceil(recipe.epochs / _CURVE_POINTS)
-        while len(run.history) < recipe.epochs and not (run.optimiser.has_converged or self._stop.is_set()):
-            epoch = run.epoch()
+        curve: list[Epoch] = []
+        between = math.ceil(recipe.epochs / _CURVE_POINTS)
+
+        def is_stopped(epoch: Epoch) -> bool:
             if epoch.epoch % between == 0 or epoch.epoch == recipe.epochs:
                 tell(epoch.epoch)
-                curve += [epoch._replace(validation_loss=validate().scaled)] if validate else []
-        run.check_last_step()
+                curve.extend([epoch._replace(validation_loss=validate().scaled)] if validate else [])
+            return self._stop.is_set()
+
+        run.train([is_stopped])
         outputs = None if held is None else network.predict(samples.inputs[held])
         if recipe.gains is not None:  # from here on it takes the inputs as they are
             network.weights[0] *= recipe.gains[:, None]
