@@ -76,7 +76,7 @@ def header(*cells):
 
 
 def run(*parts):
-    from sengi.kernels.target import target
+    from sengi.kernels.codegen.target import target
 
     print(
         f"{target().cpu}, {target().bits}-bit vectors, {OPTIONS.cores} core(s), Python {platform.python_version()}"

@@ -13,7 +13,7 @@ import plants
 from scipy import signal
 
 import sengi as sg
-from sengi.tables.recipes.forecasting import measure_coverage
+from sengi.forecasting.coverage import measure_coverage
 
 WINDOW = 50  # measured outputs that a free run starts from
 
@@ -219,7 +219,13 @@ def coverage():
     }
     common.header("series", "1 step ahead", "1 to 10 ahead")
     for title, y in every.items():
-        common.row(title, *(f"{measure_coverage(y, steps).share:.0%}" for steps in (1, 10)))
+        common.row(
+            title,
+            *(
+                f"{measure_coverage(lambda past, _, steps=steps: sg.identify(None, past, horizon=steps), y, steps).share:.0%}"
+                for steps in (1, 10)
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import sengi as sg
-from sengi.formats.exporting import c
-from sengi.formats.exporting.blueprint import blueprint_of
+from sengi.exporting.blueprint import blueprint_of
+from sengi.exporting.c import source as c
 
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-Os"]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sengi.kernels.emitter import Variable
+from sengi.kernels.codegen.emitter import Variable
+from sengi.kernels.codegen.linking import routine
+from sengi.kernels.codegen.target import lanes
 from sengi.kernels.program import Program
-from sengi.kernels.routines import routine
-from sengi.kernels.target import lanes
 
 _CHAINS, _TURNS = 12, 200_000_000  # enough chains to fill the pipelines, and few enough for 16 registers
 

@@ -126,7 +126,7 @@ def peak():
     """The share of the core's multiply-add peak. Whole calls and the loop that finds the peak take turns."""
     common.header("layers, batch", "sengi, GFLOP/s", "peak", "share")
     loop, operations = hardware.multiply_adds()
-    ungated = mock.patch("sengi.kernels.backward.is_worth_gating", mock.Mock(return_value=False))
+    ungated = mock.patch("sengi.kernels.plans.backward.is_worth_gating", mock.Mock(return_value=False))
     for sizes, batch in SHAPES[-2:]:
         train = ungated(
             peers.with_sengi(job_for(perceptron(sizes), batch)[0])
@@ -183,8 +183,8 @@ def special_cases():
         return peers.with_sengi(job_for(perceptron(sizes), batch, 10)[0])
 
     network, X = perceptron([8, 32, 32, 1]), np.random.default_rng(0).normal(size=(100_000, 8))
-    unfused = mock.patch("sengi.kernels.forward._as_finish", mock.Mock(return_value=None))
-    ungated = mock.patch("sengi.kernels.backward.is_worth_gating", mock.Mock(return_value=False))
+    unfused = mock.patch("sengi.kernels.plans.forward._as_finish", mock.Mock(return_value=None))
+    ungated = mock.patch("sengi.kernels.plans.backward.is_worth_gating", mock.Mock(return_value=False))
     checked = mock.patch.dict(vars(network.topology), lone_samples=())
     cases = {
         "ReLU inside the product: `predict`, 8-32-32-1": (unfused, lambda: network.copy().predict(X)),

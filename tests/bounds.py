@@ -16,12 +16,13 @@ import numpy as np
 import pytest
 from llvmlite import ir
 
-from sengi.kernels import cache, compiler, control, routines
 from sengi.kernels.buffers import address
-from sengi.kernels.emitter import Emitter, Variable
+from sengi.kernels.codegen import cache, compiler, linking as routines
+from sengi.kernels.codegen.emitter import Emitter, Variable
+from sengi.kernels.codegen.target import WIDEST_VECTOR
+from sengi.kernels.codegen.values import INT64, Value
+from sengi.kernels.routines import control
 from sengi.kernels.steps import Step
-from sengi.kernels.target import WIDEST_VECTOR
-from sengi.kernels.values import INT64, Value
 
 ACCESSES = "load", "load of a whole vector", "store"
 LOAD, VECTOR_LOAD, STORE, LOG = range(4)

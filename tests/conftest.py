@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from sengi.kernels import cache
+from sengi.kernels.codegen import cache
 
 settings.register_profile("sengi", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("sengi")

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import sengi as sg
-from sengi.formats.exporting.blueprint import blueprint_of
-from sengi.formats.exporting.export import program_for
-from sengi.formats.exporting.probing import Probe
-from sengi.formats.exporting.running import run
+from sengi.exporting.blueprint import blueprint_of
+from sengi.exporting.checks.probing import Probe
+from sengi.exporting.checks.running import run
+from sengi.exporting.export import program_for
 from sengi.formula import erf
 from sengi.model.activations import ACTIVATIONS
 from sengi.network.scaling import Scale, Scaling

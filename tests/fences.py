@@ -4,8 +4,8 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from sengi.kernels.buffers import allocate
-from sengi.kernels.product import ADD, MULTIPLY, REPLACE
 from sengi.kernels.program import Program
+from sengi.kernels.routines.product import ADD, MULTIPLY, REPLACE
 
 CANARY = 12345.5
 COMBINE = {REPLACE: lambda old, new: new, ADD: np.add, MULTIPLY: np.multiply}

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import sengi as sg
-from sengi.formats.exporting.export import program_for
+from sengi.exporting.export import program_for
 from sengi.storage import container
 
 _RANDOM = np.random.default_rng(0)

@@ -63,7 +63,9 @@ def entries():
     yield from (spelled(name, value) for name, value in PUBLIC.items())
     for kind in CLASSES:
         yield from (spelled(f"{kind.__name__}.{name}", getattr(kind, name)) for name in members(kind))
-    yield from (f"Network.{name}" for name in vars(sg.MLP([1, 1], ["ident"])).keys() - INTERNAL if name[0] != "_")
+    yield from (
+        f"Network.{name}" for name in vars(sg.MLP([1, 1], ["ident"])).keys() - INTERNAL if name[0] != "_"
+    )
 
 
 def test_every_public_name_is_in_the_reference_with_its_signature():

@@ -9,8 +9,8 @@ from export_cases import C, every_target, floats, outputs_of
 from numpy.testing import assert_allclose
 
 import sengi as sg
-from sengi.formats.exporting.checking import verify
-from sengi.formats.exporting.export import program_for
+from sengi.exporting.checks.comparing import verify
+from sengi.exporting.export import program_for
 from sengi.network.actions import Bounds, Choice
 
 ACTIONS = {

@@ -10,8 +10,8 @@ import pytest
 from export_cases import AWKWARD, FAST, NAMES, cases
 
 import sengi as sg
-from sengi.formats.exporting import c
-from sengi.formats.exporting.blueprint import blueprint_of
+from sengi.exporting.blueprint import blueprint_of
+from sengi.exporting.c import source as c
 
 STRICT = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Werror", "-pedantic"]
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]

@@ -14,9 +14,9 @@ from export_cases import FAST, JS, C, every_target, floats, outputs_of
 from numpy.testing import assert_allclose
 
 import sengi as sg
-from sengi.formats.exporting.checking import verify
-from sengi.formats.exporting.export import program_for
-from sengi.tables.learning.whitening import Whitening
+from sengi.exporting.checks.comparing import verify
+from sengi.exporting.export import program_for
+from sengi.tables.columns.whitening import Whitening
 
 QUICK = {"hidden": [6], "epochs": 20, "effort": 0.1, "random_state": 0}
 

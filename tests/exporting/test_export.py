@@ -13,10 +13,10 @@ from export_cases import JS, C, every_target
 from public_data import DATA
 
 import sengi as sg
-from sengi.formats.exporting import export as exporting
-from sengi.formats.exporting.checking import verify
-from sengi.formats.exporting.probing import Probe
-from sengi.formats.exporting.running import run
+from sengi.exporting import export as exporting
+from sengi.exporting.checks.comparing import verify
+from sengi.exporting.checks.probing import Probe
+from sengi.exporting.checks.running import run
 from sengi.network.scaling import Scale, Scaling
 
 
@@ -249,7 +249,7 @@ def test_the_check_tries_a_missing_category(suffix):
 
 
 def test_too_large_an_onnx_graph_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("sengi.formats.exporting.onnx_tensors.MAX_NODES", 20)
+    monkeypatch.setattr("sengi.exporting.onnx.tensors.MAX_NODES", 20)
     sg.export(perceptron(), tmp_path / "model.onnx")
     with pytest.raises(sg.InputError, match="over 20 ONNX nodes"):
         sg.export(narx(), tmp_path / "model.onnx")

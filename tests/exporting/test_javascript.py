@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from export_cases import AWKWARD, NAMES, cases
 
-from sengi.formats.exporting import javascript
+from sengi.exporting.javascript import module as javascript
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 

@@ -147,7 +147,7 @@ def test_odd_names_survive(exported):
 
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "sengi.formats.exporting.onnx_graph", raising=False)
+    monkeypatch.delitem(sys.modules, "sengi.exporting.onnx.graph", raising=False)
     with pytest.raises(sg.ExportError, match=r'pip install "sengi\[onnx\]"'):
         sg.export(sg.MLP([1, 1], ["ident"]), tmp_path / "model.onnx")
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from dynamics.plants import identify, series
 from numpy.testing import assert_array_equal
 from training.by_hand import narx, standing, table
-from training.plants import identify, series
 
 import sengi as sg
 from sengi.network.contents import network_to_contents

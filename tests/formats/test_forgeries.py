@@ -10,8 +10,8 @@ from forging import ARRAY_EDITS, EDITS, MODELS, RUNS, edited, places, seal, soun
 from hypothesis import given, settings, strategies as st
 
 import sengi as sg
-from sengi.formats.exporting.export import program_for
-from sengi.formats.exporting.toy_json import toy_json
+from sengi.exporting.export import program_for
+from sengi.exporting.toy_json import toy_json
 from sengi.formula import Formula
 from sengi.formula.primitives import PRIMITIVES
 from sengi.model.activations import Activation

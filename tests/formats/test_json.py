@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from public_data import BIRDS
 
 import sengi as sg
+from sengi.exporting.toy_json import toy_json
 from sengi.formats import nnjs_json
-from sengi.formats.exporting.toy_json import toy_json
 from sengi.model.topology import Layer, Tap, Topology
 from sengi.network.scaling import Scale, Scaling
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from sengi.kernels.buffers import address, allocate
+from sengi.kernels.codegen.linking import routine
+from sengi.kernels.codegen.target import lanes
 from sengi.kernels.program import Program
-from sengi.kernels.routines import routine
-from sengi.kernels.target import lanes
 
 SAMPLE = [
     "tests/kernels/test_bounds.py::test_stray_accesses_are_caught",

@@ -10,8 +10,8 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from sengi.kernels import cache
-from sengi.kernels.target import target
+from sengi.kernels.codegen import cache
+from sengi.kernels.codegen.target import target
 
 SYMBOL_TABLE = 2  # a kind of section in an ELF file
 PREDICT = """

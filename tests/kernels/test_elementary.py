@@ -9,8 +9,8 @@ from scipy import special
 
 from sengi.formula import Formula, primitives
 from sengi.formula.symbol import apply
-from sengi.kernels import elementary
-from sengi.kernels.elementwise import run_once
+from sengi.kernels.codegen import elementary
+from sengi.kernels.routines.elementwise import run_once
 
 APPROXIMATE = {
     **{f.__name__: f for f in (np.exp, np.expm1, np.log, np.log1p, np.tanh, np.sin, np.cos, np.arctan)},

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sengi.kernels.elementwise import assign, run_once
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import assign, run_once
 
 
 def _product_and_total(x, y):

@@ -8,10 +8,10 @@ from fences import COMBINE, assert_holds, fenced, run
 from numpy.testing import assert_allclose
 
 import sengi as sg
-from sengi.kernels import backward
 from sengi.kernels.buffers import Matrix
-from sengi.kernels.gated import Gated, multiply_gated
-from sengi.kernels.target import lanes
+from sengi.kernels.codegen.target import lanes
+from sengi.kernels.plans import backward
+from sengi.kernels.routines.gated import Gated, multiply_gated
 
 pytestmark = pytest.mark.skipif(lanes(np.float32) != 16, reason="Gated products need AVX-512.")
 

@@ -7,7 +7,7 @@ import pytest
 from fences import assert_holds, fenced, run
 
 from sengi.kernels.buffers import Matrix, copy_of
-from sengi.kernels.gather import gather, transpose
+from sengi.kernels.routines.gather import gather, transpose
 
 
 def test_transposes(dtype, rng):

@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from sengi.kernels import cache, control, routines
+from sengi.kernels.codegen import cache, linking as routines
+from sengi.kernels.routines import control
 
 
 def test_ctrl_c_while_compiling_arrives_afterwards(monkeypatch):

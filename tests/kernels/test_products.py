@@ -9,12 +9,12 @@ from hypothesis import given, strategies as st
 from numpy.testing import assert_array_equal
 
 import sengi as sg
-from sengi.kernels import forward
 from sengi.kernels.buffers import Matrix, address, allocate, copy_of
-from sengi.kernels.gather import transpose
-from sengi.kernels.product import ADD, multiply
+from sengi.kernels.codegen.target import lanes
+from sengi.kernels.plans import forward
 from sengi.kernels.program import Program
-from sengi.kernels.target import lanes
+from sengi.kernels.routines.gather import transpose
+from sengi.kernels.routines.product import ADD, multiply
 
 sizes = st.integers(1, 70)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from sengi.kernels import program as programs
-from sengi.kernels.elementwise import elementwise
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import elementwise
 from sengi.kernels.team import Team
 
 

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import sengi as sg
-from sengi.kernels.forward import forward
+from sengi.kernels.plans.forward import forward
+from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
-from sengi.kernels.randomness import Noise
-from sengi.kernels.signals import Signals
+from sengi.kernels.routines.randomness import Noise
 
 
 def runs(plan, out, times, seed=0):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sengi.errors import InputError
-from sengi.reading import delimited, limits
+from sengi.reading.files import delimited, limits
 from sengi.reading.table import read_table
 
 CLEAN = "a,b\n1.5,-2\n3,4.25\n"

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from public_data import DATA
 
 from sengi.errors import InputError
-from sengi.reading import limits
+from sengi.reading.files import limits
 from sengi.reading.table import Dialect, read_table
 
 NAMES = ["x", "n", "kind", "day", "at", "ok"]

@@ -6,7 +6,7 @@ import io
 import pytest
 
 from sengi.errors import InputError
-from sengi.reading import delimited
+from sengi.reading.files import delimited
 
 ROWS = ["0,1.5,2", "1,2.5,3", "2,3.5,5", "3,4.5,8"]
 TOA5 = '"TOA5","mast","CR1000","12","Std.32","CPU:a.CR1","7","Min"\n"TIMESTAMP","RECORD","T"\n"TS","RN","Deg C"\n'

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from sengi.dynamics.records import read_records
-from sengi.reading.timing import read_timeline
+from sengi.reading.time.timing import read_timeline
 
 NAIVE = pd.date_range("2024-10-25", periods=100, freq="h").delete(70)
 ZONED = pd.date_range("2024-10-25", periods=100, freq="h", tz="Europe/Berlin").delete(70)

@@ -10,7 +10,7 @@ import scipy.io
 import xlsxwriter
 
 import sengi as sg
-from sengi.reading import limits
+from sengi.reading.files import limits
 
 U, Y = np.array([0.5, 1.234, 3]), np.array([4, 5, 987])
 TWIN = {"u": U.tolist(), "y": Y.tolist()}

@@ -5,8 +5,8 @@ import pytest
 import sengi as sg
 from sengi.reading.logs import Log
 from sengi.report import charts, importance
-from sengi.tables.recipes.assessing import assess
-from sengi.tables.recipes.fitting import Rows, fit_table
+from sengi.tables.workflow.assessing import assess
+from sengi.tables.workflow.fitting import Rows, fit_table
 
 
 def test_large_data_is_thinned(rng):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from sengi.kernels import cache, notice
+from sengi.kernels.codegen import cache, notice
 
 
 @pytest.fixture

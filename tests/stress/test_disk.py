@@ -14,7 +14,7 @@ import pytest
 
 import sengi as sg
 from sengi.cli import main
-from sengi.cli.rescue import save_or_rescue
+from sengi.cli.saving import save_or_rescue
 from sengi.storage.atomic import write_atomically, write_together
 
 resource = pytest.importorskip("resource")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from training.plants import plant
+from dynamics.plants import plant
 
 import sengi as sg
 from sengi.cli import main

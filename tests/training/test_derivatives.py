@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from training.by_hand import mlp, narx, tdmlp
 
 import sengi as sg
-from sengi.training import curvature
-from sengi.training.job import Job
+from sengi.training.data.job import Job
+from sengi.training.data.preparation import prepare
 from sengi.training.plan import make_plan
-from sengi.training.preparation import prepare
 from sengi.training.simulation import evaluation_of
+from sengi.training.trainers import curvature
 
 # The weight that Gauss–Newton gives an output y with target t. For likelihoods it is Fisher's information.
 CURVATURES = {

@@ -14,8 +14,8 @@ from training.by_hand import FIRST_ORDER, mlp, narx, standing, table, tdmlp
 
 import sengi as sg
 from sengi.storage import container
-from sengi.training import descent
 from sengi.training.plan import TRAINERS
+from sengi.training.trainers import descent
 
 X, Y = table()
 

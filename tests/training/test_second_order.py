@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from training.by_hand import SECOND_ORDER, mlp, narx, standing, table, tdmlp
 
 import sengi as sg
-from sengi.training import blocks, curvature
+from sengi.training.data import blocks
 from sengi.training.plan import TRAINERS
+from sengi.training.trainers import curvature
 
 X, Y = table()
 BAYESIAN = sg.LevenbergMarquardt(bayesian=True)

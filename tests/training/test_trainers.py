@@ -7,7 +7,7 @@ from training.by_hand import FIRST_ORDER, errors, gradient, mlp, standing, table
 
 import sengi as sg
 from sengi.training.plan import TRAINERS
-from sengi.training.schedules import SCHEDULES
+from sengi.training.trainers.schedules import SCHEDULES
 
 # Each rule takes the weights, the gradient as a function of them, and the rate of each step.
 

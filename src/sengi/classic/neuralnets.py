@@ -11,14 +11,14 @@ from sengi.errors import InputError
 from sengi.model.losses import SQUARED
 from sengi.network.arrays import as_numbers
 from sengi.network.network import Network
+from sengi.training.data.job import Job
+from sengi.training.data.preparation import Problem, prepare
 from sengi.training.evaluation import Evaluation
 from sengi.training.history import Epoch
-from sengi.training.job import Job
-from sengi.training.optimiser import Pace
-from sengi.training.plan import Plan
-from sengi.training.preparation import Problem, prepare
+from sengi.training.plan import FitPlan
 from sengi.training.run import Run
-from sengi.training.trainers import Nesterov, RMSProp
+from sengi.training.trainers.first_order import Nesterov, RMSProp
+from sengi.training.trainers.optimiser import Pace
 
 N = TypeVar("N", bound=Network)
 
@@ -128,7 +128,7 @@ def _train(
     total = len(samples.starts)
     batch = total if batch_size is None else min(checks.whole("batch_size", batch_size), total)
     problem = Problem(objective, samples._replace(mass=2 * total), None)
-    plan = Plan(
+    plan = FitPlan(
         ByUpdates(rule.learning_rate, rule=rule, updates=maxiter, every=every),
         SQUARED,
         None,

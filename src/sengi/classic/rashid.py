@@ -7,12 +7,12 @@ import numpy as np
 from sengi.checks import Array
 from sengi.errors import DivergenceError
 from sengi.kernels.buffers import Matrix, allocate
-from sengi.kernels.elementwise import elementwise
-from sengi.kernels.forward import forward
-from sengi.kernels.product import ADD, MULTIPLY, multiply
+from sengi.kernels.plans.forward import forward
+from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
-from sengi.kernels.randomness import Noise
-from sengi.kernels.signals import Signals
+from sengi.kernels.routines.elementwise import elementwise
+from sengi.kernels.routines.product import ADD, MULTIPLY, multiply
+from sengi.kernels.routines.randomness import Noise
 from sengi.model.topology import Topology
 from sengi.network.arrays import refuse_values
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sengi.training.descent import Descent
+from sengi.training.data.job import Job
 from sengi.training.evaluation import Evaluation, Score
-from sengi.training.job import Job
-from sengi.training.optimiser import Optimiser, Pace
-from sengi.training.trainers import Nesterov
+from sengi.training.trainers.descent import Descent
+from sengi.training.trainers.first_order import Nesterov
+from sengi.training.trainers.optimiser import Optimiser, Pace
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ import sengi
 from sengi.cli.common import Json, NewModel, Report, Seed
 from sengi.cli.outputs import Outputs, same_file, unused
 from sengi.errors import InputError
-from sengi.evolution.checkpoint import Checkpoint
+from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.strategies import STRATEGIES
 from sengi.evolution.tasks import BUILT_IN, as_task
 from sengi.storage.atomic import refuse_to_replace
@@ -64,7 +64,9 @@ def evolve(
     sizes = [chosen.inputs or 0, *hidden, chosen.outputs or 0]
     network = sengi.MLP(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)
     usual = (
-        Checkpoint(checkpoint, resume=resume).defaults(network, chosen)[0] if checkpoint else chosen.strategy
+        EvolutionCheckpoint(checkpoint, resume=resume).defaults(network, chosen)[0]
+        if checkpoint
+        else chosen.strategy
     )
     result = sengi.evolve(
         network,

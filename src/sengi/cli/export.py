@@ -10,7 +10,7 @@ import typer
 from sengi.cli.common import Model, remark
 from sengi.cli.outputs import same_file
 from sengi.errors import InputError
-from sengi.formats.exporting.export import export as export_model
+from sengi.exporting.export import export as export_model
 from sengi.formats.model_file import load
 
 

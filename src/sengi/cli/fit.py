@@ -17,16 +17,16 @@ from sengi.cli.summary import (
     describe_columns,
     describe_errors,
     describe_fit,
-    describe_giveaways,
+    describe_leaks,
     group_columns,
 )
 from sengi.errors import InputError
 from sengi.reading.table import Dialect, Table, read_table
-from sengi.tables.recipes import ordering
-from sengi.tables.recipes.assessing import Trials, assess
-from sengi.tables.recipes.fitting import Rows, Task, fit_table
-from sengi.tables.recipes.giveaways import find_giveaways
-from sengi.tables.recipes.targets import case_merges, read_target
+from sengi.tables.workflow import ordering
+from sengi.tables.workflow.assessing import Assessments, assess
+from sengi.tables.workflow.fitting import Rows, Task, fit_table
+from sengi.tables.workflow.leaks import find_leaks
+from sengi.tables.workflow.targets import case_merges, read_target
 
 
 class Kind(StrEnum):
@@ -106,7 +106,7 @@ def fit(
 
     opening, parts = describe_fit(summary), []
     verdict = describe_errors(trials, summary["group"], summary["time"] if time or trials.forward else None)
-    verdict += describe_giveaways(summary["giveaways"], rows.y.name)
+    verdict += describe_leaks(summary["giveaways"], rows.y.name)
     if report:
         from sengi.report.fitting import fitting_parts
 
@@ -173,7 +173,7 @@ def _examples(table: Table, choices: _Choices) -> tuple[Rows, Array | None, list
     return rows, moments, names, summary
 
 
-def _findings(fitted: Any, rows: Rows, trials: Trials, group: str | None) -> dict[str, Any]:
+def _findings(fitted: Any, rows: Rows, trials: Assessments, group: str | None) -> dict[str, Any]:
     inputs = [column.name for column in fitted.encoding_.used]
     line = None if fitted.classifying else fitted.line_
     held_out = zip(("held_out", "held_out_known", "held_out_forward"), trials[:3], strict=True)
@@ -184,7 +184,7 @@ def _findings(fitted: Any, rows: Rows, trials: Trials, group: str | None) -> dic
         "linear_in": [inputs[place] for place in line.columns] if line else [],
         "group": group or next((column.name for column in fitted.columns_ if column.identifies), None),
         "copies": trials.copies,
-        "giveaways": find_giveaways(rows.X[inputs], rows.y, fitted.classifying),
+        "giveaways": find_leaks(rows.X[inputs], rows.y, fitted.classifying),
         "layers": fitted.ensembles_[0].members[0].topology.widths,
         "networks": len(fitted.ensembles_[0].members),
         **{key: trial and trial.assessment._asdict() for key, trial in held_out},

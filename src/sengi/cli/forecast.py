@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+import sengi
 from sengi import checks
 from sengi.checks import Array, count
 from sengi.cli.common import THREADS, Effort, Json, NoTime, Report, Seed, Threads, Time, remark, time_choice
@@ -15,12 +16,14 @@ from sengi.cli.dialect import reads_files
 from sengi.cli.outputs import Outputs
 from sengi.cli.summary import identified_json
 from sengi.dynamics.model import IdentifiedModel
+from sengi.dynamics.simulating import blow_up
 from sengi.errors import InputError
+from sengi.forecasting.coverage import Coverage, measure_coverage
 from sengi.reading.logs import Log, read_training_log
 from sengi.reading.table import Dialect, read_table
 from sengi.reading.writing import write_csv
-from sengi.tables.recipes.forecasting import Coverage, identify_series, measure_coverage
-from sengi.tables.recipes.simulating import blow_up
+
+_LONGEST_HORIZON = 100  # that a model is chosen for
 
 
 @reads_files
@@ -64,19 +67,24 @@ def forecast(
     target = table.find(target)
     log = _up_to_last_value(read_training_log(table, [], [target], time_choice(time, no_time)), target)
 
-    options: dict[str, Any] = {
-        "time": log.stamps,
-        "effort": effort,
-        "threads": threads,
-        "seed": seed,
-        "progress": True,
-    }
-    network = identify_series(log.y, steps, **options)
+    def identified(y: Array, time: Any) -> IdentifiedModel:
+        horizon = min(steps, _LONGEST_HORIZON)
+        return sengi.identify(
+            None, y, time=time, horizon=horizon, effort=effort, threads=threads, seed=seed, progress=True
+        )
+
+    def whole_search(y: Array, time: Any) -> IdentifiedModel:
+        twin = identified(y, time)
+        if twin.report and twin.report.interrupted:  # its bounds say nothing of a whole search's
+            raise KeyboardInterrupt
+        return twin
+
+    network = identified(log.y, log.stamps)
     network.output_names = (target,)
     values, lower, upper = _continued(network, log, steps, level)
     coverage, interrupted = None, bool(network.report and network.report.interrupted)
     try:
-        coverage = None if interrupted else measure_coverage(log.y, steps, level, **options)
+        coverage = None if interrupted else measure_coverage(whole_search, log.y, steps, level, log.stamps)
     except KeyboardInterrupt:
         interrupted = True
     outputs = outputs.interrupted() if interrupted else outputs

@@ -9,11 +9,11 @@ from sengi.checks import count
 from sengi.cli.common import remark
 from sengi.errors import InputError
 from sengi.network.network import Network
+from sengi.reading.columns.units import conversion, describe_mismatch
 from sengi.reading.table import Table
-from sengi.reading.units import conversion, describe_mismatch
 
 if TYPE_CHECKING:
-    from sengi.tables.learning.encoding import Column
+    from sengi.tables.columns.encoding import Column
 
 
 def typed_frame(table: Table, names: Sequence[str], kinds: dict[str, Any]) -> pl.DataFrame:
@@ -45,7 +45,7 @@ def estimator_inputs(model: Any, table: Table) -> pl.DataFrame:
 
 
 def _as_fitted(column: "Column", table: Table, name: str) -> pl.Series:
-    from sengi.tables.learning.frames import hints, in_fitted_unit
+    from sengi.tables.frames import hints, in_fitted_unit
 
     values = table.frame([name], {name: column.kind}, {name: hints(column)}).to_series()
     if column.kind != "number":

@@ -6,7 +6,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sengi.cli.rescue import save_or_rescue
+from sengi.cli.saving import save_here_or_elsewhere
 from sengi.errors import InputError
 from sengi.storage.atomic import writable_path
 
@@ -55,7 +55,7 @@ class Outputs(NamedTuple):
 
     def write(self, model: Any, title: str, parts: Sequence[str]) -> None:
         if self.model:
-            save_or_rescue(model, self.model)
+            save_here_or_elsewhere(model, self.model)
         if self.report:
             from sengi.report.page import write_page
 

@@ -21,7 +21,7 @@ from sengi.network.labels import decisions_for, labels_for
 from sengi.network.network import Network
 from sengi.reading.table import Dialect, Table, read_table
 from sengi.reading.writing import write_csv
-from sengi.tables.learning.codes import NumberCode
+from sengi.tables.columns.codes import NumberCode
 
 
 @reads_files

@@ -7,11 +7,11 @@ import numpy as np
 from sengi.checks import Array, brief, count
 from sengi.cli.common import remark
 from sengi.cli.matching import network_inputs
+from sengi.dynamics.simulating import blow_up, simulate, stretches
 from sengi.errors import InputError
 from sengi.network.network import Network
 from sengi.reading.logs import Log, read_log
 from sengi.reading.table import Table
-from sengi.tables.recipes.simulating import blow_up, simulate, stretches
 
 
 def simulated(

@@ -6,8 +6,8 @@ from typing import Any
 
 from sengi.checks import brief, count
 from sengi.dynamics.model import IdentifiedModel
-from sengi.tables.learning.encoding import Column
-from sengi.tables.recipes.assessing import Trial, Trials
+from sengi.tables.columns.encoding import Column
+from sengi.tables.workflow.assessing import Assessments, Trial
 
 _MOST_NAMES = 16
 _MOST_READINGS = 12
@@ -48,7 +48,7 @@ def describe_columns(columns: Sequence[Column]) -> list[str]:
     return [f"  {reading:{max(map(len, groups))}}  {names}" for reading, names in groups.items()]
 
 
-def describe_errors(trials: Trials, group: str | None, time: str | None) -> list[str]:
+def describe_errors(trials: Assessments, group: str | None, time: str | None) -> list[str]:
     """`group` names the identifier, and `time` the column by which the latest rows were held out."""
     if trials.main is None:
         return ["Too few rows to hold any out, so the error is unknown."]
@@ -73,7 +73,7 @@ def _error(trial: Trial, scope: str) -> str:
     return f"{metric} on {rows:,} rows{scope}: {model:{form}} ({baselines})."
 
 
-def describe_giveaways(groups: Sequence[Sequence[str]], target: str) -> list[str]:
+def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:
     return [
         f"Warning: {' and '.join(map(repr, names))} {'together give' if names[1:] else 'gives'} {target!r} away. "
         f"If {'they' if names[1:] else 'it'} will not be known when you predict, add "

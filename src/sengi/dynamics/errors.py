@@ -5,8 +5,8 @@ import numpy as np
 from sengi.checks import Array
 from sengi.dynamics.folds import Span, with_past
 from sengi.dynamics.records import Records
-from sengi.kernels.scoring import Objective
-from sengi.kernels.unrolled import Unrolled
+from sengi.kernels.plans.scoring import Objective
+from sengi.kernels.plans.unrolled import Unrolled
 from sengi.model.losses import SQUARED
 from sengi.network.narx import NARX
 

@@ -19,7 +19,7 @@ class Span(NamedTuple):
     stop: int
 
 
-class Fold(NamedTuple):
+class TimeFold(NamedTuple):
     training: list[Span]
     held_out: list[Span]
 
@@ -38,7 +38,7 @@ def between(records: Records, start: int, stop: int) -> list[Span]:
     return [span for span in spans if span.start < span.stop]
 
 
-def make_folds(records: Records, lead: int) -> list[Fold]:
+def make_folds(records: Records, lead: int) -> list[TimeFold]:
     """Little data is cross-validated in four blocks. Of much data, the last fifth is held out.
 
     The first `lead` steps of a recording are never held out, so that every model is scored on the same steps.
@@ -60,7 +60,7 @@ def make_folds(records: Records, lead: int) -> list[Fold]:
             for span in between(records, start, stop)
             if span.stop > lead
         ]
-        folds.append(Fold(between(records, 0, start) + between(records, stop, steps), held_out))
+        folds.append(TimeFold(between(records, 0, start) + between(records, stop, steps), held_out))
     return folds
 
 

@@ -9,7 +9,7 @@ from sengi.errors import InputError
 from sengi.network.arrays import as_numbers, for_each_recording, is_list_of_recordings, refuse_values
 from sengi.network.scaling import Scale, Scaling, standardise
 from sengi.reading.frames import by_name, column_names
-from sengi.reading.timing import read_timeline
+from sengi.reading.time.timing import read_timeline
 
 FEWEST_STEPS = 30
 MAX_COLUMNS = 100

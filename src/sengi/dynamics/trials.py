@@ -10,17 +10,17 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.dynamics.errors import rms, simulation_errors
-from sengi.dynamics.folds import Fold, length, make_folds, thinned, with_past
+from sengi.dynamics.folds import TimeFold, length, make_folds, thinned, with_past
 from sengi.dynamics.lags import Limits, Pattern
 from sengi.dynamics.networks import lags_of, level_directions, units_of, weights_of
 from sengi.dynamics.records import Records
 from sengi.errors import DivergenceError, InputError
 from sengi.network.narx import NARX
+from sengi.training.data.job import Job
 from sengi.training.fit import fit
-from sengi.training.job import Job
-from sengi.training.marquardt import LevenbergMarquardt, Marquardt
-from sengi.training.optimiser import Optimiser, Pace
 from sengi.training.progress import Watcher
+from sengi.training.trainers.marquardt import LevenbergMarquardt, Marquardt
+from sengi.training.trainers.optimiser import Optimiser, Pace
 
 RUN = 1024  # steps in a free run while training
 FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
@@ -132,7 +132,7 @@ class Trials(ABC):
         after, before = (member.params.size - part.shape[1] for part in (hidden, linear))
         return np.vstack([np.pad(hidden, ((0, 0), (0, after))), np.pad(linear, ((0, 0), (before, 0)))])
 
-    def _train(self, member: NARX, fold: Fold, fixed: Array, free_run: int | bool, epochs: int) -> NARX:
+    def _train(self, member: NARX, fold: TimeFold, fixed: Array, free_run: int | bool, epochs: int) -> NARX:
         """The evidence sets the weight decay. The damping starts in proportion to the error."""
         network, cost = member.copy(), self._epoch_cost(member)
         training, held_out = (

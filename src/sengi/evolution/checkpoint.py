@@ -9,7 +9,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.evolution.history import Generation
 from sengi.evolution.judging import Grade
-from sengi.evolution.run import MOST_FINALISTS, Plan, Progress, Verdict
+from sengi.evolution.run import MOST_FINALISTS, EvolutionPlan, Progress, Verdict
 from sengi.evolution.strategies import STRATEGIES, Search
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks import Task
@@ -21,7 +21,7 @@ from sengi.storage import container
 from sengi.training.checkpoint_file import CheckpointFile
 
 
-class Checkpoint(CheckpointFile):
+class EvolutionCheckpoint(CheckpointFile):
     """The file at `path`. It is written after each generation, or once a second if they are faster."""
 
     section, call, seconds_between = "evolution", "evolve", 1.0
@@ -36,7 +36,9 @@ class Checkpoint(CheckpointFile):
             names = [name for name, strategy in STRATEGIES.items() if repr(strategy) == stored["strategy"]]
             return (names[0] if names else task.strategy), _workload_from(stored)
 
-    def open(self, network: Network, task: Task, plan: Plan) -> tuple[Progress, list[Generation]] | None:
+    def open(
+        self, network: Network, task: Task, plan: EvolutionPlan
+    ) -> tuple[Progress, list[Generation]] | None:
         """Keep this run. Gives the stored one, if there is one and it is the same; `network` takes its scaling."""
         self._plan = plan
         self._conditions = {

@@ -9,14 +9,14 @@ import numpy as np
 
 from sengi import checks
 from sengi.errors import InputError
-from sengi.evolution.checkpoint import Checkpoint
+from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.history import EvolveResult, Generation, Reason
-from sengi.evolution.run import Plan, Progress, Run
+from sengi.evolution.run import Evolution, EvolutionPlan, Progress
 from sengi.evolution.strategies import Strategy, as_strategy
 from sengi.evolution.tasks import Task, as_task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.units import fit_to_task
-from sengi.evolution.workers import crew_for
+from sengi.evolution.workers import workers_for
 from sengi.network.network import Network
 from sengi.network.population import check_size
 from sengi.storage.atomic import PathLike
@@ -69,14 +69,14 @@ def evolve(
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
-    keeper = None if checkpoint is None else Checkpoint(checkpoint, resume=resume)
+    keeper = None if checkpoint is None else EvolutionCheckpoint(checkpoint, resume=resume)
     defaults = keeper.defaults(network, task) if keeper else (task.strategy, task.workload)
     plan = _plan(network, task, defaults, strategy, population, episodes, target, seed)
 
     template = network.like(network.params)
     history: list[Generation] = []
     with ExitStack() as stack:
-        run = Run(template, stack.enter_context(crew_for(task, workers, executor)), plan)
+        run = Evolution(template, stack.enter_context(workers_for(task, workers, executor)), plan)
         watcher = stack.enter_context(stage_bar(shown=progress, transient=False))
         stack.enter_context(serial_blas())
         reached, history = _begin(run, keeper, scale=scale)
@@ -107,15 +107,17 @@ def evolve(
     return EvolveResult(best, first, reason, history[: reached.generation], *reached.verdict.grade, task.note)
 
 
-def _begin(run: Run, keeper: Checkpoint | None, *, scale: bool) -> tuple[Progress, list[Generation]]:
+def _begin(
+    run: Evolution, keeper: EvolutionCheckpoint | None, *, scale: bool
+) -> tuple[Progress, list[Generation]]:
     """Resume or start. Either way, the run's network comes to know the task's units and actions."""
-    network, task, plan = run.network, run.crew.task, run.plan
+    network, task, plan = run.network, run.workers.task, run.plan
     resumed = keeper.open(network, task, plan) if keeper else None
     if task.actions is not None:
         network.actions, network.spaces = task.actions, task.spaces
     if resumed:
         return resumed
-    fit_to_task(network, run.crew, plan, scale=scale)
+    fit_to_task(network, run.workers, plan, scale=scale)
     search = plan.strategy.start(network.params, plan.workload.population, seed=plan.seed)
     return Progress.at_start(search), []
 
@@ -129,7 +131,7 @@ def _plan(
     episodes: Any,
     target: Any,
     seed: Any,
-) -> Plan:
+) -> EvolutionPlan:
     task.check(network)
     if not np.isfinite(network.params).all():
         raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
@@ -140,7 +142,7 @@ def _plan(
         episodes = checks.whole("episodes", episodes, 1, 100_000)
         workload = Workload(workload.population, episodes, max(task.workload.trials, episodes))
     check_size(network, workload.population)
-    return Plan(
+    return EvolutionPlan(
         as_strategy(usual_strategy if strategy is None else strategy),
         workload,
         None if target is None else checks.real("target", target, least=-math.inf),
@@ -148,7 +150,7 @@ def _plan(
     )
 
 
-def _reason_to_stop(progress: Progress, plan: Plan, generations: int) -> Reason | None:
+def _reason_to_stop(progress: Progress, plan: EvolutionPlan, generations: int) -> Reason | None:
     if plan.target is not None and progress.verdict.reaches >= plan.target:
         return "target"
     return "generations" if progress.generation >= generations else None

@@ -21,7 +21,7 @@ from sengi.evolution.judging import (
 from sengi.evolution.strategies import Search, Strategy
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks.base import Workload, episode_seeds
-from sengi.evolution.workers import Crew
+from sengi.evolution.workers import Workers
 from sengi.network.network import Network
 
 MOST_FINALISTS = 16
@@ -39,7 +39,7 @@ class Purpose(IntEnum):
     PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING = range(6)
 
 
-class Plan(NamedTuple):
+class EvolutionPlan(NamedTuple):
     """The options that decide the course of a run."""
 
     strategy: Strategy
@@ -75,10 +75,10 @@ class Progress(NamedTuple):
         return cls(search.state, centre, centre[None], Verdict(centre, Grade(math.nan, math.nan, 0)))
 
 
-class Run(NamedTuple):
+class Evolution(NamedTuple):
     network: Network
-    crew: Crew
-    plan: Plan
+    workers: Workers
+    plan: EvolutionPlan
 
     def next_generation(self, progress: Progress) -> tuple[Progress, Generation]:
         """Every member plays the same episodes. Then the search's new centre, the best member and the champion
@@ -155,12 +155,12 @@ class Run(NamedTuple):
     def _play(self, purpose: Purpose, generation: int) -> Play:
         def play(params: Array, episodes: int, round_: int) -> Array:
             key = (purpose, generation, round_) if round_ else (purpose, generation)
-            return self.crew.scores(self.network, params, episode_seeds(episodes, self.plan.seed, *key))
+            return self.workers.scores(self.network, params, episode_seeds(episodes, self.plan.seed, *key))
 
         return play
 
     def _steps_in_an_episode(self, candidates: Array, generation: int) -> float:
         timed = candidates[np.linspace(0, len(candidates) - 1, _TIMED, dtype=int)]
         seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
-        seen = self.crew.task.observations(self.network, timed, seeds)
+        seen = self.workers.task.observations(self.network, timed, seeds)
         return 1 if seen is None else len(seen) / _TIMED

@@ -4,9 +4,9 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.evolution.judging import best_of
-from sengi.evolution.run import Plan, Purpose
+from sengi.evolution.run import EvolutionPlan, Purpose
 from sengi.evolution.tasks.base import episode_seeds
-from sengi.evolution.workers import Crew
+from sengi.evolution.workers import Workers
 from sengi.model.activations import Activation, ident
 from sengi.network.actions import Bounds
 from sengi.network.network import Network
@@ -19,24 +19,24 @@ _PROBES = np.concatenate([-np.geomspace(1e-2, 1e6, 400), [0], np.geomspace(1e-2,
 _UNBOUNDED = 100  # an activation that passes this at a probe has no limit on that side
 
 
-def fit_to_task(network: Network, crew: Crew, plan: Plan, *, scale: bool) -> None:
+def fit_to_task(network: Network, workers: Workers, plan: EvolutionPlan, *, scale: bool) -> None:
     """Give `network` the scaling that it lacks: of its outputs, and if `scale` of a fresh one's inputs."""
     is_blank = scale and network.origin in FRESH and network.scaling is None
-    actions = crew.task.actions
+    actions = workers.task.actions
     if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
         outputs = _output_scale(actions, network.topology.layers[-1].activation)
         if network.origin == "drawn" and (is_blank or _is_far(outputs)):
             _scale_outputs(network, outputs)
         elif _is_far(outputs):
-            _adapt(network, outputs, crew, plan)
+            _adapt(network, outputs, workers, plan)
     if is_blank:
         seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
-        seen = crew.task.observations(network, _first_candidates(network, plan), seeds)
+        seen = workers.task.observations(network, _first_candidates(network, plan), seeds)
         if seen is not None:
             network.scaling = Scaling(_input_scale(seen), network.scaling_or_neutral.outputs)
 
 
-def _first_candidates(network: Network, plan: Plan) -> Array:
+def _first_candidates(network: Network, plan: EvolutionPlan) -> Array:
     return plan.strategy.start(network.params, plan.workload.population, seed=plan.seed).ask()
 
 
@@ -99,14 +99,17 @@ def _scale_outputs(network: Network, outputs: Scale) -> None:
             network.rest = outputs.offset
 
 
-def _adapt(network: Network, outputs: Scale, crew: Crew, plan: Plan) -> None:
+def _adapt(network: Network, outputs: Scale, workers: Workers, plan: EvolutionPlan) -> None:
     """Parameters that were set or learned may be in the task's units already. They are taken to be unless a
     first generation around them does better with its outputs scaled."""
     scaled, candidates = network.like(network.params), _first_candidates(network, plan)
     _scale_outputs(scaled, outputs)
     heat, final = (episode_seeds(n, plan.seed, Purpose.PILOT, 0, n) for n in (1, plan.workload.trials))
-    rival = candidates[best_of(crew.scores(scaled, candidates, heat))]
-    scores = [crew.scores(network, network.params[None], final), crew.scores(scaled, rival[None], final)]
+    rival = candidates[best_of(workers.scores(scaled, candidates, heat))]
+    scores = [
+        workers.scores(network, network.params[None], final),
+        workers.scores(scaled, rival[None], final),
+    ]
     if best_of(np.concatenate(scores)):
         _scale_outputs(network, outputs)
     else:

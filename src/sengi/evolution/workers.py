@@ -23,7 +23,7 @@ _LEAST_COMPILED = 64  # episodes in a part: a block of lanes costs the same howe
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PickledTask:
     """Carries a task to another process by cloudpickle, which takes lambdas and closures."""
 
     task: Task
@@ -34,13 +34,13 @@ class Parcel:
         return _unpack, (cloudpickle.dumps(self.task),)
 
 
-def _unpack(content: bytes) -> Parcel:
+def _unpack(content: bytes) -> PickledTask:
     import cloudpickle
 
-    return Parcel(cloudpickle.loads(content))
+    return PickledTask(cloudpickle.loads(content))
 
 
-class Crew(NamedTuple):
+class Workers(NamedTuple):
     task: Task
     executor: Executor | None
     parts: int
@@ -67,7 +67,7 @@ class Crew(NamedTuple):
             for own, own_seeds in zip(
                 np.array_split(members, parts), np.array_split(seeds, parts), strict=True
             ):
-                job = Parcel(self.task), network, params[own[0] : own[-1] + 1], own - own[0], own_seeds
+                job = PickledTask(self.task), network, params[own[0] : own[-1] + 1], own - own[0], own_seeds
                 futures.append(executor.submit(_score, *job))
             return np.concatenate([future.result() for future in futures])
         except BrokenExecutor as error:
@@ -81,12 +81,12 @@ class Crew(NamedTuple):
                     future.cancel()
 
 
-def _score(parcel: Parcel, network: Network, params: Array, members: Array, seeds: Array) -> Array:
-    return parcel.task.score(network, params, members, seeds)
+def _score(pickled: PickledTask, network: Network, params: Array, members: Array, seeds: Array) -> Array:
+    return pickled.task.score(network, params, members, seeds)
 
 
 @contextmanager
-def crew_for(task: Task, workers: Any, executor: Any) -> Iterator[Crew]:
+def workers_for(task: Task, workers: Any, executor: Any) -> Iterator[Workers]:
     """Compiled tasks release the GIL, and so take threads. The rest take processes."""
     workers = checks.whole("workers", workers, 1, 1024)
     if executor is not None:
@@ -94,21 +94,21 @@ def crew_for(task: Task, workers: Any, executor: Any) -> Iterator[Crew]:
             raise InputError("Give workers for local cores, or an executor, but not both.")
         yield _borrowed(task, executor)
     elif workers == 1:
-        yield Crew(task, None, 1)
+        yield Workers(task, None, 1)
     elif isinstance(task, Simulator):
         with ThreadPoolExecutor(workers) as threads:
-            yield Crew(task, threads, workers)
+            yield Workers(task, threads, workers)
     else:
         from sengi.evolution.processes import local_processes
 
         _check_portable(task)
         with local_processes(workers) as processes:
-            yield Crew(task, processes, _PARTS_PER_WORKER * workers, cancels=False)
+            yield Workers(task, processes, _PARTS_PER_WORKER * workers, cancels=False)
 
 
 def _check_portable(task: Task) -> None:
     try:
-        pickle.dumps(Parcel(task))
+        pickle.dumps(PickledTask(task))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"The task cannot be sent to another process: {error}. Make that object inside the function, "
@@ -116,13 +116,13 @@ def _check_portable(task: Task) -> None:
         ) from error
 
 
-def _borrowed(task: Task, executor: Any) -> Crew:
+def _borrowed(task: Task, executor: Any) -> Workers:
     if hasattr(executor, "get_executor"):  # a Dask client, which must not take equal calls for one
         threads = sum(executor.nthreads().values())
-        return Crew(task, executor.get_executor(pure=False), _PARTS_PER_WORKER * max(threads, 2))
+        return Workers(task, executor.get_executor(pure=False), _PARTS_PER_WORKER * max(threads, 2))
     if not hasattr(executor, "submit"):
         raise InputError(
             f"executor must be a Dask client or a concurrent.futures executor, but it is {checks.brief(executor)}."
         )
     workers = getattr(executor, "_max_workers", None) or os.cpu_count() or 2
-    return Crew(task, executor, _PARTS_PER_WORKER * workers)
+    return Workers(task, executor, _PARTS_PER_WORKER * workers)

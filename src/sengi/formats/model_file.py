@@ -24,7 +24,7 @@ def save(model: Any, path: PathLike) -> None:
     if isinstance(model, Network):
         container.write(path, network_to_contents(model))
     elif hasattr(model, "classifying"):
-        from sengi.tables.learning.contents import estimator_to_contents  # it imports scikit-learn
+        from sengi.tables.contents import estimator_to_contents  # it imports scikit-learn
 
         container.write(path, estimator_to_contents(model))
     else:
@@ -43,7 +43,7 @@ def load(path: PathLike, activation: ActivationLike | None = None) -> Any:
         raise InputError(f"activation is for networks saved as JSON, and {path} is not one. Leave it out.")
     with container.reading(path) as contents:
         if "estimator" in contents.document:
-            from sengi.tables.learning.contents import estimator_from_contents
+            from sengi.tables.contents import estimator_from_contents
 
             return estimator_from_contents(contents)
         kind = checks.named("kind of model", contents.document["network"]["kind"], _KINDS)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sengi.checks import Array
-from sengi.kernels.target import WIDEST_VECTOR, lanes
+from sengi.kernels.codegen.target import WIDEST_VECTOR, lanes
 
 _LINE = 64  # bytes in a cache line
 _pointer_at = ctypes.c_size_t.from_address

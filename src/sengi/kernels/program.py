@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from sengi.checks import Array
-from sengi.kernels import control
+from sengi.kernels.routines import control
 from sengi.kernels.steps import Step
 from sengi.kernels.team import Team
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.kernels.buffers import address
-from sengi.kernels.routines import routine
+from sengi.kernels.codegen.linking import routine
 
 _ROUTINE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)  # calling one releases the GIL
 

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from sengi.kernels import control
 from sengi.kernels.buffers import allocate
-from sengi.kernels.routines import routine
+from sengi.kernels.codegen.linking import routine
+from sengi.kernels.routines import control
 from sengi.kernels.steps import Step
 
 

@@ -8,10 +8,10 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import Matrix, allocate, copy_of, round_up
-from sengi.kernels.elementwise import assign
-from sengi.kernels.gather import gather
-from sengi.kernels.lanes import Lanes
+from sengi.kernels.plans.lanes import Lanes
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import assign
+from sengi.kernels.routines.gather import gather
 from sengi.network.arrays import as_rows, refuse_values
 from sengi.network.network import Network, Seed, generator
 from sengi.network.views import overwrite

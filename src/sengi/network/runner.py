@@ -8,12 +8,12 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.kernels.buffers import Matrix, allocate, allocate_rows
-from sengi.kernels.elementwise import assign, elementwise
-from sengi.kernels.forward import forward
-from sengi.kernels.gather import gather, transpose
+from sengi.kernels.codegen.target import lanes
+from sengi.kernels.plans.forward import forward
+from sengi.kernels.plans.signals import Signals, block_width
 from sengi.kernels.program import Program
-from sengi.kernels.signals import Signals, block_width
-from sengi.kernels.target import lanes
+from sengi.kernels.routines.elementwise import assign, elementwise
+from sengi.kernels.routines.gather import gather, transpose
 from sengi.model.topology import FEEDBACK, Topology
 from sengi.network.arrays import refuse_values
 from sengi.network.scaling import Scaling

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.kernels.elementwise import elementwise, run_once
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import elementwise, run_once
 from sengi.model.topology import Topology
 from sengi.network.arrays import chunks
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sengi.checks import Array
-from sengi.kernels.backward import deltas
 from sengi.kernels.buffers import allocate_rows
-from sengi.kernels.forward import forward
+from sengi.kernels.plans.backward import deltas
+from sengi.kernels.plans.forward import forward
+from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
-from sengi.kernels.randomness import Noise
-from sengi.kernels.signals import Signals
+from sengi.kernels.routines.randomness import Noise
 from sengi.network.network import Network
 
 

@@ -10,33 +10,33 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.reading.dates import EPOCH
-from sengi.reading.distinct import CellError, Cells, some_rows
+from sengi.reading.columns.dates import EPOCH
+from sengi.reading.columns.distinct import CellError, Cells, some_rows
+from sengi.reading.columns.kinds import CellRules, read_cells
+from sengi.reading.columns.numerals import parse_numbers
 from sengi.reading.frames import in_microseconds, is_categorical, to_numpy
-from sengi.reading.kinds import Rules, read_cells
-from sengi.reading.numerals import parse_numbers
 
 _FORMS = {"number": "a plain number such as 1234.5", "date": "a date such as 2024-03-31"}
 
 
 def plain(name: str, column: Any) -> Array:
     """A column as what it holds. Text that is mostly numbers or dates is never taken for categories."""
-    return _read(column, Rules(name), "category" if is_categorical(column) else None)
+    return _read(column, CellRules(name), "category" if is_categorical(column) else None)
 
 
 def as_numbers(name: str, column: Any, *, codes_are_gaps: bool | None = None) -> Array:
     """With `codes_are_gaps`, as for a model that saw gaps in the column, even a lone word is a missing number."""
-    return _read(column, Rules(name, codes_are_gaps=codes_are_gaps), "number")
+    return _read(column, CellRules(name, codes_are_gaps=codes_are_gaps), "number")
 
 
 def as_dates(name: str, column: Any, *, near: np.datetime64 | None = None) -> Array:
     """A date that they lie `near` settles the century of 3/15/65, and whether 18.03.04 is a time of day."""
-    return _read(column, Rules(name, near=near), "date")
+    return _read(column, CellRules(name, near=near), "date")
 
 
 def as_text(column: Any) -> Array:
     """Each cell's label, with None for a missing one."""
-    return _read(column, Rules(""), "category")
+    return _read(column, CellRules(""), "category")
 
 
 def unit_of(column: Any) -> str:
@@ -65,7 +65,7 @@ def cells_of(array: Array) -> Cells:
     return Cells.of(in_microseconds(array).tolist())
 
 
-def _read(column: Any, rules: Rules, kind: str | None) -> Array:
+def _read(column: Any, rules: CellRules, kind: str | None) -> Array:
     array, name = to_numpy(column), rules.name
     if array.ndim != 1:
         raise InputError(f"The column {name!r} holds lists. Give each of their items a column.")

@@ -12,7 +12,7 @@ import numpy as np
 
 from sengi.checks import Array, suggestion
 from sengi.errors import InputError
-from sengi.reading.zones import wall_times
+from sengi.reading.columns.zones import wall_times
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.reading.stamps import find_time, named_time
 from sengi.reading.table import Table
-from sengi.reading.time_names import claim
-from sengi.reading.timing import Timeline
+from sengi.reading.time.names import claim
+from sengi.reading.time.stamps import find_time, named_time
+from sengi.reading.time.timing import Timeline
 
 
 class Log(NamedTuple):

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from sengi.checks import brief, named, suggestion
 from sengi.errors import InputError
-from sengi.reading import totals
-from sengi.reading.columns import as_classes, kind_of
+from sengi.reading.columns.distinct import CellError
+from sengi.reading.columns.labels import fold
 from sengi.reading.dialect import Dialect
-from sengi.reading.distinct import CellError
-from sengi.reading.grid import Grid, Indices
-from sengi.reading.labels import fold
-from sengi.reading.layout import is_surely_a_unit
-from sengi.reading.sources import read_grid
-from sengi.reading.values import Values
+from sengi.reading.files import totals
+from sengi.reading.files.grid import Grid, Indices
+from sengi.reading.files.layout import is_surely_a_unit
+from sengi.reading.files.sources import read_grid
+from sengi.reading.files.text_columns import as_classes, kind_of
+from sengi.reading.files.values import Values
 
 __all__ = ["Dialect", "Table", "read_table"]
 

@@ -7,12 +7,12 @@ import numpy as np
 from sengi.checks import Array
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.report import RIVALS, VERDICTS, shown
+from sengi.dynamics.simulating import scored_run
 from sengi.network.summary import summarise
 from sengi.reading.logs import Log
 from sengi.report import charts
 from sengi.report.importance import when_held
 from sengi.report.page import element, table
-from sengi.tables.recipes.simulating import scored_run
 
 _MOST_OUTPUTS, _MOST_INPUTS = 4, 3
 _CLOSE_UP = 300  # steps

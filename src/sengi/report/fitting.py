@@ -6,7 +6,7 @@ from typing import Any
 from sengi.report import charts
 from sengi.report.importance import when_shuffled
 from sengi.report.page import element, facts
-from sengi.tables.recipes.assessing import Trial
+from sengi.tables.workflow.assessing import Trial
 
 
 def fitting_parts(

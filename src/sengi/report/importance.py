@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.simulating import scored_run
 from sengi.network.network import Network
 from sengi.reading.logs import Log
-from sengi.tables.recipes.assessing import Trial, error
-from sengi.tables.recipes.simulating import scored_run
+from sengi.tables.workflow.assessing import Trial, error
 
 # Work is counted in multiply-adds, not on the clock, so that a seed fixes the page.
 _BUDGET = 2e11  # several seconds

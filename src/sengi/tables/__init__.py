@@ -1,1 +1,1 @@
-"""Tables: files of rows and columns, the estimators that learn from them, and the recipes behind the commands."""
+"""Models of tables: `Regressor` and `Classifier`."""

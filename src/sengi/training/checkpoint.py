@@ -13,14 +13,14 @@ from sengi.network.network import Network
 from sengi.storage import container
 from sengi.storage.atomic import PathLike
 from sengi.training.checkpoint_file import CheckpointFile
+from sengi.training.data.preparation import Problem
 from sengi.training.history import Epoch
-from sengi.training.plan import Plan
-from sengi.training.preparation import Problem
+from sengi.training.plan import FitPlan
 from sengi.training.run import Best, Milestone, Run
-from sengi.training.schedules import factors
+from sengi.training.trainers.schedules import factors
 
 
-class Checkpoint(CheckpointFile):
+class FitCheckpoint(CheckpointFile):
     """The file at `path`, written after every so many epochs, or else every few seconds."""
 
     section, call, seconds_between = "run", "fit", 5.0
@@ -29,14 +29,16 @@ class Checkpoint(CheckpointFile):
         super().__init__(path, resume=resume)
         self._every = None if every is None else checks.whole("checkpoint_every", every)
 
-    def loss_for(self, plan: Plan) -> Loss | None:
+    def loss_for(self, plan: FitPlan) -> Loss | None:
         """With no loss named, a run that began on squared error goes on with it, whatever suits its targets."""
         if plan.loss or not self.resuming:
             return plan.loss
         with container.reading(self.path) as (document, _):
             return SQUARED if document["run"]["conditions"]["loss"] == repr(SQUARED) else None
 
-    def begin(self, network: Network, problem: Problem, plan: Plan) -> tuple[Milestone, list[Epoch]] | None:
+    def begin(
+        self, network: Network, problem: Problem, plan: FitPlan
+    ) -> tuple[Milestone, list[Epoch]] | None:
         """Note the conditions of this run. If resuming, return the stored run, which must share them."""
         network_to_contents(network)  # labels that no file can hold are refused before training, not after
         self._conditions = _conditions(problem, plan)
@@ -84,7 +86,7 @@ def _stored_run(run: dict[str, Any], arrays: dict[str, Any]) -> tuple[Milestone,
     return Milestone(len(history), params, earlier_params, arrays["run.state"], best), history
 
 
-def _conditions(problem: Problem, plan: Plan) -> dict[str, Any]:
+def _conditions(problem: Problem, plan: FitPlan) -> dict[str, Any]:
     """All that must be the same for a resumed run to equal an unbroken one."""
     data = 0
     for samples in filter(None, (problem.training, problem.validation)):

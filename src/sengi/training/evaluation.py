@@ -11,8 +11,8 @@ from sengi.checks import Array
 from sengi.errors import DivergenceError
 from sengi.kernels.buffers import allocate_rows
 from sengi.kernels.program import Program
-from sengi.training.blocks import Scorer, full_batch
-from sengi.training.job import Job
+from sengi.training.data.blocks import Scorer, full_batch
+from sengi.training.data.job import Job
 
 BLOW_UP = 1e6
 

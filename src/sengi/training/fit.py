@@ -11,15 +11,15 @@ from sengi.model.losses import LossLike
 from sengi.network.network import Network
 from sengi.storage.atomic import PathLike
 from sengi.training.callbacks import as_callbacks
-from sengi.training.checkpoint import Checkpoint
+from sengi.training.checkpoint import FitCheckpoint
+from sengi.training.data.preparation import prepare
 from sengi.training.history import Callback, FitResult
 from sengi.training.plan import make_plan
-from sengi.training.preparation import prepare
 from sengi.training.progress import progress_bar
 from sengi.training.run import Run
-from sengi.training.schedules import Schedule
 from sengi.training.serial_blas import serial_blas
-from sengi.training.trainers import Trainer
+from sengi.training.trainers.first_order import Trainer
+from sengi.training.trainers.schedules import Schedule
 
 
 def fit(
@@ -83,7 +83,7 @@ def fit(
     scale = None if scale is None else checks.flag("scale", scale)
     if checkpoint is None and (resume or checkpoint_every is not None):
         raise InputError("resume and checkpoint_every need a file: pass checkpoint='run.sengi' too.")
-    keeper = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every, resume=resume)
+    keeper = None if checkpoint is None else FitCheckpoint(checkpoint, checkpoint_every, resume=resume)
 
     draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
     loss = keeper.loss_for(plan) if keeper else plan.loss

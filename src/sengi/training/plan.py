@@ -9,13 +9,21 @@ from sengi.errors import InputError
 from sengi.model.activations import softmax
 from sengi.model.losses import SQUARED, Loss, as_loss
 from sengi.model.topology import Layer, Topology
-from sengi.training.examples import MAX_ROWS
-from sengi.training.lbfgs import LBFGS
-from sengi.training.marquardt import LevenbergMarquardt
-from sengi.training.optimiser import Pace
-from sengi.training.schedules import as_schedule
-from sengi.training.targets import gives_probabilities
-from sengi.training.trainers import Adagrad, Adam, Nesterov, RMSProp, RProp, Trainer, check_settings
+from sengi.training.data.examples import MAX_ROWS
+from sengi.training.data.targets import gives_probabilities
+from sengi.training.trainers.first_order import (
+    Adagrad,
+    Adam,
+    Nesterov,
+    RMSProp,
+    RProp,
+    Trainer,
+    check_settings,
+)
+from sengi.training.trainers.lbfgs import LBFGS
+from sengi.training.trainers.marquardt import LevenbergMarquardt
+from sengi.training.trainers.optimiser import Pace
+from sengi.training.trainers.schedules import as_schedule
 
 TRAINERS: dict[str, Trainer] = {
     kind.__name__.lower(): kind()
@@ -23,7 +31,7 @@ TRAINERS: dict[str, Trainer] = {
 }
 
 
-class Plan(NamedTuple):
+class FitPlan(NamedTuple):
     trainer: Trainer
     loss: Loss | None  # None if the targets are to decide
     free_run: int | None  # the steps in a run
@@ -39,11 +47,11 @@ def make_plan(
     schedule: Any,
     free_run: Any,
     seed: Any,
-) -> Plan:
+) -> FitPlan:
     trainer = as_trainer(trainer)
     batch_size = None if batch_size is None else checks.whole("batch_size", batch_size)
     is_switch = isinstance(free_run, bool | np.bool_)
-    plan = Plan(
+    plan = FitPlan(
         trainer,
         None if loss is None else as_loss(loss, topology.layers[-1]),
         (MAX_ROWS if free_run else None) if is_switch else checks.whole("free_run", free_run, 1, MAX_ROWS),
@@ -60,7 +68,7 @@ def make_plan(
     )
 
 
-def _allows_cross_entropy(plan: Plan, output: Layer) -> bool:
+def _allows_cross_entropy(plan: FitPlan, output: Layer) -> bool:
     is_bayesian = isinstance(plan.trainer, LevenbergMarquardt) and plan.trainer.bayesian
     is_constant = output.activation == softmax and output.units == 1
     return gives_probabilities(output) and not (
@@ -78,7 +86,7 @@ def as_trainer(value: Any) -> Trainer:
     return value
 
 
-def _check_agreement(plan: Plan, topology: Topology) -> None:
+def _check_agreement(plan: FitPlan, topology: Topology) -> None:
     name, second_order = type(plan.trainer).__name__, plan.trainer.second_order
     if second_order and plan.pace.schedule:
         raise InputError(f"{name} has no learning rate, so it takes no schedule.")

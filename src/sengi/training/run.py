@@ -12,11 +12,11 @@ from sengi.kernels.buffers import copy_of
 from sengi.kernels.team import Team
 from sengi.network.network import Network
 from sengi.training.callbacks import asked_to_stop
+from sengi.training.data.job import Job
+from sengi.training.data.preparation import Problem
 from sengi.training.evaluation import divergence, has_diverged
 from sengi.training.history import Callback, Epoch, Reason
-from sengi.training.job import Job
-from sengi.training.plan import Plan
-from sengi.training.preparation import Problem
+from sengi.training.plan import FitPlan
 from sengi.training.simulation import evaluation_of
 
 
@@ -48,7 +48,7 @@ class Run:
         self,
         network: Network,
         problem: Problem,
-        plan: Plan,
+        plan: FitPlan,
         *,
         draft: Network | None = None,
         team: Team | None = None,

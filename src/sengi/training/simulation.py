@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.kernels.tiles import widest_tile
-from sengi.kernels.unrolled import Unrolled
+from sengi.kernels.plans.unrolled import Unrolled
+from sengi.kernels.routines.tiles import widest_tile
+from sengi.training.data.job import Job
+from sengi.training.data.samples import Samples
 from sengi.training.evaluation import Evaluation, Score, Tally
-from sengi.training.job import Job
-from sengi.training.samples import Samples
 
 
 class Placing(NamedTuple):

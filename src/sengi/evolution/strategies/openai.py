@@ -7,7 +7,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.evolution.strategies.base import State, Strategy, by_rank
-from sengi.training.trainers import Adam
+from sengi.training.trainers.first_order import Adam
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sengi.checks import Array
-from sengi.evolution.tasks.rules import TALLY, Rules
+from sengi.evolution.tasks.rules import TALLY, TracedRules
 from sengi.kernels.buffers import allocate, allocate_rows
-from sengi.kernels.elementwise import assign, elementwise
-from sengi.kernels.lanes import Lanes
+from sengi.kernels.plans.lanes import Lanes
 from sengi.kernels.program import Program
-from sengi.kernels.randomness import uniform_by_lane
+from sengi.kernels.routines.elementwise import assign, elementwise
+from sengi.kernels.routines.randomness import uniform_by_lane
 from sengi.network.network import Network
 
 _MOST_BLOCKS, _MOST_NUMBERS = 32, 2**18  # that wait to be played
@@ -20,7 +20,7 @@ class Arena:
     One thread may use it at a time.
     """
 
-    def __init__(self, rules: Rules, network: Network, steps: int) -> None:
+    def __init__(self, rules: TracedRules, network: Network, steps: int) -> None:
         dtype = network.dtype
         self._lanes = lanes = Lanes(network.topology, dtype)
         self.width, self._scaling = lanes.width, network.scaling

@@ -39,7 +39,7 @@ class Draws:
         return loc + scale * np.sqrt(-2 * np.log(self.random())) * np.cos(2 * math.pi * self.random())
 
 
-class Rules(NamedTuple):
+class TracedRules(NamedTuple):
     """`reset` takes its draws, and gives the state and the observation.
 
     `step` takes its draws, the state, the network's outputs, and a tally: whether the episode is still on, the
@@ -56,7 +56,7 @@ class Rules(NamedTuple):
 
 def trace_rules(
     reset: Callable[..., Any], step: Callable[..., Any], outputs: int, bounds: Bounds | None
-) -> Rules:
+) -> TracedRules:
     sizes: dict[str, int] = {}
 
     def numbers(name: str, value: Any) -> list[Any]:
@@ -90,7 +90,7 @@ def trace_rules(
 
     first, _ = _traced(wraps(reset)(begin), 0)
     later, draws = _traced(wraps(step)(advance), sizes["state"] + outputs + TALLY)
-    return Rules(first, later, sizes["state"], sizes["observation"], draws)
+    return TracedRules(first, later, sizes["state"], sizes["observation"], draws)
 
 
 def _added(reward: Any, fitness: Any, owed: Any) -> tuple[Any, Any]:

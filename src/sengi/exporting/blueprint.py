@@ -1,0 +1,113 @@
+"""What every exporter reads: any model, as the same few stages.
+
+    inputs → encoding or input scale → for each head, the mean of its networks → output scale → plus any line
+
+A plain network is one head with one member. Only such a network can have memory.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sengi import checks
+from sengi.checks import Array
+from sengi.errors import InputError
+from sengi.network.actions import Actions
+from sengi.network.network import Network
+from sengi.network.scaling import Scale, Scaling
+
+if TYPE_CHECKING:
+    from sengi.tables.columns.encoding import Encoding
+    from sengi.tables.line import Line
+
+
+class Head(NamedTuple):
+    """Networks whose outputs are averaged. Each reads as many of the leading inputs as it has.
+
+    Only their topology and parameters count: the scaling is the blueprint's. A `fallback` takes their place in
+    a row whose identifier is new, as `Encoding.identifier_input` shows.
+    """
+
+    members: list[Network]
+    classes: Array | None
+    fallback: Sequence[Network] = ()
+
+    @property
+    def outputs(self) -> int:
+        return self.members[0].topology.outputs
+
+
+class Blueprint(NamedTuple):
+    """An exported program takes one number for each of `input_names`, and gives the heads' outputs end to end.
+
+    With an encoding, the inputs are its used columns: a number as it is, a date as days since 1970, and
+    NaN for a missing one; a category as one of its `label_numbers`.
+    """
+
+    input_names: list[str]
+    output_names: list[str]
+    encoding: "Encoding | None"
+    scaling: Scaling  # of the inputs only if there is no encoding
+    heads: list[Head]
+    rest: Array  # what is fed back before the first step, in the network's own units
+    line: "Line | None" = None
+
+    @property
+    def networks(self) -> list[Network]:
+        return [network for head in self.heads for network in (*head.members, *head.fallback)]
+
+    @property
+    def identifier_input(self) -> int:
+        """For a blueprint with a fallback."""
+        place = self.encoding.identifier_input if self.encoding else None
+        assert place is not None
+        return place
+
+    @property
+    def warmup(self) -> int:
+        return self.heads[0].members[0].warmup
+
+    @property
+    def actions(self) -> Actions | None:
+        return self.heads[0].members[0].actions
+
+    @property
+    def has_feedback(self) -> bool:
+        return self.heads[0].members[0].topology.has_feedback
+
+
+def blueprint_of(model: Any) -> Blueprint:
+    if isinstance(model, Network):
+        head, scaling = Head([model], model.classes), model.scaling_or_neutral
+        inputs = list(model.input_names or (f"x{i}" for i in range(model.topology.inputs)))
+        return Blueprint(
+            inputs, _output_names([head], model.output_names), None, scaling, [head], model.scaled_rest
+        )
+    if not hasattr(model, "ensembles_"):
+        remedy = (
+            "Fit it first." if hasattr(model, "classifying") else "sg.convert takes other libraries' models."
+        )
+        raise InputError(
+            f"export takes a sengi network or a fitted estimator, but got {checks.brief(model)}. {remedy}"
+        )
+    classes = model._classes if model.classifying else [None]
+    heads = [
+        Head(ensemble.members, labels, ensemble.fallback.members if ensemble.fallback else ())
+        for ensemble, labels in zip(model.ensembles_, classes, strict=True)
+    ]
+    inputs = [column.name for column in model.encoding_.used]
+    outputs = Scale.neutral(sum(head.outputs for head in heads)) if model.classifying else model.target_scale_
+    scaling = Scaling(Scale.neutral(len(inputs)), outputs)
+    names, line = _output_names(heads, model.target_names_), None if model.classifying else model.line_
+    return Blueprint(inputs, names, model.encoding_, scaling, heads, 0 * outputs.offset, line)
+
+
+def _output_names(heads: list[Head], targets: tuple[str, ...] | None) -> list[str]:
+    """A probability is named "target=label". A lone one is that of the second class."""
+    if heads[0].classes is None:
+        return list(targets or (f"y{i}" for i in range(heads[0].outputs)))
+    names = []
+    for number, head in enumerate(heads):
+        assert head.classes is not None
+        labels = [*head.classes.tolist(), None][head.outputs == 1 :][: head.outputs]
+        names += [f"{targets[number] if targets else f'y{number}'}={label}" for label in labels]
+    return names

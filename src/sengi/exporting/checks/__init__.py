@@ -1,0 +1,1 @@
+"""Running an exported program, and comparing it with Python."""

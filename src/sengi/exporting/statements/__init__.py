@@ -1,0 +1,1 @@
+"""A blueprint as statements, in the syntax that C and JavaScript share."""

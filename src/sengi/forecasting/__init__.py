@@ -1,0 +1,1 @@
+"""Forecasts of series, and how well their bounds hold."""

@@ -1,0 +1,1 @@
+"""From Python functions that emit instructions to machine code, cached on disk."""

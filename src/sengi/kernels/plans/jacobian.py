@@ -1,0 +1,90 @@
+"""The Gauss–Newton matrix JᵀJ of a block of samples, added to a running sum. J is never held whole."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.formula import Formula, derivative
+from sengi.kernels.buffers import Matrix, allocate_rows
+from sengi.kernels.plans.backward import deltas
+from sengi.kernels.plans.forward import forward, softmax
+from sengi.kernels.plans.scoring import Objective
+from sengi.kernels.plans.sensitivity import Sensitivities, outer_products
+from sengi.kernels.plans.signals import Signals
+from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import assign, elementwise
+from sengi.kernels.routines.gather import transpose
+from sengi.kernels.routines.product import ADD, multiply
+from sengi.kernels.routines.randomness import Noise
+from sengi.kernels.routines.tiles import widest_tile
+from sengi.model.losses import CATEGORICAL, Loss
+
+
+def gauss_newton(
+    program: Program,
+    signals: Signals,
+    params: Array,
+    objective: Objective,
+    targets: Array,
+    weights: Array | float,
+    total: Array,
+    ages: Array | None = None,
+) -> None:
+    """Add [J r]ᵀ[J r] to the upper triangle of `total`, (parameters + 1) square.
+
+    J has a row for each output of each sample, scaled by the root of the loss's curvature there, and r is
+    scaled to match. So JᵀJ stands for the Hessian of the summed loss, and the last column is its gradient.
+
+    The signals must hold separate windows. Given `ages`, the samples are consecutive steps of free runs,
+    each so many steps from the start of its own, and J follows the feedback.
+    """
+    size, outputs, width, dtype = params.size, signals.topology.outputs, signals.width, params.dtype
+    rows = Sensitivities(signals, ages)
+    by_parameter = allocate_rows(size, width, dtype)
+    seed, probabilities, scales, residuals = (allocate_rows(outputs, width, dtype) for _ in range(4))
+
+    for output, direction in enumerate(np.eye(outputs, dtype=dtype)[:, :, None]):
+        traces = forward(program, signals, params, Noise(), logits=objective.loss.from_logits)
+        if objective.loss is CATEGORICAL:  # its Hessian is Σₖ pₖ (eₖ − p)(eₖ − p)ᵀ
+            softmax(program, probabilities, signals.outputs, logarithms=True)
+        elementwise(program, np.subtract, [direction, probabilities], [seed])
+        for index, delta in deltas(program, signals, params, traces, seed, rows.partials(program, output)):
+            start, stop = signals.topology.offsets[index : index + 2]
+            outer_products(program, by_parameter[start:stop], signals.sources(index), delta)
+        transpose(program, Matrix.of(rows.block[:, output]), Matrix.of(by_parameter))
+    rows.follow_feedback(program)
+
+    knees = objective.knees(dtype)
+    elementwise(
+        program, _weighing(objective.loss), [signals.outputs, targets, weights, knees], [scales, residuals]
+    )
+    weighed = allocate_rows(outputs * width, size + 1, dtype)
+    for output in range(outputs):
+        part = weighed[output * width : (output + 1) * width]
+        elementwise(program, _scaled, [rows.block[:, output], scales[output, :, None]], [part[:, :size]])
+        assign(program, part[:, size:], residuals[output, :, None])
+    _add_gram_matrix(program, total, weighed)
+
+
+def _add_gram_matrix(program: Program, total: Array, rows: Array) -> None:
+    panel = widest_tile(rows.dtype)
+    for start in range(0, len(total), panel):
+        stop = start + panel
+        left, right = Matrix.of(rows[:, :stop]).T, Matrix.of(rows[:, start:stop])
+        multiply(program, Matrix.of(total[:stop, start:stop]), left, right, ADD)
+
+
+def _scaled(value: Any, scale: Any) -> Any:
+    return np.where(scale == 0, 0, value * scale)
+
+
+@lru_cache(maxsize=64)
+def _weighing(loss: Loss) -> Formula:
+    def weighed(y: Any, target: Any, weight: Any, knee: Any) -> Any:
+        slope = derivative(loss.formula(y, target, knee), y)
+        root = np.sqrt(np.maximum(loss.curvature(y, target, knee), 1e-30))
+        return tuple(np.where(target == target, np.sqrt(weight) * part, 0) for part in (root, slope / root))
+
+    return Formula.of(weighed, 4)

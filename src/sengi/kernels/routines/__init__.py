@@ -1,0 +1,1 @@
+"""The machine code: products, gathers, formulas, random numbers and the loops that call them."""

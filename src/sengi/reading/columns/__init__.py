@@ -1,0 +1,1 @@
+"""The one reader of columns: cells as numbers, dates or labels."""

@@ -1,0 +1,1 @@
+"""From a file in any format to a grid of cells under their names."""

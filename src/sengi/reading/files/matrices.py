@@ -1,0 +1,169 @@
+"""The arrays in a MATLAB or NumPy file, as the columns of one table. Nothing in such a file is ever run."""
+
+import struct
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from sengi.checks import Array, brief
+from sengi.errors import InputError
+from sengi.reading.dialect import Dialect
+from sengi.reading.files import limits
+from sengi.reading.files.grid import Grid, typed_grid
+from sengi.reading.files.layout import check_names
+from sengi.reading.files.parquet import spell_column, typed_column
+
+_HEADER = 128  # bytes, before the first variable of a MAT-file
+_COMPRESSED = 15  # the type of a packed variable
+_DAMAGE = (ValueError, TypeError, IndexError, OSError, EOFError, MemoryError, zlib.error, struct.error)
+
+
+def holds_arrays(archive: IO[bytes]) -> bool:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            return all(name.endswith(".npy") for name in opened.namelist())
+    except zipfile.BadZipFile:
+        return False
+    finally:
+        archive.seek(0)
+
+
+def read_numpy(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
+    """An npy or npz file."""
+    try:
+        loaded = np.load(file, allow_pickle=False)
+        if not isinstance(loaded, np.ndarray):
+            limits.check_bytes(sum(part.file_size for part in loaded.zip.infolist()), source)
+        arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+    except InputError:
+        raise
+    except (*_DAMAGE, zipfile.BadZipFile) as error:
+        if "allow_pickle" in str(error):
+            raise InputError(
+                f"{source} holds Python objects, and opening those could run a program. Save arrays of numbers, "
+                "dates or text, as with array.astype(str)."
+            ) from None
+        raise InputError(f"{source} is damaged, or is not a NumPy file. Copy it again.") from None
+    return _as_grid(arrays, source, dialect)
+
+
+def read_matlab(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
+    """A MAT-file up to version 7."""
+    from scipy.io import matlab
+
+    try:
+        version = matlab.matfile_version(file)[0]
+        if version == 2:
+            raise InputError(
+                f"{source} is a MAT-file of version 7.3. Save it with save(..., '-v7'), or as CSV."
+            )
+        limits.check_bytes(_unpacked_size(file) if version else 0, source)
+        file.seek(0)
+        variables = matlab.loadmat(file, simplify_cells=True)
+    except InputError:
+        raise
+    except (*_DAMAGE, matlab.MatReadError):
+        raise InputError(f"{source} is damaged, or is not a MAT-file. Copy it again.") from None
+    arrays = {name: value for name, value in variables.items() if not name.startswith("__")}
+    return _as_grid(arrays, source, dialect)
+
+
+def _unpacked_size(file: IO[bytes]) -> int:
+    """Each variable begins with its type and its size. A packed one has those again inside."""
+    file.seek(_HEADER - 2)
+    tag, total = struct.Struct("<II" if file.read(2) == b"IM" else ">II"), 0
+    while start := file.read(tag.size):
+        kind, size = tag.unpack(start)
+        end = file.tell() + size
+        if kind == _COMPRESSED:
+            size = tag.unpack(zlib.decompressobj().decompress(file.read(min(size, 1024)), tag.size))[1]
+        total += size
+        file.seek(end)
+    return total
+
+
+def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Grid:
+    """The arrays of the commonest length make the table. A lone matrix is a table with no header."""
+    leaves = dict(_leaves("", variables))
+    arrays = {name: array for name, array in leaves.items() if _is_usable(array)}
+    if not arrays:
+        raise InputError(
+            f"There is no vector or matrix of real numbers, dates or text in {source}. Save each column as one, "
+            "or write a CSV file, as MATLAB's writetable does."
+        )
+    height = _height(list(arrays.values()))
+    arrays = {name: a if len(a) == height else a.T for name, a in arrays.items() if height in a.shape}
+    limits.check_shape(height, sum(array.size // height for array in arrays.values()), source)
+    is_lone_matrix = len(arrays) == 1 and ("" in arrays or next(iter(arrays.values())).ndim == 2)
+    columns = [column for array in arrays.values() for column in array.reshape(height, -1).T]
+    header = [str(i + 1) for i in range(len(columns))] if is_lone_matrix else _header(arrays)
+    check_names(header, source)
+    frame = pl.DataFrame([_series(column).alias(str(i)) for i, column in enumerate(columns)])
+    others = ", ".join(brief(name) for name in leaves if name not in arrays)
+    notes = [f"Left out {others}, since a column is a vector of {height:,} numbers, dates or words."]
+    readers = partial(spell_column, frame, dialect.decimal or "."), partial(typed_column, frame, {})
+    return replace(
+        typed_grid(source, header, height, readers, notes * bool(others)), has_header=not is_lone_matrix
+    )
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The arrays within structures, named as in log.level."""
+    if isinstance(value, list) and value and all(isinstance(record, dict) for record in value):
+        value = {field: _gathered([record[field] for record in value]) for field in value[0]}
+    elif type(value) is np.ndarray and value.dtype.names:
+        value = {field: value[field] for field in value.dtype.names}
+    if isinstance(value, Mapping):
+        for field, part in value.items():
+            yield from _leaves(f"{name}.{field}" if name else field, part)
+    elif type(value) is np.ndarray:
+        yield (
+            name,
+            _gathered(value.tolist()) if value.dtype == object and value.ndim == 1 else value.squeeze(),
+        )
+    else:
+        yield name, None
+
+
+def _gathered(cells: list[Any]) -> Array | None:
+    """A cell array, or one field of an array of structures, as a vector. MATLAB's [] is a missing cell."""
+    cells = [np.nan if isinstance(cell, np.ndarray) and not cell.size else cell for cell in cells]
+    return np.array(cells) if all(map(np.isscalar, cells)) else None
+
+
+def _is_usable(array: Array | None) -> bool:
+    return array is not None and array.ndim in (1, 2) and array.size > 0 and array.dtype.kind in "biufmMUS"
+
+
+def _height(arrays: list[Array]) -> int:
+    """The length that most numbers have, among vectors if any is as long as a matrix. Rows are samples."""
+    vectors = {len(array) for array in arrays if array.ndim == 1}
+    sizes: Counter[int] = Counter()
+    for array in arrays:
+        sizes[max(vectors & {*array.shape}, default=len(array))] += array.size
+    return sizes.most_common(1)[0][0]
+
+
+def _header(arrays: Mapping[str, Array]) -> list[str]:
+    """A field goes by its own name if no other has it, and the columns of a matrix u are u_1, u_2, ..."""
+    fields = Counter(name.rpartition(".")[2] for name in arrays)
+    header = []
+    for name, array in arrays.items():
+        name = field if fields[field := name.rpartition(".")[2]] == 1 and not field.isdecimal() else name
+        header += [name] if array.ndim == 1 else [f"{name}_{i + 1}" for i in range(array.shape[1])]
+    return header
+
+
+def _series(column: Array) -> pl.Series:
+    kind = column.dtype.kind
+    if kind in "US":
+        return pl.Series((np.strings.decode(column, errors="replace") if kind == "S" else column).tolist())
+    plain = {"m": "m8[us]", "M": "M8[us]", "f": "f8"}.get(kind, column.dtype.newbyteorder("="))
+    return pl.Series(column.astype(plain), nan_to_null=True)

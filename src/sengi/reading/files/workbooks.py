@@ -1,0 +1,146 @@
+"""One sheet of an xlsx workbook. Its numbers and dates stay as they are, and its text is read as in a CSV file."""
+
+import re
+import zipfile
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import polars as pl
+
+from sengi.checks import Array, brief, count, suggestion
+from sengi.errors import InputError
+from sengi.reading.dialect import Dialect
+from sengi.reading.files import limits
+from sengi.reading.files.delimited import HEAD
+from sengi.reading.files.grid import Grid, Sheet
+from sengi.reading.files.layout import find_table
+from sengi.reading.files.percentages import column_number, percent_cells
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
+# A time past 24 hours that is formatted as a clock comes as a date in the first weeks of Excel's calendar.
+_DAY_ZERO, _FIRST_TRUE_DAY = datetime(1899, 12, 31), datetime(1900, 3, 1)
+
+
+def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: frozenset[str]) -> Grid:
+    """Formulas give their saved values, errors such as #DIV/0! give empty cells, and 5% stays 5%."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_size(file, source)
+        file.seek(0)
+        sheet, notes = _choose(CalamineWorkbook.from_filelike(file), source, dialect.sheet)
+        percents = percent_cells(file, sheet.name)
+    except (CalamineError, zipfile.BadZipFile, RuntimeError, ParseError):
+        raise InputError(
+            f"{source} is a binary file, but is damaged or is no xlsx workbook. Unpack it, or save it as CSV."
+        ) from None
+    decimal, (top, left) = dialect.decimal or ".", sheet.start or (0, 0)
+    cells = _cells(sheet)
+    for row, column in percents:
+        place = row - top, column - left
+        if min(place) >= 0 and np.less(place, cells.shape).all() and isinstance(cells[place], float | int):
+            cells[place] = f"{100 * cells[place]:.15g}%".replace(".", decimal)
+    grid = find_table(_as_sheet(cells, top, source, decimal), dialect, expected)
+    merges = (np.array(sheet.merged_cell_ranges, int).reshape(-1, 2, 2) - (top, left)).tolist()
+    return replace(grid, header=_unmerge(cells, merges, grid), notes=[*notes, *grid.notes])
+
+
+def _check_size(file: IO[bytes], source: str) -> None:
+    """Calamine lays out the whole rectangle, so one stray cell far away could fill the memory."""
+    with zipfile.ZipFile(file) as archive:
+        limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
+        for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            letters, last = set(), b"0"
+            for cell in _FILLED_CELL.finditer(archive.read(part)):
+                letters.add(cell[1])
+                last = cell[2]
+            limits.check_shape(int(last), max(map(column_number, letters), default=0), source)
+
+
+def _choose(
+    workbook: "CalamineWorkbook", source: str, asked: str | None
+) -> tuple["CalamineSheet", list[str]]:
+    """The sheet that is asked for, or else the only one that shows and is not empty, and a note on the others."""
+    from python_calamine import SheetVisibleEnum
+
+    names = workbook.sheet_names
+    shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    found = shown if asked is None else [name for name in names if name.casefold() == asked.casefold()]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=True) for name in found]
+    sheets = [sheet for sheet in sheets if sheet.height] or sheets[:1]
+    if len(sheets) == 1:
+        hidden = [brief(name) for name in names if asked is None and name not in shown]
+        note = f"Skipped {count(len(hidden), 'hidden sheet')}: {', '.join(hidden)}. --sheet reads one."
+        return sheets[0], [note] * bool(hidden)
+    names = [sheet.name for sheet in sheets] or names
+    problem = "several sheets." if asked is None else f"no sheet {brief(asked)}.{suggestion(asked, names)}"
+    raise InputError(f"{source} has {problem} Choose one with --sheet: {', '.join(map(brief, names))}.")
+
+
+def _cells(sheet: "CalamineSheet") -> Array:
+    """Trimmed text, numbers, dates and spans of time."""
+    cells = np.array(sheet.to_python() or [[""]], object)
+    for column in cells.T:
+        column[:] = [cell if type(cell) is float else _plain(cell) for cell in column]
+        days = {row: _as_moment(cell) for row, cell in enumerate(column) if isinstance(cell, date)}
+        if days and max(days.values()) < _FIRST_TRUE_DAY:
+            column[list(days)] = [day - _DAY_ZERO for day in days.values()]
+    return cells
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, time):
+        return datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO
+    return str(cell).upper() if isinstance(cell, bool) else cell.strip() if isinstance(cell, str) else cell
+
+
+def _as_moment(day: date) -> datetime:
+    return day if isinstance(day, datetime) else datetime.combine(day, time())
+
+
+def _as_sheet(cells: Array, top: int, source: str, decimal: str) -> Sheet:
+    """A view of the cells, which sees later changes to them."""
+    height, width = cells.shape
+    used = ((cells != "") * np.arange(1, width + 1)).max(axis=1)
+    head = [
+        [_spell(cell, decimal) for cell in cells[row, : used[row]]] for row in np.flatnonzero(used)[:HEAD]
+    ]
+    column, lines = partial(_spell_column, cells, decimal), top + 1 + np.arange(height)
+    return Sheet(source, "", column, head, np.full(height, width), used, lines, lambda i: cells[:, i])
+
+
+def _unmerge(cells: Array, merges: list[list[list[int]]], grid: Grid) -> list[str]:
+    """Give a merged cell's value to all the data that it covers, and return the header with the names that do.
+
+    Titles and headings of groups are left as a CSV file has them, in their first cell alone.
+    """
+    header, filled = list(grid.header), np.flatnonzero(grid.sheet.used[: grid.rows[0]])
+    names_row = filled[-1 - bool(grid.units)] if grid.has_header else -1
+    for (top, left), (bottom, right) in merges:
+        if not (0 <= top < len(cells) and 0 <= left < len(header)):
+            continue
+        if top >= grid.rows[0]:
+            cells[top : bottom + 1, left : right + 1] = cells[top, left]
+        elif top < names_row <= bottom:
+            header[left] = header[left] or _spell(cells[top, left], ".")
+    return header
+
+
+def _spell_column(cells: Array, decimal: str, position: int) -> pl.Series:
+    return pl.Series([_spell(cell, decimal) for cell in cells[:, position]], dtype=pl.String)
+
+
+def _spell(cell: object, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    if isinstance(cell, timedelta):
+        hours, rest = divmod(cell, timedelta(hours=1))
+        return f"{hours:02}{str(rest)[1:]}"
+    return str(cell)

@@ -1,0 +1,210 @@
+"""A table's time: which columns hold it, judged by their names and by how their cells run."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from sengi.checks import Array, brief
+from sengi.errors import InputError
+from sengi.reading.table import Table
+from sengi.reading.time.clocks import Clock, column_clock, holds_dates, holds_numbers, is_local, joint_clocks
+from sengi.reading.time.moments import read_moments
+from sengi.reading.time.names import calendar_part, claim
+from sengi.reading.time.timing import StampError, Timeline, read_timeline, usual_step
+
+_MOSTLY = 0.8
+_SHORTEST_SERIES = 6  # rows, on average
+_CYCLES = {
+    "quarter": (4,),
+    "month": (12,),
+    "week": (52, 53),
+    "day": (5, 7, 28, 29, 30, 31, 365, 366),
+    "hour": (24,),
+    "minute": (60,),
+    "second": (60,),
+}
+
+
+def named_time(table: Table, name: str, used: Collection[str], driven: bool) -> tuple[list[str], Timeline]:
+    """The time in the column that the user names, with any others that complete it, as a day does a clock."""
+    own = column_clock(table, name)
+    joint = [
+        clock
+        for clock in _clocks(table, [*dict.fromkeys([name, *_unused(table, used)])])[0]
+        if name in clock.names and clock.names[1:]
+    ]
+    clock = joint[0] if joint and not _is_whole(own) else own
+    return clock.names, _read(table, clock, used, driven)
+
+
+def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[str], Timeline] | None:
+    """The first unused columns that can be read as the time. If some run like a clock but none can, that is refused."""
+    clocks, errors = _clocks(table, _unused(table, used))
+    for clock in clocks:
+        if not _runs_like_a_clock(table, clock, used):
+            continue
+        try:
+            return clock.names, _read(table, clock, used, driven)
+        except StampError as error:
+            is_doubtful = clock.stamps.dtype.kind == "f" and not _are_mostly_equal(abs(np.diff(clock.stamps)))
+            errors.append(InputError(f"{error}{' If the column is not the time, rename it.' * is_doubtful}"))
+    if errors:
+        raise errors[0]
+    return None
+
+
+def _unused(table: Table, used: Collection[str]) -> list[str]:
+    """The columns that are left, if their names or their cells suggest a time."""
+    return [
+        name for name in table.names if name not in used and (claim(name) or holds_dates(table.cells(name)))
+    ]
+
+
+def _clocks(table: Table, names: Sequence[str]) -> tuple[list[Clock], list[InputError]]:
+    """The clocks in these columns, the likeliest first, and the faults of those that should have been one."""
+    clocks, errors = [], []
+    for name in names:
+        try:
+            clocks.append(column_clock(table, name))
+        except InputError as error:
+            errors += [error] * _is_meant_as_time(name, table.cells(name))
+    clocks.sort(key=lambda one: (claim(one.names[0]) != "time", one.stamps.dtype.kind != "M"))
+    joint = list(joint_clocks(table, names, clocks))
+    if errors:  # a time of day alone must not stand in for days that cannot be read
+        clocks = [clock for clock in clocks if not _is_time_of_day(clock)]
+    joint = [clock for clock in joint if _moves_one_way(_times(clock))] or joint
+    parts = {name for clock in joint for name in clock.names}
+    lone = [clock for clock in clocks if clock.names[0] not in parts]
+    whole = [clock for clock in lone if claim(clock.names[0]) == "time" and _is_whole(clock)]
+    return [*whole, *joint, *lone], errors
+
+
+def _is_meant_as_time(name: str, cells: pl.Series) -> bool:
+    """For a column with a cell that cannot be read."""
+    if holds_dates(cells):
+        are_moments = cells.is_unique().all() and not cells.str.contains(r"^\d+:").any()
+        return cells.n_unique() > 1 if claim(name) == "time" else bool(are_moments)
+    if claim(name) != "time":
+        return False
+    numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    if holds_numbers(cells) and 2 * len(numbers) > len(cells):
+        return _moves_one_way(numbers.to_numpy())
+    return 2 * cells.filter(cells.str.contains(r"\d")).n_unique() > len(cells)
+
+
+def _runs_like_a_clock(table: Table, clock: Clock, used: Collection[str]) -> bool:
+    """Whether these are stamps, faulty or not. The less a name promises, the more its cells must prove."""
+    times, said = _times(clock), "time" if clock.names[1:] else claim(clock.names[0])
+    steps, distinct = np.diff(times), np.unique(times)
+    is_dated, is_unique = clock.stamps.dtype.kind == "M", len(distinct) == len(times)
+    if len(distinct) == 1:
+        return is_unique and said == "time"
+    is_even = _are_mostly_equal(np.diff(distinct))
+    if not is_dated and said == "period" and (clock.stamps % 1).any():
+        return False  # a length of time, and no count of periods
+    if not is_dated and said == "mention":
+        return is_even and is_unique and _is_readable(clock)
+    if not is_unique and _series_columns(table, clock, used):
+        return is_even or (is_dated and _moves_one_way(times))
+    if said != "time":
+        return is_unique and ((_moves_one_way(times) and (is_dated or is_even)) or (is_dated and is_even))
+    if not is_dated and _is_coarse_part(clock, steps):
+        return False
+    is_shuffled = is_even and is_unique
+    return (
+        _moves_one_way(times)
+        or is_shuffled
+        or (is_dated and not _is_time_of_day(clock))
+        or _cycles_evenly(clock)
+    )
+
+
+def _read(table: Table, clock: Clock, used: Collection[str], driven: bool) -> Timeline:
+    """The clock's timeline. A fault is told by its line, and by the column that tells several series apart."""
+    name = f"The time column {brief(clock.names[-1])}"
+    series = [] if _is_time_of_day(clock) else _series_columns(table, clock, used)
+    cycles = () if series else _CYCLES.get(calendar_part(clock.names[-1]) or "", ())
+    try:
+        return read_timeline(
+            name, clock.stamps, len(table), driven=driven, cycles=cycles, local=is_local(table, clock)
+        )
+    except StampError as error:
+        where = f"on line {table.lines[error.row]} of {table.source}"
+        if series:
+            raise InputError(
+                f"{name} repeats its stamps, as {where}, for the file holds several series, told apart by "
+                f"{' and '.join(map(brief, series))}. Give each its own file."
+            ) from None
+        before, after = (" ".join(table.cells(one)[error.row + i] for one in clock.names) for i in (-1, 0))
+        told = f"from {before} to {after} {where}"
+        raise StampError(re.sub(r"from .* \(counted from 0\)", lambda _: told, str(error), count=1)) from None
+
+
+def _series_columns(table: Table, clock: Clock, used: Collection[str]) -> list[str]:
+    """The columns, such as a store's name, within each of whose values no stamp repeats."""
+    stamps = pl.Series("stamp", _times(clock))
+    if 1.2 * stamps.n_unique() > len(table):
+        return []
+    most = stamps.unique_counts().to_numpy().max()
+    others = [name for name in table.names if name not in used and name not in clock.names]
+    labels = [
+        name
+        for name in others
+        if claim(name) in (None, "mention") and 1 < table.cells(name).n_unique() <= 2 * most
+    ]
+    for names in [*([name] for name in labels), labels] if labels else []:
+        keys = pl.DataFrame({str(i): table.cells(name) for i, name in enumerate(names)})
+        if (
+            keys.n_unique() <= min(2 * most, len(table) / _SHORTEST_SERIES)
+            and keys.with_columns(stamps).is_unique().all()
+        ):
+            return names
+    return []
+
+
+def _times(clock: Clock) -> Array:
+    return read_moments("", clock.stamps, len(clock.stamps)).times
+
+
+def _is_whole(clock: Clock) -> bool:
+    """Whether these are dates that need no other column to tell the rows apart."""
+    is_dated = clock.stamps.dtype.kind == "M" and not _is_time_of_day(clock)
+    return is_dated and len(np.unique(clock.stamps)) == len(clock.stamps)
+
+
+def _is_time_of_day(clock: Clock) -> bool:
+    return read_moments("", clock.stamps, len(clock.stamps)).kind == "clock"
+
+
+def _moves_one_way(times: Array) -> bool:
+    signs = np.sign(np.diff(times))
+    return bool(max((signs > 0).sum(), (signs < 0).sum()) >= _MOSTLY * np.count_nonzero(signs))
+
+
+def _are_mostly_equal(steps: Array) -> bool:
+    """To within the lengths of months."""
+    return bool(np.mean(abs(steps / usual_step(steps) - 1) < 0.1) >= _MOSTLY)
+
+
+def _is_coarse_part(clock: Clock, steps: Array) -> bool:
+    """Whether a rising column such as `day` holds only a part of the time, with many rows to each value."""
+    is_part = len(clock.names) == 1 and calendar_part(clock.names[0]) is not None
+    return is_part and 2 * (steps == 0).sum() >= len(steps) and np.sign(steps).sum() >= 0
+
+
+def _cycles_evenly(clock: Clock) -> bool:
+    """As quarters and six-hourly clocks do, which start again too often to move one way."""
+    steps = np.diff(_times(clock))
+    return (
+        len(steps) > 8 and len(np.unique(steps)) == 2 and bool(steps.all()) and np.sign(steps).sum() ** 2 > 1
+    )
+
+
+def _is_readable(clock: Clock) -> bool:
+    try:
+        read_timeline("", clock.stamps, len(clock.stamps), driven=False)
+    except StampError:
+        return False
+    return True

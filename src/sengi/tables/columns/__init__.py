@@ -1,0 +1,1 @@
+"""Which columns of a table are inputs, and how each is encoded."""

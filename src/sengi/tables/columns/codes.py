@@ -1,0 +1,144 @@
+"""How one column becomes inputs of a network. Each code has plain features, and may have fine ones too."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.reading.columns.labels import fold
+
+MOST_CATEGORIES = 200  # that get an input each; rarer ones count as unseen
+
+
+def bent(z: Any) -> Any:
+    """z itself up to ±3, so that linear relations between columns survive, and then a smooth bend towards ±5."""
+    z = np.clip(z, -1e15, 1e15)  # flat long before this, and its square still fits a float
+    within = np.clip(z, -3, 3)
+    return within + (z - within) / np.sqrt(1 + np.square(z - within) / 4)
+
+
+class NumberCode(NamedTuple):
+    """The plain feature is z = (x − centre) / scale, bent softly beyond the bulk of the data.
+
+    The fine ones rise from −½ to ½ between each pair of `knots`, which are quantiles. They let a small
+    network follow sharp local changes, as trees do (Gorishniy, Rubachev and Babenko 2022).
+    A missing number stands at the centre, and has a flag of its own if training saw any.
+    """
+
+    centre: float
+    scale: float
+    knots: list[float]
+    flags_missing: bool
+    marks: tuple[float, ...] = ()  # values such as -999, which `Column.read` takes for missing
+
+    @classmethod
+    def learn(cls, values: Array, bins: int) -> "NumberCode":
+        known = np.sort(values[~np.isnan(values)])
+        if not len(known):
+            return cls(0.0, 1.0, [], True)
+        lower, centre, upper = _quantiles(known, 4)[1:4].tolist()
+        # The quartiles ignore outliers, but in a column that is mostly one value they lie together.
+        others = abs(known[known != centre] - centre)
+        scale = 0.75 * (upper - lower) or (float(np.median(others)) if len(others) else abs(centre) or 1.0)
+        # No one value may take up more than a bin.
+        distinct, counts = np.unique(known, return_counts=True)
+        knots = np.unique(
+            _quantiles(np.repeat(distinct, counts.clip(max=1 + len(known) // (4 * max(bins, 1)))), bins)
+        ).tolist()
+        return cls(centre, scale, knots if len(knots) > 2 else [], len(known) < len(values))
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return 1 + self.flags_missing, max(len(self.knots) - 1, 0)
+
+    @np.errstate(over="ignore")
+    def fill(self, values: Array, plain: Array, fine: Array) -> None:
+        missing = np.isnan(values)
+        values = np.where(missing, self.centre, values)
+        plain[:, 0] = bent((values - self.centre) / self.scale)
+        if self.flags_missing:
+            plain[:, 1] = missing
+        if fine.size:
+            knots = np.array(self.knots)
+            fine[:] = np.clip((values[:, None] - knots[:-1]) / np.diff(knots), 0, 1) - 0.5
+
+
+class CategoryCode(NamedTuple):
+    """An input for each label, less its share of the rows. So a label never seen, all zeros, is the average.
+
+    The label None stands for a missing cell.
+    """
+
+    labels: list[str | None]
+    shares: list[float]
+
+    @classmethod
+    def learn(cls, labelled: Mapping[str, int], rows: int) -> "CategoryCode":
+        """From the number of rows with each label. The rest of the `rows` have none."""
+        counts: dict[str | None, int] = dict(labelled.items())
+        if gaps := rows - sum(labelled.values()):
+            counts[None] = gaps
+        labels = sorted(counts, key=lambda label: (-counts[label], fold(label or ""), label))[
+            :MOST_CATEGORIES
+        ]
+        return cls(labels, [counts[label] / rows for label in labels])
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        return len(self.labels), 0
+
+    def numbers(self, values: Array) -> Array:
+        """Each cell's place among the labels: that of its spelling, or the first that folds alike, or −1."""
+        cells, places = values.tolist(), {label: place for place, label in enumerate(self.labels)}
+        if others := set(cells) - places.keys():
+            alike = {label and fold(label): places[label] for label in reversed(self.labels)}
+            places |= {cell: alike.get(cell and fold(cell), -1) for cell in others}
+        return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+
+    def fill(self, values: Array, plain: Array, fine: Array) -> None:
+        plain[:] = np.vstack([np.eye(len(self.labels)) - self.shares, np.zeros(len(self.labels))])[
+            self.numbers(values)
+        ]
+
+
+class DateCode(NamedTuple):
+    """Days since 1970 as a number, and the sine and cosine of the first two harmonics of each of `periods`.
+
+    Those are the day, the week and the year, where the data varies within one and spans more than one.
+    """
+
+    days: NumberCode
+    periods: list[float]
+
+    @classmethod
+    def learn(cls, values: Array, bins: int) -> "DateCode":
+        times = as_number(values)
+        known = times[~np.isnan(times)]
+        periods = [
+            p
+            for p in (1.0, 7.0, 365.2425)
+            if len(known) and np.ptp(known) > p and np.ptp(known % p) > 1e-3 * p
+        ]
+        return cls(NumberCode.learn(times, bins), periods)
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        plain, fine = self.days.widths
+        return plain + 4 * len(self.periods), fine
+
+    def fill(self, values: Array, plain: Array, fine: Array) -> None:
+        times = as_number(values)
+        self.days.fill(times, plain, fine)
+        angles = 2 * np.pi * times[:, None] / np.outer(self.periods, [1, 0.5]).ravel()
+        plain[:, self.days.widths[0] :] = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
+
+
+def as_number(values: Array) -> Any:
+    """Dates as days since 1970. Numbers pass as they are."""
+    return (values - np.datetime64(0, "us")) / np.timedelta64(1, "D") if values.dtype.kind == "M" else values
+
+
+def _quantiles(ordered: Array, parts: int) -> Array:
+    """The values that cut a sorted array into equal parts, with its two ends."""
+    return ordered[np.linspace(0, len(ordered) - 1, parts + 1).round().astype(int)]

@@ -1,1 +1,0 @@
-"""`Regressor` and `Classifier`: from a table of mixed columns to an ensemble, with nothing to tune."""

@@ -1,0 +1,1 @@
+"""Holding rows out, and searching on them for an ensemble."""

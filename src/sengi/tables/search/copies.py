@@ -1,0 +1,179 @@
+"""Rows that are copies or near copies of each other, as replicates and an oversampled class are.
+
+A model that has seen one of them knows the others, so they must lie on one side of every split. Rows that
+merely share a category or a point of a grid are no copies, since new rows will share those too.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.tables.columns.codes import CategoryCode, NumberCode, as_number, bent
+from sengi.tables.columns.effects import Targets, some_rows
+from sengi.tables.columns.encoding import Encoding
+from sengi.tables.columns.identifiers import MANY_GROUPS, group_numbers
+
+_REPLICATE_NUMBER = re.compile(
+    r"(?i)(rep|replicate|repeat|repetition|trial|run|take|scan|copy)[\W_]*(id|no|nr)?"
+)
+_DIMENSIONS = 16  # of the projection in which neighbours are sought
+_PROBES, _MOST_NEIGHBOURS = 300, 100
+_MOST_MEASURES = 16  # columns in which near copies must be seen to be near
+_LEAST_GAP = 2  # the nearest outsider's distance, over that of the farthest copy
+_EDGE = 1.3  # the same, for any one group of a table that is known to have copies
+_CHANCE_OF_GAP = 0.01  # for a row among evenly scattered ones
+_FEWEST_NEAR = 0.1  # of the rows; so many cannot have near copies by chance
+_ALIKE = 0.7  # the most that copies' targets differ, as a share of the squared difference from outsiders'
+_SURE = 2  # standard errors, by which they must differ less
+_BY_CHANCE = 0.05  # of a group's size: the most rows that may be expected where it lies
+
+
+@np.errstate(over="ignore")
+def find_copies(encoding: Encoding, table: Sequence[Array], targets: Targets) -> Array:
+    """A number for each row, which it shares with its copies. `table` has the cells of the used columns."""
+    encoding, table = _what_copies_share(encoding, table)
+    alone = np.arange(len(targets.values))
+    has_numbers = any(column.kind != "category" for column in encoding.used)
+    if len(table) < 2 and not has_numbers:
+        return alone
+    prints, points = _prints_and_points(encoding, table)
+    same = group_numbers(prints)
+    first = np.unique(same, return_index=True)[1]
+    measured = [
+        bent(np.nan_to_num(values[first] - code.centre) / code.scale)
+        for column, values in zip(encoding.used, table, strict=True)
+        if isinstance(code := column.code, NumberCode) and code.knots
+    ][:_MOST_MEASURES]
+    groups = _near_groups(points[first], measured, Targets(targets.values[first], targets.are_classes))[same]
+    sizes = np.bincount(groups)
+    if sizes.max() == 1:
+        return alone
+
+    columns = [
+        column.code.numbers(values) if isinstance(column.code, CategoryCode) else _without_gaps(values)
+        for column, values in zip(encoding.used, table, strict=True)
+    ]
+    shares = np.prod([np.ones(len(sizes)), *(_share_within(values, groups) for values in columns)], axis=0)
+    y = np.nan_to_num(targets.values[:, 0])
+    is_exact = has_numbers & np.equal(*_bounds(y, groups))
+    if not targets.are_classes:
+        shares *= np.where(is_exact, _share_within(y, groups), 1)
+    is_small = (len(sizes) >= MANY_GROUPS) & (sizes <= len(groups) / MANY_GROUPS)
+    are_copies = (shares * len(groups) < _BY_CHANCE * sizes) & (is_small | is_exact)
+    if targets.are_classes:  # a tight cluster that is most of its class is that class
+        are_copies &= 2 * sizes <= np.bincount(y)[_bounds(y, groups)[0]]
+    return group_numbers(np.where(are_copies[groups], groups, len(sizes) + alone))
+
+
+def fingerprints(inputs: Array) -> Array:
+    """A hash of each row of float32 inputs."""
+    factors = np.random.default_rng(0).integers(2**63, size=inputs.shape[1], dtype=np.uint64) * 2 + 1
+    return (inputs + np.float32(0)).view(np.uint32).astype(np.uint64) @ factors  # adding turns −0 into 0
+
+
+def _what_copies_share(encoding: Encoding, table: Sequence[Array]) -> tuple[Encoding, list[Array]]:
+    """The inputs, but for the identifier and a column that numbers the replicates."""
+    pairs = [
+        (column, values)
+        for column, values in zip(encoding.used, table, strict=True)
+        if not (column.identifies or _REPLICATE_NUMBER.fullmatch(column.name))
+    ]
+    return Encoding([column for column, _ in pairs]), [values for _, values in pairs]
+
+
+def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Array, Array]:
+    """Each row's hash, and its place in a space of few dimensions that roughly keeps distances."""
+    width = encoding.width(fine=False)
+    random = np.random.default_rng(0)
+    projection = random.normal(size=(width, _DIMENSIONS)) if width > _DIMENSIONS else np.eye(width)
+    prints, points = [], []
+    for _, inputs in encoding.in_chunks(table, len(table[0]), fine=False):
+        prints.append(fingerprints(inputs))
+        points.append(inputs @ projection)
+    return np.concatenate(prints), np.concatenate(points)
+
+
+def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Array:
+    """Each point in turn takes its free near copies. No taken point takes others, so nearness does not chain."""
+    groups = np.arange(len(points))
+    if len(points) < 2 * MANY_GROUPS or not measured:
+        return groups
+    from scipy.spatial import KDTree  # the commands start without SciPy
+
+    tree = KDTree(points, balanced_tree=False)
+    most = int(np.clip(tree.n // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
+    if not (radius := _radius_of_copies(tree, most, measured, targets)):
+        return groups
+    is_free = np.ones(len(points), bool)
+    for row, point in enumerate(points):
+        if is_free[row]:
+            distances, near = tree.query(point, most + 1, distance_upper_bound=_LEAST_GAP * radius)
+            edges = (distances[:-1] <= radius) & (distances[1:] > _EDGE * distances[:-1])
+            near = near[: np.flatnonzero(edges).max(initial=0) + 1]
+            groups[near[is_free[near]]] = row
+            is_free[near] = False
+    return group_numbers(groups)
+
+
+def _radius_of_copies(tree: Any, most: int, measured: list[Array], targets: Targets) -> float:
+    """How far near copies may lie apart, or 0 if there are none.
+
+    A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,
+    neighbour m + 1 is over g times as far as neighbour m with the probability g^(−m·d).
+    """
+    probes = some_rows(tree.n, _PROBES)
+    distances, neighbours = tree.query(tree.data[probes], list(range(2, most + 2)))
+    logs = np.log(distances + 1e-12)
+    dimensions = np.log(most / (most // 2)) / max(np.median(logs[:, -1] - logs[:, most // 2 - 1]), 1e-3)
+    gaps = np.diff(logs)
+    least = np.maximum(np.log(_LEAST_GAP), -np.log(_CHANCE_OF_GAP) / (dimensions * np.arange(1, most)))
+    rows = np.flatnonzero((gaps > least).any(axis=1))
+    if len(rows) < _FEWEST_NEAR * len(probes):
+        return 0.0
+
+    last = np.where(gaps > least, gaps, 0).argmax(axis=1)[rows]
+    trios = np.concatenate([probes[rows], neighbours[rows, last], neighbours[rows, last + 1]])
+    within, beyond = _differences(np.column_stack([values[trios] for values in measured]))
+    if np.mean(_LEAST_GAP**2 * within < beyond) < 0.5:  # the gaps lie between categories, not measurements
+        return 0.0
+    within, beyond = _differences(targets.matrix(trios))
+    is_chance = np.sum(beyond - within) <= _SURE * np.sqrt(np.sum((beyond - within) ** 2))
+    if is_chance or within.sum() > _ALIKE * beyond.sum():
+        return 0.0
+    inner, outer = np.quantile(logs[rows, last], 0.9), np.median(logs[rows, last + 1])
+    return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))
+
+
+def _differences(trios: Array) -> tuple[Array, Array]:
+    """Given some rows, then a copy of each, then an outsider: the squared distances to those two."""
+    own, copy, outsider = np.split(trios, 3)
+    return np.sum((own - copy) ** 2, axis=1), np.sum((own - outsider) ** 2, axis=1)
+
+
+def _without_gaps(values: Array) -> Array:
+    return np.nan_to_num(as_number(values), nan=-1e300)
+
+
+def _bounds(values: Array, groups: Array) -> tuple[Array, Array]:
+    """The least and the greatest value in each group."""
+    low, high = (np.full(groups.max() + 1, start) for start in (values.max(), values.min()))
+    np.minimum.at(low, groups, values)
+    np.maximum.at(high, groups, values)
+    return low, high
+
+
+def _share_within(values: Array, groups: Array) -> Array:
+    """For each group, the chance that another row falls within its bounds in this column.
+
+    That is the share of the rows which do. But where many values lie at uneven distances, they are no levels
+    of a grid, and a new row would as likely fall between them.
+    """
+    ordered, (low, high) = np.sort(values), _bounds(values, groups)
+    shares = (ordered.searchsorted(high, "right") - ordered.searchsorted(low)) / len(values)
+    steps = np.diff(np.unique(ordered))
+    if len(steps) < MANY_GROUPS:
+        return shares
+    return shares * np.where(low == high, steps.min() / np.median(steps), 1)

@@ -1,0 +1,160 @@
+"""The errors that a model of a table will have on new rows, measured with twins that never saw those rows."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sengi.checks import Array
+from sengi.tables.columns.effects import Targets
+from sengi.tables.columns.identifiers import group_numbers
+from sengi.tables.search.splits import FIFTH, Fold, Kinship, find_kinship, forward_fold
+from sengi.tables.workflow.fitting import Rows
+from sengi.training.serial_blas import serial_blas
+
+_FEWEST_TO_HOLD_OUT = 10  # rows
+_ENOUGH_GROUPS = 40  # held out; fewer say little, so further folds are fitted
+_MOST_REFITTED = 100_000  # rows, over those folds
+_LINEAR_CELLS, _LINEAR_ROWS = 10_000_000, 100_000  # the most that the linear baseline is fitted to
+
+
+class Assessment(NamedTuple):
+    """The error on rows that neither training nor any choice saw, beside those of two baselines."""
+
+    rows: int
+    metric: Literal["RMSE", "error rate"]
+    model: float
+    linear: float
+    constant: float
+
+
+class Trial(NamedTuple):
+    """A model, and the rows that were held out from it, in random order. The assessment may cover more folds."""
+
+    model: Any
+    X: pl.DataFrame
+    y: Array
+    predicted: Array
+    assessment: Assessment
+
+
+class Assessments(NamedTuple):
+    main: Trial | None  # on new identifiers if there are any, and on later rows if the user named a time
+    known: Trial | None  # on further rows of identifiers that training met
+    forward: Trial | None  # on the latest dates, if the main one is not
+    copies: int  # rows that have one
+
+
+def assess(model: Any, rows: Rows, dates: Array | None, seed: int) -> Assessments:
+    """The errors of a model that was fitted to these rows. `dates` are those of a column that orders them."""
+    kin, random = _kinship(model, rows), np.random.default_rng(seed)
+    copies = int(np.sum(np.bincount(kin.copies)[kin.copies] > 1))
+    if len(rows.y) < _FEWEST_TO_HOLD_OUT:
+        return Assessments(None, None, None, copies)
+
+    def folds(groups: Array, time: Array | None) -> list[Fold]:
+        if time is None:
+            return _random_folds(groups, rows.y if model.classifying else None, random)
+        fold = forward_fold(groups, time, 1 - 1 / FIFTH, 1, random)
+        return [Fold(*map(random.permutation, fold))] if fold else []
+
+    identifiers = [column.name for column in model.columns_ if column.identifies]
+    rows = rows._replace(groups=kin.owners)
+    anonymous = rows._replace(X=rows.X.with_columns(pl.lit(None).alias(name) for name in identifiers))
+    return Assessments(
+        _trial(model, anonymous, folds(kin.new, rows.time)),
+        _trial(model, rows, folds(kin.known, rows.time)[:1]) if kin.owners is not None else None,
+        _trial(model, rows, folds(kin.known, dates)) if dates is not None and rows.time is None else None,
+        copies,
+    )
+
+
+def error(guess: Any, truth: Array, classifying: bool) -> float:
+    """The error rate, or the RMSE."""
+    if classifying:
+        return float(np.mean(guess != truth))
+    return float(np.hypot.reduce(guess - truth) / math.sqrt(len(truth)))
+
+
+def _kinship(model: Any, rows: Rows) -> Kinship:
+    from sengi.tables.frames import read_every  # it imports scikit-learn
+
+    y = (
+        rows.y.rank("dense").to_numpy().astype(int) - 1
+        if model.classifying
+        else rows.y.to_numpy().astype(float)
+    )
+    return find_kinship(
+        model.encoding_, read_every(model, rows.X), Targets(y[:, None], model.classifying), rows.groups
+    )
+
+
+def _random_folds(groups: Array, classes: pl.Series | None, random: np.random.Generator) -> list[Fold]:
+    """Every fifth group of a shuffle is held out. Sorted by class first, each class gives its share."""
+    rows = random.permutation(len(groups))
+    groups = group_numbers(groups[rows])
+    first = np.unique(groups, return_index=True)[1]
+    order = (
+        np.arange(len(first))
+        if classes is None
+        else classes[rows[first]].rank("ordinal").arg_sort().to_numpy()
+    )
+    wanted = math.ceil(_ENOUGH_GROUPS * FIFTH / len(first)) if len(first) < len(rows) else 1
+    starts = [start for start in (2, 0, 4, 1, 3) if start < len(first)] if len(first) > 1 else []
+    masks = (
+        np.isin(groups, order[start::FIFTH])
+        for start in starts[: min(wanted, 1 + _MOST_REFITTED // len(rows))]
+    )
+    return [Fold(rows[~is_held], rows[is_held]) for is_held in masks]
+
+
+def _trial(model: Any, rows: Rows, folds: Sequence[Fold]) -> Trial | None:
+    if not folds:
+        return None
+    twins, guesses = zip(
+        *(_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds), strict=True
+    )
+    truth, held = rows.y[np.concatenate([fold.held for fold in folds])].to_numpy(), folds[0].held
+    errors = (error(np.concatenate(parts), truth, model.classifying) for parts in zip(*guesses, strict=True))
+    assessment = Assessment(len(truth), "error rate" if model.classifying else "RMSE", *errors)
+    return Trial(twins[0], rows.X[held], truth[: len(held)], guesses[0][0], assessment)
+
+
+def _guesses(model: Any, seen: Rows, new: pl.DataFrame) -> tuple[Any, tuple[Array, Array, Array]]:
+    """A twin of the model fitted to the rows `seen`. Then its guesses, a linear model's, and a constant."""
+    from sklearn.base import clone
+
+    groups, time = (None if v is None or len(set(v.tolist())) < 2 else v for v in (seen.groups, seen.time))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        twin = clone(model).fit(seen.X, seen.y, groups=groups, time=time)
+    few = min(_LINEAR_ROWS, _LINEAR_CELLS // twin.encoding_.width(fine=False))
+    constant = seen.y.mode().min() if model.classifying else seen.y.mean()
+    linear = _linear_guess(twin, seen.X[:few], seen.y[:few].to_numpy(), new)
+    return twin, (twin.predict(new), linear, np.full(len(new), constant))
+
+
+def _linear_guess(model: Any, X: pl.DataFrame, y: Array, new: pl.DataFrame) -> Array:
+    """Ridge or logistic regression on the inputs that the model's networks get, less the fine ones."""
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    def encoded(frame: pl.DataFrame) -> Array:
+        cells = [column.read(frame[column.name]) for column in model.encoding_.used]
+        return model.encoding_.encode(cells, len(frame), fine=False).astype(float)
+
+    def guess(linear: Any) -> Array:
+        return np.concatenate([linear.predict(encoded(rows)) for rows in new.iter_slices(10_000)])
+
+    with serial_blas(), warnings.catch_warnings(action="ignore"):  # a baseline need not fully converge
+        if not model.classifying:
+            offset, scale = np.median(y), model.target_scale_.scale
+            return offset + scale * guess(
+                RidgeCV(np.logspace(-3, 3, 7)).fit(encoded(X), (y - offset) / scale)
+            )
+        classes, numbers = np.unique(y, return_inverse=True)
+        if len(classes) == 1:
+            return classes.repeat(len(new))
+        return classes[guess(LogisticRegression(max_iter=200).fit(encoded(X), numbers))]

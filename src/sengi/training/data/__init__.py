@@ -1,0 +1,1 @@
+"""From the user's arrays to scaled samples, held-out rows, blocks and runs."""

@@ -1,0 +1,119 @@
+"""Epochs of a first-order trainer: on samples, or on free runs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.kernels.buffers import allocate, allocate_rows, copy_of
+from sengi.kernels.plans.unrolled import Unrolled
+from sengi.kernels.program import Program
+from sengi.training.data.job import Job
+from sengi.training.evaluation import Score, Tally
+from sengi.training.simulation import Simulation, load_runs, place, scored_rows
+from sengi.training.trainers.descent import Descent
+from sengi.training.trainers.optimiser import Optimiser, Pace
+from sengi.training.trainers.schedules import Rates
+from sengi.training.trainers.tracing import rules_of
+
+if TYPE_CHECKING:
+    from sengi.training.trainers.first_order import Trainer
+
+_BLOWN_UP = 10  # times the loss before the epoch, or before the first if that was less
+_STUCK = 0.25  # of the learning rate
+
+
+class OnSamples(Optimiser):
+    """Each epoch is one call of the compiled descent."""
+
+    def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
+        rows = len(job.samples.starts)
+        batch = min(pace.batch_size or rows, rows)
+        self._descent = Descent(job, trainer, batch, rows / (batch * job.divisor))
+        self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._descent.steps)
+        self._tally, self._seed, self.state = Tally(job), pace.seed, self._descent.state
+
+    def epoch(self, number: int) -> tuple[Score, float]:
+        descent = self._descent
+        done = (number - 1) * descent.steps
+        rates = self._rates.between(done, done + descent.steps)
+        descent.scorer.totals[:] = 0
+        descent.deal(self._seed, number)
+        descent.run(0, rates, done)
+        return self._tally(descent.scorer.totals), float(rates[-1])
+
+    def probe(self) -> float:
+        return self._descent.probe()
+
+
+class OnRuns(Optimiser):
+    """A batch is `batch_size` free runs, and the gradient goes back through their time.
+
+    An epoch after which the simulation has blown up is undone, and the learning rate is halved. It then
+    recovers over the next good epochs. If halving does not help, the trainer's memory is cleared, since
+    momentum would take the same step at any rate. The state ends in rows for the first loss and that factor.
+    """
+
+    def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
+        topology, params, objective, samples, _ = self._job = job
+        assert samples.runs is not None
+        self._runs, self._seed = samples.runs, pace.seed
+        self._batch = min(pace.batch_size or len(self._runs), len(self._runs))
+        self._steps = -(-len(self._runs) // self._batch)
+        self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._steps)
+        self._ahead, self._gradient = copy_of(params), allocate(params.shape, params.dtype)
+        self._whole = Simulation(job.at(self._ahead))
+        if self._steps > 1:
+            longest = topology.warmup + np.diff(self._runs).max()
+            self._part = Unrolled(topology, self._ahead, objective, longest, self._batch)
+            self._scored = scored_rows(samples, topology.warmup)
+
+        self._fresh = np.reshape(trainer.start(), (-1, 1))
+        self.state = allocate_rows(len(self._fresh) + 2, params.size, params.dtype)
+        self._memory, self._first_loss, self._factor = self.state[:-2], self.state[-2], self.state[-1]
+        self._memory[:], self._factor[:] = self._fresh, 1
+        self._settings = allocate((2, 1), params.dtype)  # the learning rate and the step
+        (look_ahead, factors, update), kept = rules_of(trainer), list(self._memory)
+        self._look_ahead, self._update = Program(), Program()
+        if look_ahead:
+            look_ahead.add_to(self._look_ahead, [params, *kept], [self._ahead])
+        values = list(allocate((len(factors.formula.outputs), 1), params.dtype))
+        factors.add_to(self._update, list(self._settings), values)
+        update.add_to(self._update, [params, self._gradient, *kept, *values], [params, *kept])
+
+    def epoch(self, number: int) -> tuple[Score, float]:
+        params, done = self._job.params, (number - 1) * self._steps
+        before, params_before, memory_before = self._score(), params.copy(), self._memory.copy()
+        if number == 1:
+            self._first_loss[:] = min(before.scaled, float(np.finfo(params.dtype).max))
+        rates = self._rates.between(done, done + self._steps) * self._factor[0]
+        order = np.random.default_rng([self._seed, number]).permutation(len(self._runs))
+        for step, rate in enumerate(rates):
+            self._ahead[:] = params
+            self._look_ahead.run()
+            self._gradient[:] = self._gradient_on(order[step * self._batch :][: self._batch])
+            self._settings[:, 0] = rate, done + step + 1
+            self._update.run()
+        after = self._score()
+        ceiling = _BLOWN_UP * min(before.scaled, float(self._first_loss[0]))
+        if after.scaled <= ceiling and np.isfinite(params).all() and np.isfinite(self._memory).all():
+            self._factor[:] = min(1, 1.25 * self._factor[0])
+            return after, float(rates[-1])
+        self._factor /= 2
+        params[:], self._memory[:] = params_before, self._fresh if self._factor[0] < _STUCK else memory_before
+        return before, float(rates[-1])
+
+    def _score(self) -> Score:
+        self._ahead[:] = self._job.params
+        return self._whole()
+
+    @np.errstate(all="ignore")
+    def _gradient_on(self, chosen: Array) -> Array:
+        if self._steps == 1:
+            return self._whole.with_gradient()[1]
+        topology, _, _, samples, _ = self._job
+        placing = place(self._runs[chosen], topology.warmup, np.arange(len(chosen)))
+        load_runs(self._part, samples, self._scored, placing)
+        self._part.simulate()
+        self._part.backpropagate()
+        return self._part.gradient * (len(self._runs) / (self._batch * self._job.divisor))

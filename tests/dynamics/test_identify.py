@@ -1,0 +1,195 @@
+"""What `identify` finds, judged on recordings that it never saw."""
+
+import numpy as np
+import pytest
+from dynamics.plants import NOISE, error, identify, plant, series, without
+from numpy.testing import assert_allclose
+from training.by_hand import standing
+
+import sengi as sg
+from sengi.dynamics import growth, identify as identifying, linear
+from sengi.training.trainers.marquardt import Marquardt
+
+U, Y = plant()
+UNSEEN = plant(seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return identify(U, Y, effort=0.1)
+
+
+def test_a_nonlinear_plant_is_simulated_down_to_its_noise(model):
+    assert model.report.verdict == "network"
+    assert error(model, *UNSEEN) < 1.5 * NOISE
+
+
+def test_both_errors_are_reported_beside_the_baselines(model):
+    free_run, one_step = model.report.free_run, model.report.one_step
+    assert free_run["model"] < free_run["linear"] < free_run["mean"]
+    assert free_run["model"] == pytest.approx([error(model, *UNSEEN)], rel=0.3)
+    assert free_run["mean"] == pytest.approx([Y.std()], rel=0.1)
+    changes = np.diff(Y)[-model.report.held_out_steps :]
+    assert one_step["last_value"] == pytest.approx([np.sqrt(np.mean(changes**2))])
+    assert all(words in repr(model) for words in ("one step", "free run", "linear ARX", "last value"))
+
+
+def test_the_seed_fixes_the_model_and_threads_do_not_matter(model):
+    again = identify(U, Y, effort=0.1, threads=2)
+    assert (standing(again), again.report) == (standing(model), model.report)
+
+
+def test_units_and_offsets_do_not_matter(model):
+    odd, u = identify(1e-30 * (U + 100), 1e40 * (Y - 100), effort=0.1), UNSEEN[0]
+    assert_allclose(odd.predict(1e-30 * (u + 100)) / 1e40 + 100, model.predict(u), atol=NOISE / 4)
+    assert odd.report.free_run["model"][0] / 1e40 == pytest.approx(
+        model.report.free_run["model"][0], rel=0.05
+    )
+
+
+def test_fitting_further_drops_the_report_from_that_copy_alone(model):
+    twin = model.copy()
+    sg.fit(twin, *UNSEEN, "lbfgs", epochs=1, free_run=True)
+    assert twin.report is None
+    assert model.report is not None
+
+
+def test_a_linear_plant_with_dead_time_gets_a_linear_model_that_waits():
+    model = identify(*plant(300, saturating=False, delay=12), effort=0.1)
+    assert (model.report.verdict, len(model.weights)) == ("linear", 1)
+    assert 10 <= model.input_lags[0] <= 12
+    assert error(model, *plant(seed=1, saturating=False, delay=12)) < 1.3 * NOISE
+
+
+@pytest.mark.parametrize(
+    ("u", "y"),
+    [(U, np.random.default_rng(1).normal(size=200)), (U, np.full(200, 5)), (None, np.zeros(40))],
+    ids=["noise", "constant output", "constant series"],
+)
+def test_where_nothing_beats_the_mean_it_says_so_and_gives_that(u, y):
+    model = identify(u, y, effort=0.1)
+    assert model.report.verdict == "mean"
+    assert_allclose(
+        model.forecast(y, 5) if u is None else model.predict(UNSEEN[0]), y.mean(), atol=0.01 * y.std() + 1e-9
+    )
+
+
+def test_a_constant_input_has_no_effect():
+    model = identify(np.ones(200), Y)
+    assert_allclose(model.predict(U, Y[:50]), model.predict(np.ones(200), Y[:50]), atol=1e-9)
+
+
+def test_a_choice_that_blows_up_on_other_blocks_gives_way_to_the_mean(monkeypatch):
+    def unstable(trials, search=identifying.search):
+        findings = search(trials)
+        members = [member.like(1e3 * member.params) for member in findings.chosen.members]
+        return findings._replace(chosen=findings.chosen._replace(members=members))
+
+    monkeypatch.setattr(identifying, "search", unstable)
+    model = identify(U[:60], Y[:60])
+    assert (model.report.verdict, np.ptp(model.predict(U))) == ("mean", 0)
+    assert model.report.free_run["model"] == model.report.free_run["mean"]
+
+
+def test_an_integrator_holds_far_outside_the_range_of_the_data():
+    model, (u, y) = identify(*plant(saturating=False, pole=1)), plant(seed=1, saturating=False, pole=1)
+    assert error(model, u, y + 1000) < 0.1 * y.std()
+
+
+def test_several_inputs_and_outputs():
+    def coupled(seed):
+        (u1, y1), (u2, y2) = (plant(seed=seed + delay, saturating=False, delay=delay) for delay in (1, 3))
+        return np.column_stack([u1, u2, np.ones(200)]), np.column_stack([y1, y2 - y1])
+
+    assert error(identify(*coupled(0)), *coupled(10)) < 2 * NOISE
+
+
+def test_many_short_recordings():
+    u, y = zip(*(plant(9 + seed % 3, seed + 2) for seed in range(20)), strict=True)
+    assert error(identify(u, y, effort=0.1), *UNSEEN) < 2 * NOISE
+
+
+def test_outputs_measured_only_every_third_step():
+    model = identify(U, without(Y, np.arange(200) % 3 > 0), effort=0.1)
+    assert error(model, *UNSEEN) < 0.25 * Y.std()
+
+
+def test_a_long_record_is_judged_on_its_last_fifth():
+    model = identify(*plant(6500, saturating=False))
+    assert 1200 < model.report.held_out_steps <= 1300
+    assert error(model, *plant(seed=1, saturating=False)) < 1.2 * NOISE
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_intervals_cover_about_their_level(level):
+    model, y = identify(None, series(800)), series(3000, 1)
+    inside = []
+    for start in range(100, 2990, 10):
+        low, high = model.forecast_interval(y[start - 100 : start], 10, level)
+        inside.append((low[:, 0] < y[start : start + 10]) & (y[start : start + 10] < high[:, 0]))
+    assert np.mean(inside) == pytest.approx(level, abs=0.05)
+    assert np.mean(inside, axis=0)[0] == pytest.approx(level, abs=0.1)
+
+
+def test_a_chaotic_series_gets_a_network_whose_forecasts_stay_bounded():
+    y = [0.3]
+    for _ in range(204):
+        y.append(3.9 * y[-1] * (1 - y[-1]))
+    forecast = identify(None, y[:200], effort=0.1).forecast(y[:200], 2000)[:, 0]
+    assert_allclose(forecast[:5], y[200:], atol=0.01)
+    assert abs(forecast).max() < 1.1
+
+
+def test_a_plant_has_no_intervals(model):
+    with pytest.raises(sg.InputError, match="for a lone series"):
+        model.forecast_interval(Y, 3)
+
+
+def press_ctrl_c(monkeypatch, owner, name, *calls):
+    """Interrupt those calls of a function, counted from 1. The list that is returned counts them all."""
+    function, seen = getattr(owner, name), []
+
+    def interruptible(*arguments):
+        seen.append(1)
+        if len(seen) in calls:
+            raise KeyboardInterrupt
+        return function(*arguments)
+
+    monkeypatch.setattr(owner, name, interruptible)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "verdict"),
+    [(Marquardt, "epoch", "linear"), (growth, "grown", "network")],
+    ids=["early", "late"],
+)
+def test_ctrl_c_gives_the_best_model_so_far_and_says_so(owner, name, verdict, monkeypatch, tmp_path):
+    seen = press_ctrl_c(monkeypatch, owner, name, 1)
+    sg.save(identify(U, Y, effort=0.1), tmp_path / "so far.sengi")
+    found = sg.load(tmp_path / "so far.sengi")
+    assert (len(seen), found.report.interrupted, found.report.verdict) == (1, True, verdict)
+    assert found.report.free_run["model"] == pytest.approx([error(found, *UNSEEN)], rel=0.3)
+    assert "interrupted" in repr(found)
+    assert "No network did" not in repr(found)
+
+
+def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
+    press_ctrl_c(monkeypatch, linear, "least_squares", 3)
+    found = identify(None, Y)
+    assert found.report.interrupted
+    assert np.less(*found.forecast_interval(Y, 3)).all()
+
+
+def test_ctrl_c_after_the_search_loses_nothing(model, monkeypatch):
+    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
+    assert standing(identify(U, Y, effort=0.1)) == standing(model)
+    assert not model.report.interrupted
+
+
+def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
+    press_ctrl_c(monkeypatch, linear, "least_squares", 1, 3)
+    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            identify(U, Y)
