@@ -219,13 +219,8 @@ def coverage():
     }
     common.header("series", "1 step ahead", "1 to 10 ahead")
     for title, y in every.items():
-        common.row(
-            title,
-            *(
-                f"{measure_coverage(lambda past, _, steps=steps: sg.identify(None, past, horizon=steps), y, steps).share:.0%}"
-                for steps in (1, 10)
-            ),
-        )
+        fits = {h: lambda past, _, h=h: sg.identify(None, past, horizon=h) for h in (1, 10)}
+        common.row(title, *(f"{measure_coverage(fit, y, steps).share:.0%}" for steps, fit in fits.items()))
 
 
 if __name__ == "__main__":
