@@ -84,3 +84,9 @@ def test_missing_marks_are_named_and_remembered(fit, rng):
     assert "-999" in fit(frame, "--missing 0")
     assert np.ptp(sg.load("m.sengi").predict(pd.DataFrame({"x": [-999, 0, np.nan]}))) == 0
     assert fit(frame, "--no-missing --json")["columns"] == {"x": "number"}
+
+
+def test_no_error_on_known_identifiers_where_all_later_ones_are_new(fit, visits):
+    out = fit(visits.assign(day=np.arange(400) // 8), "--time day")
+    assert "with a new 'subject'" in out
+    assert "known" not in out

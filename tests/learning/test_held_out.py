@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 
 import sengi as sg
 from sengi.reading import cells
 from sengi.tables.learning.effects import Targets
+from sengi.tables.learning.neighbours import nearest
 from sengi.tables.learning.screening import learn_encoding
 from sengi.tables.learning.splits import find_kinship, search_folds
 
@@ -32,6 +34,34 @@ def test_replicates_are_found(rng, columns, jitter):
     assert_array_equal(kinship(pd.DataFrame(X).assign(replicate=np.arange(320) % 4), y).copies, sample)
 
 
+@pytest.mark.parametrize("jitter", [0, 0.01])
+@pytest.mark.parametrize("own", ["visit", "operator", "date", "humidity"])
+def test_replicates_may_differ_in_a_column(rng, own, jitter):
+    sample = np.repeat(np.arange(100), 4)
+    X = pd.DataFrame(rng.normal(size=(100, 5))[sample] + jitter * rng.normal(size=(400, 5)))
+    X[own] = {
+        "visit": np.arange(400) % 4,
+        "operator": rng.choice(["Ann", "Bo", "Cy"], 400),
+        "date": pd.date_range("2024-01-01", periods=400, freq="7h"),
+        "humidity": rng.normal(size=400),
+    }[own]
+    assert_array_equal(kinship(X, rng.normal(size=100)[sample] + 0.1 * rng.normal(size=400)).copies, sample)
+
+
+@pytest.mark.parametrize(
+    ("name", "groups"), [("USUBJID", 50), ("storeid", 50), ("patient_ref", 50), ("paid", 300), ("lipid", 300)]
+)
+def test_an_identifier_is_known_by_its_name(rng, name, groups):
+    X = {name: np.arange(300) % 50, "x": rng.normal(size=300)}
+    assert kinship(X, rng.normal(size=300)).new.max() + 1 == groups
+
+
+@pytest.mark.parametrize("rows", [9, 30_000])
+def test_neighbours_are_those_of_a_tree(rng, rows):
+    points, probes = rng.normal(size=(rows, 3)), rng.integers(rows, size=200)
+    assert_allclose(nearest(points, probes, 8), KDTree(points).query(points[probes], range(2, 10)))
+
+
 def test_an_oversampled_class_is_found(rng):
     source = np.r_[np.arange(300), rng.integers(10, size=290)]
     assert_array_equal(kinship(rng.normal(size=(300, 5))[source], (source < 10) * 1, True).copies, source)
@@ -40,6 +70,16 @@ def test_an_oversampled_class_is_found(rng):
 def grid(rng):
     X = np.indices((8, 8)).reshape(2, -1).T.repeat(4, axis=0)
     return X, np.sin(X).sum(axis=1) + 0.01 * rng.normal(size=256)
+
+
+def uneven_grid(rng):
+    X = np.reshape(np.meshgrid(np.logspace(0, 3, 25), [1, 2, 5]), (2, -1)).T.repeat(4, axis=0)
+    return X, np.log(X).sum(axis=1) + rng.normal(size=300)
+
+
+def hulls_at_several_speeds(rng):
+    X = np.c_[rng.normal(size=(60, 4)).repeat(6, axis=0), np.arange(360) % 6]
+    return X, X[:, 0] + X[:, 4]
 
 
 def stores(rng):
@@ -62,7 +102,9 @@ def tight_classes(rng):
     return rng.normal(size=(30, 4))[kind] + 0.01 * rng.normal(size=(600, 4)), kind, True
 
 
-@pytest.mark.parametrize("table", [grid, stores, chain, few_sites, tight_classes])
+@pytest.mark.parametrize(
+    "table", [grid, uneven_grid, hulls_at_several_speeds, stores, chain, few_sites, tight_classes]
+)
 def test_rows_that_only_share_a_place_are_no_copies(rng, table):
     groups = kinship(*table(rng)).new
     assert_array_equal(groups, np.arange(len(groups)))

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import sengi as sg
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(25, 1), (300, 3), (400, 30)])
+@pytest.mark.parametrize(("rows", "columns"), [(25, 1), (300, 3), (400, 30), (60, 20)])
 def test_a_plane_goes_on(regressor, rng, rows, columns):
     X, slopes = rng.uniform(0, 10, (rows, columns)), rng.choice([-2, 1, 3], columns)
     model, far = (
-        regressor().fit(X, X @ slopes + 0.1 * rng.normal(size=rows)),
+        regressor().fit(X, X @ slopes + rows / 4000 * rng.normal(size=rows)),
         rng.uniform(-90, 90, (20, columns)),
     )
     assert_allclose(model.predict(far), far @ slopes, atol=3)

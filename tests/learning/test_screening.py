@@ -103,3 +103,13 @@ def test_the_test_of_an_effect_is_kruskals(levels, seed):
     level, values = np.arange(40) % levels, random.integers(9, size=40)
     expected = stats.kruskal(*(values[level == k] for k in range(levels))).pvalue
     assert chance_of_no_effect(level, values[:, None]) == pytest.approx(expected)
+
+
+def test_a_refund_is_no_mark():
+    assert find_marks(np.array([9.99, 19.99, -9.99, 4.99, -9.99])) == []
+
+
+def test_a_pile_of_marks_may_lie_nearer_than_a_lone_one():
+    heights = np.linspace(-430, 3000, 50)
+    assert find_marks(np.r_[heights, -999]) == []
+    assert find_marks(np.r_[heights, -999, -999, -999]) == [-999]

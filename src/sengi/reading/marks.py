@@ -14,6 +14,8 @@ _MARK = re.compile(
 _USUAL = (-99.0, -999.0, -9999.0)
 _MOST_MARKS = 4  # in one column
 _FEW_LEVELS = 10
+_FAR = 2.5  # times the lowest true value
+_FAR_IF_PILED, _PILE = 1.5, 3  # the same, for a large mark in so many rows. A true tail has no such pile.
 
 
 def find_marks(values: Array) -> list[float]:
@@ -35,10 +37,12 @@ def find_marks(values: Array) -> list[float]:
         )
         is_a_level = -marks[-1] == rest[-1] and len(rest) < _FEW_LEVELS  # of a signal such as -99, 0, 99
         is_a_small_loss = marks[-1] > -99 and (rest[0] < 0 or counts[number - 1] < 2)
+        is_a_refund = marks[-1] > -100 and marks[-1] % 1 and -distinct[number - 1] in rest  # of a price, 9.99
+        is_piled = marks[-1] <= -999 and counts[number - 1] >= _PILE
         if (
             all(_MARK.fullmatch(f"{mark:.12g}") for mark in marks)
-            and _is_far_below(marks[-1], rest[0])
-            and not (is_a_level or is_a_small_loss)
+            and marks[-1] < (_FAR_IF_PILED if is_piled else _FAR) * rest[0]
+            and not (is_a_level or is_a_small_loss or is_a_refund)
         ):
             return [*map(float, marks)]
     return []
@@ -46,7 +50,7 @@ def find_marks(values: Array) -> list[float]:
 
 def usual_marks(lowest: float) -> list[float]:
     """The commonest marks that would be known as such in a column whose true values go down to `lowest`."""
-    return [mark for mark in _USUAL if _is_far_below(mark, lowest)]
+    return [mark for mark in _USUAL if mark < _FAR * lowest]
 
 
 def without_marks(values: Array, marks: list[float]) -> Array:
@@ -55,7 +59,3 @@ def without_marks(values: Array, marks: list[float]) -> Array:
         return values
     with np.errstate(over="ignore"):
         return np.where(np.isin(values, [*marks, *np.array(marks, np.float32).tolist()]), np.nan, values)
-
-
-def _is_far_below(mark: float, lowest: float) -> bool:
-    return mark < 2.5 * lowest

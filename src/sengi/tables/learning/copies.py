@@ -6,7 +6,6 @@ merely share a category or a point of a grid are no copies, since new rows will 
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from sengi.tables.learning.codes import CategoryCode, NumberCode, as_number, ben
 from sengi.tables.learning.effects import Targets, some_rows
 from sengi.tables.learning.encoding import Encoding
 from sengi.tables.learning.identifiers import MANY_GROUPS, group_numbers
+from sengi.tables.learning.neighbours import nearest
 
 _REPLICATE_NUMBER = re.compile(
     r"(?i)(rep|replicate|repeat|repetition|trial|run|take|scan|copy)[\W_]*(id|no|nr)?"
@@ -29,12 +29,30 @@ _FEWEST_NEAR = 0.1  # of the rows; so many cannot have near copies by chance
 _ALIKE = 0.7  # the most that copies' targets differ, as a share of the squared difference from outsiders'
 _SURE = 2  # standard errors, by which they must differ less
 _BY_CHANCE = 0.05  # of a group's size: the most rows that may be expected where it lies
+_FEWEST_SHARED = 3  # measurements, for rows that differ in other columns to be copies all the same
+_COMMONEST = 0.2  # of the rows: the most that one value of a fine measurement takes
+_UNSHARED = 5  # times the usual column's difference between neighbours
+_AGREE = 0.25  # as `_ALIKE`, for such copies
+_MOST_COLUMNS = 40  # among more, one that copies do not share hardly parts them
 
 
 @np.errstate(over="ignore")
 def find_copies(encoding: Encoding, table: Sequence[Array], targets: Targets) -> Array:
     """A number for each row, which it shares with its copies. `table` has the cells of the used columns."""
     encoding, table = _what_copies_share(encoding, table)
+    copies, shared = _copies_in(encoding, table, targets), _shared_measurements(encoding, table)
+    if not _FEWEST_SHARED <= len(shared) < len(table):
+        return copies
+    # Replicates may each have their own date, visit number or operator, which then leave the targets alone.
+    encoding, table = Encoding([encoding.used[n] for n in shared]), [table[n] for n in shared]
+    wider = _copies_in(encoding, table, targets)
+    if 0 < wider.max() < copies.max() and _agree(wider, _prints_and_points(encoding, table)[1], targets):
+        return wider
+    return copies
+
+
+def _copies_in(encoding: Encoding, table: Sequence[Array], targets: Targets) -> Array:
+    """The groups of rows that lie closer in all these columns than chance would put them."""
     alone = np.arange(len(targets.values))
     has_numbers = any(column.kind != "category" for column in encoding.used)
     if len(table) < 2 and not has_numbers:
@@ -84,6 +102,43 @@ def _what_copies_share(encoding: Encoding, table: Sequence[Array]) -> tuple[Enco
     return Encoding([column for column, _ in pairs]), [values for _, values in pairs]
 
 
+def _shared_measurements(encoding: Encoding, table: Sequence[Array]) -> list[int]:
+    """The places of the finely measured columns, but for any in which neighbours differ far more than in most."""
+    if len(table) > _MOST_COLUMNS:
+        return []
+    fine = {
+        place: bent(np.nan_to_num(values - code.centre) / code.scale)
+        for place, (column, values) in enumerate(zip(encoding.used, table, strict=True))
+        if isinstance(code := column.code, NumberCode) and _is_fine(values)
+    }
+    if len(fine) <= _FEWEST_SHARED:
+        return list(fine)
+    points, probes = np.column_stack(list(fine.values())), some_rows(len(table[0]), _PROBES // 5)
+    steps = np.median(abs(points[probes] - points[nearest(points, probes, 1)[1][:, 0]]), axis=0)
+    return [place for place, step in zip(fine, steps, strict=True) if step <= _UNSHARED * np.median(steps)]
+
+
+def _is_fine(values: Array) -> bool:
+    counts = np.unique(values[some_rows(len(values))], return_counts=True)[1]
+    return len(counts) >= MANY_GROUPS and counts.max() <= _COMMONEST * counts.sum()
+
+
+def _agree(groups: Array, points: Array, targets: Targets) -> bool:
+    """Whether a row's targets are far more like those of its group than like those of the nearest other."""
+    first = np.unique(groups, return_index=True)[1]
+    later = np.setdiff1d(np.arange(len(groups)), first)
+    rows = later[some_rows(len(later), _PROBES)]
+    outsiders = first[nearest(points[first], groups[rows], 1)[1][:, 0]]
+    within, beyond = _differences(targets.matrix(np.concatenate([rows, first[groups[rows]], outsiders])))
+    return _are_less(within, beyond, _AGREE)
+
+
+def _are_less(within: Array, beyond: Array, share: float) -> bool:
+    """Whether copies differ less than outsiders do, beyond chance, and by at most this `share` as much."""
+    is_sure = np.sum(beyond - within) > _SURE * np.sqrt(np.sum((beyond - within) ** 2))
+    return bool(is_sure and within.sum() <= share * beyond.sum())
+
+
 def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Array, Array]:
     """Each row's hash, and its place in a space of few dimensions that roughly keeps distances."""
     width = encoding.width(fine=False)
@@ -101,13 +156,12 @@ def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Arra
     groups = np.arange(len(points))
     if len(points) < 2 * MANY_GROUPS or not measured:
         return groups
+    most = int(np.clip(len(points) // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
+    if not (radius := _radius_of_copies(points, most, measured, targets)):
+        return groups
     from scipy.spatial import KDTree  # the commands start without SciPy
 
-    tree = KDTree(points, balanced_tree=False)
-    most = int(np.clip(tree.n // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
-    if not (radius := _radius_of_copies(tree, most, measured, targets)):
-        return groups
-    is_free = np.ones(len(points), bool)
+    tree, is_free = KDTree(points, balanced_tree=False), np.ones(len(points), bool)
     for row, point in enumerate(points):
         if is_free[row]:
             distances, near = tree.query(point, most + 1, distance_upper_bound=_LEAST_GAP * radius)
@@ -118,14 +172,14 @@ def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Arra
     return group_numbers(groups)
 
 
-def _radius_of_copies(tree: Any, most: int, measured: list[Array], targets: Targets) -> float:
+def _radius_of_copies(points: Array, most: int, measured: list[Array], targets: Targets) -> float:
     """How far near copies may lie apart, or 0 if there are none.
 
     A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,
     neighbour m + 1 is over g times as far as neighbour m with the probability g^(−m·d).
     """
-    probes = some_rows(tree.n, _PROBES)
-    distances, neighbours = tree.query(tree.data[probes], list(range(2, most + 2)))
+    probes = some_rows(len(points), _PROBES)
+    distances, neighbours = nearest(points, probes, most)
     logs = np.log(distances + 1e-12)
     dimensions = np.log(most / (most // 2)) / max(np.median(logs[:, -1] - logs[:, most // 2 - 1]), 1e-3)
     gaps = np.diff(logs)
@@ -139,9 +193,7 @@ def _radius_of_copies(tree: Any, most: int, measured: list[Array], targets: Targ
     within, beyond = _differences(np.column_stack([values[trios] for values in measured]))
     if np.mean(_LEAST_GAP**2 * within < beyond) < 0.5:  # the gaps lie between categories, not measurements
         return 0.0
-    within, beyond = _differences(targets.matrix(trios))
-    is_chance = np.sum(beyond - within) <= _SURE * np.sqrt(np.sum((beyond - within) ** 2))
-    if is_chance or within.sum() > _ALIKE * beyond.sum():
+    if not _are_less(*_differences(targets.matrix(trios)), _ALIKE):
         return 0.0
     inner, outer = np.quantile(logs[rows, last], 0.9), np.median(logs[rows, last + 1])
     return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))
@@ -168,12 +220,12 @@ def _bounds(values: Array, groups: Array) -> tuple[Array, Array]:
 def _share_within(values: Array, groups: Array) -> Array:
     """For each group, the chance that another row falls within its bounds in this column.
 
-    That is the share of the rows which do. But where many values lie at uneven distances, they are no levels
-    of a grid, and a new row would as likely fall between them.
+    That is the share of the rows which do. But where many values lie at uneven distances, and few groups
+    share one, they are no levels of a grid, and a new row would as likely fall between them.
     """
     ordered, (low, high) = np.sort(values), _bounds(values, groups)
     shares = (ordered.searchsorted(high, "right") - ordered.searchsorted(low)) / len(values)
     steps = np.diff(np.unique(ordered))
-    if len(steps) < MANY_GROUPS:
+    if len(steps) < max(MANY_GROUPS, len(low) / 2):
         return shares
     return shares * np.where(low == high, steps.min() / np.median(steps), 1)

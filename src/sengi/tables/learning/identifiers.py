@@ -21,11 +21,16 @@ _TIME = re.compile(
 _INDIVIDUALS = (
     "patient|pat|subject|subj|participant|respondent|person|individual|child|student|employee|customer|client|"
     "user|member|account|household|family|donor|animal|mouse|rat|speaker|writer|sample|specimen|batch|lot|wafer|"
-    "device|engine|serial|session|recording|mrn"
+    "device|engine|serial|session|recording|mrn|proband|volunteer|pupil|worker|player|athlete|cust|pt|usubj|"
+    "cow|pig|dog|chick"
+)
+# Each is an identifier with "id" run on, as in storeid. Alone it is a category, and "paid" or "lipid" is neither.
+_OWNERS = (
+    "p|s|u|hh|case|store|shop|school|firm|company|site|plot|unit|group|item|product|movie|order|trial|run"
 )
 _NAMES_GROUPS = re.compile(
-    rf"(?i:(^|[\W_])(id|uuid|identifier)\.?$|^id[\W_]|^({_INDIVIDUALS})[\W_]*(id|no|nr|num|number|code|name|key)?\W?$)"
-    r"|[a-z]I[Dd]$"
+    rf"(?i:(^|[\W_])(id|uuid|identifier)\.?$|^id[\W_]|^({_INDIVIDUALS})[\W_]*(id|no|nr|num|number|code|name|key|ref|e?mail)?\W?$"
+    rf"|^({_OWNERS})id$)|[a-z]I[Dd]$"
 )
 _HASH = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f-]{12,}")
 

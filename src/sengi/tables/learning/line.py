@@ -12,6 +12,8 @@ from sengi.tables.learning.encoding import Encoding
 
 _MOST_INPUTS = 300
 _ROWS_PER_TERM = 3
+_SPARE_ROWS = 10  # beyond the terms, that will do for one bend in each column
+_MOST_TERMS = 700  # the time grows with their cube
 _FEWEST_LEVELS = 4  # of a column; two or three values say nothing of a bend
 _BENDS = ([0.05, 0.25, 0.5, 0.75, 0.95], [0.2, 0.5, 0.8], [0.5])  # quantiles, as many as the rows afford
 _BENT = 3.5  # the F statistic of a column's bends, above which they are no accident
@@ -80,8 +82,7 @@ def _plain_slopes(x: Array, others: Array, y: Array, weights: Array) -> Array:
     the slopes of straight columns that the data leave in doubt.
     """
     slopes, unit = np.zeros(x.shape[1]), standardised(y)
-    terms = (x.shape[1] * (1 + len(quantiles)) + others.shape[1] for quantiles in _BENDS)
-    quantiles = next((q for q, n in zip(_BENDS, terms, strict=True) if _ROWS_PER_TERM * n <= len(y)), None)
+    quantiles = _affordable_bends(len(y), x.shape[1], others.shape[1])
     if quantiles is None or not unit.any():
         return slopes
     bends = [_bends(column, quantiles) for column in x.T]
@@ -106,6 +107,14 @@ def _plain_slopes(x: Array, others: Array, y: Array, weights: Array) -> Array:
     if np.sum(fit.coefficients[plain] ** 2) <= _MOST_CANCELLING:
         slopes[plain] = fit.coefficients[plain] / fit.sizes[plain] * np.ptp(y) / np.ptp(unit)
     return slopes
+
+
+def _affordable_bends(rows: int, columns: int, others: int) -> list[float] | None:
+    for quantiles in _BENDS:
+        terms = columns * (1 + len(quantiles)) + others
+        if terms <= min(rows / _ROWS_PER_TERM, _MOST_TERMS):
+            return quantiles
+    return _BENDS[-1] if terms + _SPARE_ROWS <= rows else None
 
 
 def _bends(values: Array, quantiles: list[float]) -> Array:

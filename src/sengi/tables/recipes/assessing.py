@@ -66,7 +66,7 @@ def assess(model: Any, rows: Rows, dates: Array | None, seed: int) -> Trials:
     anonymous = rows._replace(X=rows.X.with_columns(pl.lit(None).alias(name) for name in identifiers))
     return Trials(
         _trial(model, anonymous, folds(kin.new, rows.time)),
-        _trial(model, rows, folds(kin.known, rows.time)[:1]) if kin.owners is not None else None,
+        None if kin.owners is None else _trial(model, rows, _known(folds(kin.known, rows.time), kin.owners)),
         _trial(model, rows, folds(kin.known, dates)) if dates is not None and rows.time is None else None,
         copies,
     )
@@ -90,6 +90,12 @@ def _kinship(model: Any, rows: Rows) -> Kinship:
     return find_kinship(
         model.encoding_, read_every(model, rows.X), Targets(y[:, None], model.classifying), rows.groups
     )
+
+
+def _known(folds: Sequence[Fold], owners: Array) -> list[Fold]:
+    """The first fold, with only the held-out rows whose identifier is met in training, if there are any."""
+    met = (Fold(training, held[np.isin(owners[held], owners[training])]) for training, held in folds[:1])
+    return [fold for fold in met if len(fold.held)]
 
 
 def _random_folds(groups: Array, classes: pl.Series | None, random: np.random.Generator) -> list[Fold]:
