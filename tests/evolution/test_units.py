@@ -101,3 +101,26 @@ def test_a_types_own_limits_are_no_bounds(tmp_path):
     sg.save(best, tmp_path / "best")
     assert best.scaling.outputs.is_neutral
     assert sg.load(tmp_path / "best").actions == Bounds((-np.inf,), (np.inf,))
+
+
+def test_a_first_layer_set_by_hand_gains_scaling_only_if_it_helps():
+    def reset(random):
+        x = random.uniform(-0.9, 0.9)
+        return x, 1000 + 10 * x
+
+    task = sg.tasks.Simulator(reset, lambda x, a, r: (*reset(r), -abs(a[0] - x), False), [(-1, 1)], steps=20)
+    net = player()
+    net.params[:] = np.random.default_rng(0).normal(0, 0.5, net.params.size)
+    assert learned(net, task) > -2.5
+
+    designed = sg.MLP([1, 1], ["ident"])
+    designed.params[:] = 0.1, -100
+    assert sg.evolve(designed, task, generations=1).best.scaling is None
+
+
+def test_a_simulator_that_starts_with_an_infinite_observation_is_refused():
+    task = sg.tasks.Simulator(
+        lambda r: (0.0, np.inf * r.random()), lambda x, a, r: (x, x, 1, False), 2, steps=3
+    )
+    with pytest.raises(sg.InputError, match="not finite"):
+        sg.evolve(sg.MLP([1, 2], ["ident"]), task, generations=1)

@@ -70,7 +70,7 @@ def test_bad_stamps_are_told_their_line(stamped, stamps, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_time"), [("t", True), ("Time (s)", True), ("DATE", True), ("T", False), ("runtime", False)]
+    ("name", "is_time"), [("t", True), ("Time (s)", True), ("DATE", True), ("T", False), ("lap_time", False)]
 )
 def test_a_time_column_is_known_by_its_name(log, name, is_time):
     text = f"{name},u,y\n1,1,2\n2,1,2\n"

@@ -19,8 +19,12 @@ _UNBOUNDED = 100  # an activation that passes this at a probe has no limit on th
 
 
 def fit_to_task(network: Network, crew: Crew, plan: Plan, *, scale: bool) -> None:
-    """Give `network` the scaling that it lacks: of its outputs, and if `scale` of a fresh one's inputs."""
-    is_blank = scale and network.is_fresh and network.scaling is None
+    """Give `network` the scaling that it lacks: of its outputs, and if `scale` of its inputs.
+
+    Weights from the inputs that were set by hand may be another random start, or may be in the task's units.
+    """
+    is_unscaled = scale and network.scaling is None
+    is_blank, was_set = is_unscaled and network.is_fresh, is_unscaled and network.origin == "set"
     actions = crew.task.actions
     if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
         outputs = _output_scale(actions, network.topology.layers[-1].activation)
@@ -28,11 +32,19 @@ def fit_to_task(network: Network, crew: Crew, plan: Plan, *, scale: bool) -> Non
             _scale_outputs(network, outputs)
         elif _is_far(outputs):
             _adapt(network, outputs, crew, plan)
-    if is_blank:
-        seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
-        seen = crew.task.observations(network, _first_candidates(network, plan), seeds)
-        if seen is not None:
-            network.scaling = Scaling(_input_scale(seen), network.scaling_or_neutral.outputs)
+    if is_blank or was_set:
+        _scale_inputs(network, crew, plan, must_gain=was_set)
+
+
+def _scale_inputs(network: Network, crew: Crew, plan: Plan, *, must_gain: bool) -> None:
+    seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
+    seen = crew.task.observations(network, _first_candidates(network, plan), seeds)
+    if seen is None:
+        return
+    scaled, inputs = network.like(network.params), _input_scale(seen)
+    scaled.scaling = Scaling(inputs, network.scaling_or_neutral.outputs)
+    if not must_gain or (_is_far(inputs) and _does_better(scaled, network, crew, plan)):
+        network.scaling = scaled.scaling
 
 
 def _first_candidates(network: Network, plan: Plan) -> Array:
@@ -86,8 +98,8 @@ def _span(low: float, high: float, endless: float, otherwise: tuple[float, float
     return (low, low + 2 * max(abs(low), 1)) if high >= endless else (low, high)
 
 
-def _is_far(outputs: Scale) -> bool:
-    offset, scale = outputs
+def _is_far(units: Scale) -> bool:
+    offset, scale = units
     return bool(((scale > _NEAR) | (scale < 1 / _NEAR) | (abs(offset) > 2 * scale)).any())
 
 
@@ -101,15 +113,21 @@ def _scale_outputs(network: Network, outputs: Scale) -> None:
 def _adapt(network: Network, outputs: Scale, crew: Crew, plan: Plan) -> None:
     """Parameters that were set or learned may be in the task's units already. They are taken to be unless a
     first generation around them does better with its outputs scaled."""
-    scaled, candidates = network.like(network.params), _first_candidates(network, plan)
+    scaled = network.like(network.params)
     _scale_outputs(scaled, outputs)
-    heat, final = (episode_seeds(n, plan.seed, Purpose.PILOT, 0, n) for n in (1, plan.workload.trials))
-    rival = candidates[best_of(crew.scores(scaled, candidates, heat))]
-    scores = [crew.scores(network, network.params[None], final), crew.scores(scaled, rival[None], final)]
-    if best_of(np.concatenate(scores)):
+    if _does_better(scaled, network, crew, plan):
         _scale_outputs(network, outputs)
     else:
         _restate(network, outputs)
+
+
+def _does_better(scaled: Network, network: Network, crew: Crew, plan: Plan) -> bool:
+    """Whether the best of a first generation with this scaling beats the network as it is, on new episodes."""
+    candidates = _first_candidates(network, plan)
+    heat, final = (episode_seeds(n, plan.seed, Purpose.PILOT, 0, n) for n in (1, plan.workload.trials))
+    rival = candidates[best_of(crew.scores(scaled, candidates, heat))]
+    scores = [crew.scores(network, network.params[None], final), crew.scores(scaled, rival[None], final)]
+    return bool(best_of(np.concatenate(scores)))
 
 
 def _restate(network: Network, outputs: Scale) -> None:

@@ -29,9 +29,12 @@ def as_numbers(name: str, column: Any, *, codes_are_gaps: bool | None = None) ->
     return _read(column, Rules(name, codes_are_gaps=codes_are_gaps), "number")
 
 
-def as_dates(name: str, column: Any, *, near: np.datetime64 | None = None) -> Array:
-    """A date that they lie `near` settles the century of 3/15/65, and whether 18.03.04 is a time of day."""
-    return _read(column, Rules(name, near=near), "date")
+def as_dates(name: str, column: Any, *, near: np.datetime64 | None = None, utc: bool = False) -> Array:
+    """A date that they lie `near` settles the century of 3/15/65, and whether 18.03.04 is a time of day.
+
+    With `utc`, the offset of a text such as 14:05+01:00 is taken off.
+    """
+    return _read(column, Rules(name, near=near, utc=utc), "date")
 
 
 def as_text(column: Any) -> Array:

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from sengi.checks import Array
-from sengi.reading.dates import look_like_dates
+from sengi.reading.dates import has_offset, look_like_dates
 from sengi.reading.moments import DAY, HOUR
 from sengi.reading.numerals import look_like_numbers
+from sengi.reading.respelling import PACKED
 from sengi.reading.table import Table
 from sengi.reading.time_names import calendar_part, claim
 
-_PACKED_DATE = r"^([12]\d{3})(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$"
+_PACKED_DATE = rf"^(?:[12]\d{{3}}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?|{PACKED})$"
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK_PARTS = {"hour": ("h", 24), "minute": ("m", 59), "second": ("s", 60)}
-_ZONE = r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
 _FEWEST_LEAPS = 3
 _START = np.datetime64("1970-01-01")
 
@@ -37,9 +37,13 @@ def column_clock(table: Table, name: str) -> Clock:
         _refuse_missing(table, name, moments.is_null().to_numpy())
         return Clock([name], _coarsest(moments.to_numpy()))
     if not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
-        return Clock([name], _unpacked(whole.to_numpy(), cells))
+        enough = 1 if cells.str.contains(r"^0\d{3}").any() else _FEWEST_LEAPS  # a few may be true gaps
+        return Clock([name], _unpacked(whole.to_numpy(), enough))
     numbers = table.numbers([name], allow_missing=True)[:, 0]
     _refuse_missing(table, name, np.isnan(numbers))
+    if cells.str.contains(r"^\d\d?\.[0-5]\d$").all():  # 9.50 and 10.00 may be times of day
+        times = _unpacked((100 * numbers).round().astype(np.int64), enough=1)
+        return Clock([name], times if times.dtype.kind == "M" else numbers)
     return Clock([name], numbers)
 
 
@@ -49,7 +53,7 @@ def joint_clocks(table: Table, names: Sequence[str], clocks: Sequence[Clock]) ->
     `clocks` are those of the columns that can be read alone.
     """
     dated = [clock for clock in clocks if clock.stamps.dtype.kind == "M"]
-    times = [one for one in dated if ((one.stamps >= _START) & (one.stamps <= _START + 1)).all()]
+    times = [one for one in dated if _holds_times_of_day(table, one)]
     days = [one for one in dated if one.stamps.dtype in ("M8[D]", "M8[M]") and (one.stamps != _START).any()]
     parts = {part: one for name in names if (part := calendar_part(name)) and (one := _part(table, name))}
     calendar = _calendar(parts)
@@ -77,18 +81,23 @@ def holds_numbers(cells: pl.Series) -> bool:
 def is_local(table: Table, clock: Clock) -> bool:
     """Whether stamps may follow the changes of the clocks, which those in UTC or with an offset do not."""
     name = clock.names[-1]
-    return not re.search("(?i)utc|gmt", name) and not re.search(_ZONE, table.cells(name)[0])
+    return not re.search("(?i)utc|gmt", name) and not has_offset(table.cells(name)[0])
 
 
-def _unpacked(numbers: Array, cells: pl.Series) -> Array:
-    """Times of day for numbers such as 0950, 1000 or 235959, if that evens their steps. Others stay as they are."""
+def _holds_times_of_day(table: Table, clock: Clock) -> bool:
+    """An offset may move one into the day before or after."""
+    reach = int(bool(has_offset(table.cells(clock.names[0])[0])))
+    return bool(((clock.stamps >= _START - reach) & (clock.stamps <= _START + 1 + reach)).all())
+
+
+def _unpacked(numbers: Array, enough: int) -> Array:
+    """Times of day for numbers such as 0950, 1000 or 235959, if that evens `enough` leaps. Others stay as they are."""
     hours, rest = np.divmod(numbers * (100 if numbers.max() <= 2400 else 1), 10_000)
     minutes, seconds = np.divmod(rest, 100)
     if numbers.min() < 0 or hours.max() > 24 or max(minutes.max(), seconds.max()) > 59:
         return numbers
     times = HOUR * hours + 60 * minutes + seconds
     leaps, left = (np.count_nonzero(np.diff(steps)) for steps in (np.diff(numbers), np.diff(times) % DAY))
-    enough = 1 if cells.str.contains(r"^0\d{3}").any() else _FEWEST_LEAPS  # a few may be true gaps
     return _START + times.astype("m8[s]") if leaps - left >= 2 * enough else numbers
 
 

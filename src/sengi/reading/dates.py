@@ -9,6 +9,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.reading.days import DAY, parse_days, read_day
 from sengi.reading.distinct import CellError, factorised, some_rows
+from sengi.reading.respelling import RARE, respelled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,10 +28,11 @@ _TIME, _DOTTED = rf"{_HOUR}:{_AFTER_HOUR}", rf"({_HOUR})\.({_SIXTY})\.({_SECOND}
 _ELAPSED = rf"[0-9]{{2,5}}:{_SIXTY}:{_SECOND}"  # its hours may pass 24
 _SHAPE = (
     rf"(?i)^(?:{_WEEKDAY}(?:{DAY})(?:{_BEFORE_TIME}(?:{_TIME}|{_DOTTED}|{_HOUR}\.{_SIXTY}))?"
-    rf"|{_TIME}|{_DOTTED}|{_ELAPSED})$"
+    rf"|{_TIME}|{_DOTTED}|{_ELAPSED}|{RARE})$"
 )
 _CLOCK_NAME = r"(?i)(?!.*dat).*(time|zeit|clock|hour|\b(ora|hora|heure|tijd|tid|aika|klo)\b)"
 
+has_offset = re.compile(r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)$").search
 looks_like_date = re.compile(_SHAPE).match
 _day_and_hour = re.compile(rf"{_WEEKDAY}(.*?){_BEFORE_TIME}({_HOUR})|()([0-9]{{1,5}})").fullmatch
 _after_hour, _dotted = re.compile(_AFTER_HOUR).fullmatch, re.compile(_DOTTED).fullmatch
@@ -106,8 +108,9 @@ def _rest(tail: str) -> tuple[float, float, float]:
 
 
 def _with_colons(texts: Sequence[str], near: np.datetime64 | None, name: str) -> Sequence[str]:
-    """With 18:00:00 for 18.00.00, after a day or in a column of such times."""
+    """With 18:00:00 for 18.00.00, after a day or in a column of such times, and likewise for rarer spellings."""
     some = [texts[row] for row in some_rows(len(texts))]
+    texts = respelled(texts, some)
     if any(map(_DOTTED_AFTER_DAY.search, some)):
         return [_DOTTED_AFTER_DAY.sub(r"\1:\2:\3", text).removesuffix(":") for text in texts]
     if _are_dotted_times([text for text in some if looks_like_date(text)], near, name):

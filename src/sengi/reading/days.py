@@ -21,7 +21,7 @@ DAY = "|".join(
         rf"[0-9]{{4}}[-/.]{_N}[-/.]{_N}|{_N}[-/]{_N}[-/]{_YEAR}",
         rf"{_N}\. ?{_N}\. ?{_LONG_YEAR}|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}",
         rf"{_NTH}[-/. ]*{_MONTH_NAME}[-/, ]*{_YEAR}|{_MONTH_NAME}[-/ ]+{_NTH}[-/, ]+{_YEAR}",
-        rf"{_LONG_YEAR}[-/ ]{_MONTH_NAME}[-/ ]{_NTH}|{_MONTH_NAME}(?:[-/, ]+{_LONG_YEAR}|-[0-9]{{2}})",
+        rf"{_LONG_YEAR}[-/ ]{_MONTH_NAME}(?:[-/ ]{_NTH})?|{_MONTH_NAME}(?:[-/, ]+{_LONG_YEAR}|-[0-9]{{2}})",
         rf"{_LONG_YEAR}[-/]{_MONTH}|{_MONTH}[-/]{_LONG_YEAR}|{_LONG_YEAR}[- ]?q[1-4]|q[1-4][-/ ]{_LONG_YEAR}",
     )
 )

@@ -90,7 +90,7 @@ def _unpacked_size(file: IO[bytes]) -> int:
 
 
 def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Grid:
-    """The arrays of the commonest length make the table. A lone matrix is a table with no header."""
+    """The arrays of the commonest length make the table. Only a list of words can name a lone matrix's columns."""
     leaves = dict(_leaves("", variables))
     arrays = {name: array for name, array in leaves.items() if _is_usable(array)}
     if not arrays:
@@ -99,11 +99,21 @@ def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Gri
             "or write a CSV file, as MATLAB's writetable does."
         )
     height = _height(list(arrays.values()))
+    labels = {
+        name: a for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 1 and len(a) != height
+    }
     arrays = {name: a if len(a) == height else a.T for name, a in arrays.items() if height in a.shape}
     limits.check_shape(height, sum(array.size // height for array in arrays.values()), source)
     is_lone_matrix = len(arrays) == 1 and ("" in arrays or next(iter(arrays.values())).ndim == 2)
     columns = [column for array in arrays.values() for column in array.reshape(height, -1).T]
     header = [str(i + 1) for i in range(len(columns))] if is_lone_matrix else _header(arrays)
+    naming = [
+        name
+        for name, words in labels.items()
+        if is_lone_matrix and len({*words}) == len(words) == len(columns)
+    ]
+    if len(naming) == 1:
+        header, is_lone_matrix = np.strings.strip(leaves.pop(naming[0])).tolist(), False
     check_names(header, source)
     frame = pl.DataFrame([_series(column).alias(str(i)) for i, column in enumerate(columns)])
     others = ", ".join(brief(name) for name in leaves if name not in arrays)
@@ -143,11 +153,15 @@ def _is_usable(array: Array | None) -> bool:
 
 
 def _height(arrays: list[Array]) -> int:
-    """The length that most numbers have, among vectors if any is as long as a matrix. Rows are samples."""
+    """The length that most numbers have. Rows are samples, unless a matrix is wide and a vector is as long.
+
+    A square matrix is more often a plant's coefficients than its samples.
+    """
     vectors = {len(array) for array in arrays if array.ndim == 1}
     sizes: Counter[int] = Counter()
     for array in arrays:
-        sizes[max(vectors & {*array.shape}, default=len(array))] += array.size
+        is_square = array.shape == (len(array),) * 2
+        sizes[max([len(array), *vectors & {*array.shape}])] += len(array) if is_square else array.size
     return sizes.most_common(1)[0][0]
 
 

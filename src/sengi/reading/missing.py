@@ -22,10 +22,12 @@ NO_NUMBER = rf"{NO_LABEL}|^(?i:{AMONG_NUMBERS})$"
 # What an instrument or a plant's historian writes when it has no reading. Each can be a label too, so it is
 # missing only beside numbers.
 FAULTS = (
-    r"[-+#]?(?:err(?:or)?|fault|fail(?:ed|ure)?|bad(?: (?:input|data|value|quality))?|invalid|void|no (?:data|value)"
+    r"[-+#<\[(]?(?:err(?:or|eur|ore)?|fehler|störung|fault|fail(?:ed|ure)?|bad(?: (?:input|data|value|quality))?"
+    r"|invalid|void|undef(?:ined)?|no[ _]?(?:data|value|signal|reading)|n\.v\.|nan\((?:ind|snan)\)"
     r"|(?:over|under)(?:[- ]?(?:flow|range|load))?|ovf|ovld|ovr|o\.?l\.?|out of (?:range|service|serv)|offline"
-    r"|(?:i/o )?time ?out|(?:comm|calc|sensor) (?:fail(?:ed|ure)?|error|fault)|scan off|not connect(?:ed)?|shutdown"
-    r"|pt created|intf shut|unknown|nil|nan|1\.#(?:ind|qnan)0*|\*+|#+|\?+)|err(?:or)?[-:_ ]*[0-9]+"
+    r"|(?:i/o )?time ?out|(?:comm|calc|sensor|read|crc)[ _]?(?:fail(?:ed|ure)?|error|fault)|scan off"
+    r"|not connect(?:ed)?|shutdown|pt created|intf shut|unknown|nil|nan|1\.#(?:ind|qnan)0*|\*+|#+|\?+)[!.>\])]?"
+    r"|err(?:or)?(?:[-:_ ]*[0-9]+|[:_] ?[a-z_ ]+)"
 )
 
 is_no_number = re.compile(NO_NUMBER).match

@@ -1,5 +1,6 @@
 """Time stamps from any library as plain numbers. The computer's own time zone plays no part."""
 
+import re
 from datetime import UTC, datetime, time, timedelta
 from numbers import Number
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,9 @@ import numpy as np
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.reading.cells import as_dates
+from sengi.reading.dates import has_offset
 from sengi.reading.frames import as_array
+from sengi.reading.respelling import PACKED
 
 HOUR, DAY = 3600, 86400  # seconds
 _EPOCH = datetime(1970, 1, 1)
@@ -25,9 +28,10 @@ class Moments(NamedTuple):
 
 
 def have_zone(stamps: Any) -> bool:
-    """Whether a column of pandas, Polars or Arrow, or a sequence of datetimes, knows its time zone."""
+    """Whether a column of pandas, Polars or Arrow, or a sequence of datetimes or texts, knows its time zone."""
     first: Any = next(iter(stamps), None)
-    return getattr(first.as_py() if hasattr(first, "as_py") else first, "tzinfo", None) is not None
+    first = first.as_py() if hasattr(first, "as_py") else first
+    return bool(has_offset(first)) if isinstance(first, str) else getattr(first, "tzinfo", None) is not None
 
 
 def read_moments(name: str, stamps: Any, rows: int) -> Moments:
@@ -69,7 +73,7 @@ def _typed(name: str, stamps: Array) -> Array:
         return spans if isinstance(first, timedelta) else spans + np.datetime64(_EPOCH)
     if hasattr(first, "ordinal"):  # the periods of pandas
         return np.array([np.nan if cell is None else cell.ordinal for cell in cells])
-    return np.array(cells, float) if isinstance(first, Number) else as_dates(name, stamps)
+    return np.array(cells, float) if isinstance(first, Number) else as_dates(name, stamps, utc=True)
 
 
 def _since_epoch(stamp: datetime | time | timedelta) -> timedelta:
@@ -80,7 +84,9 @@ def _since_epoch(stamp: datetime | time | timedelta) -> timedelta:
 
 
 def _are_packed_dates(numbers: Array) -> bool:
-    """As numbers, 20240131 and 202412 would leap at the end of each month or year."""
+    """As numbers, 20240131 and 202412 would leap at the end of each month or year, and 202401311459 of each hour."""
+    if numbers.min() > 10**11:
+        return all(re.fullmatch(PACKED, str(number)) for number in numbers.tolist())
     months, days = np.divmod(numbers, 100) if numbers.max() > 10**7 else (numbers, 1)
     if months.min() < 100001 or months.max() > 299912:
         return False

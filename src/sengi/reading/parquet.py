@@ -142,7 +142,8 @@ def _with_index(frame: pl.DataFrame, levels: list[Any]) -> tuple[pl.DataFrame, d
                 frame = frame.with_columns(pl.Series(str(level["name"]), numbers))
         elif level.startswith("__index_level_") and level in frame:
             if frame[level].dtype.is_temporal():
-                renamed[level] = level if renamed or "index" in frame else "index"
+                name = "elapsed" if frame[level].dtype == pl.Duration else "index"
+                renamed[level] = level if renamed or name in frame else name
             else:
                 frame = frame.drop(level)
     return frame, renamed

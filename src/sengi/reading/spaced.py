@@ -12,14 +12,16 @@ from sengi.reading.dates import look_like_dates
 from sengi.reading.layout import is_surely_a_unit
 
 _QUOTED = r'"(?:[^"\\]|\\.|"")*"'
-_DAY = r"[0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{1,4}"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_NAMED_DAY = rf"(?:[0-9]{{1,2}} {_MONTH}|{_MONTH} +[0-9]{{1,2}},?) (?:19|20)[0-9]{{2}}\b"
+_DAY = rf"(?:[0-9]{{1,4}}[-/.][0-9A-Za-z]{{1,3}}[-/.][0-9]{{1,4}}|{_NAMED_DAY})"
 _CLOCK = r"[0-9]{1,2}[:.][0-9]{2}[:.][0-9]{2}\S*|[0-9]{1,2}:[0-9]{2}\S*"
-_TIME = rf"(?:{_CLOCK})(?: [AP]M\b)?"
+_TIME = rf"(?:{_CLOCK})(?: [AP]M\b)?(?: (?:UTC|GMT|[-+][01][0-9]:[0-9]{{2}})\b)?"
 _VALUE = re.compile(
     rf'"?(?:[-+]?[0-9.]+(?:,[0-9]+)?(?:[eEdD][-+]?[0-9]+)?|(?i:nan?)|{_DAY}(?:[ T].*)?|{_TIME})"?'
 )
 # The ways to cut a line: a day and its time as one cell, as two, and at runs of spaces alone.
-_CELLS = (rf"{_QUOTED}|{_DAY} +{_TIME}|{_TIME}|\S+", rf"{_QUOTED}|{_TIME}|\S+", r"\S+(?: \S+)*")
+_CELLS = (rf"{_QUOTED}|{_DAY} +{_TIME}|{_TIME}|\S+", rf"{_QUOTED}|{_NAMED_DAY}|{_TIME}|\S+", r"\S+(?: \S+)*")
 _NAMES = (rf"{_QUOTED}|[^\s(\[]\S*(?: [(\[][^)\]]*[)\]])?|\S+", _CELLS[2])  # as in "Time (s)"
 _THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}( [0-9]{3})*([.,][0-9]+)?")
 _RULE = r"^[-= ]*[-=]{3}[-= ]*$"
@@ -41,7 +43,7 @@ class Spacing(NamedTuple):
 
     def _tabbed(self, text: str) -> str:
         line = pl.col("line")
-        cells = line.str.replace_all('\\"', '""', literal=True).str.extract_all(self.cell)
+        cells = pl.col("cells")
         is_row = (cells.list.len() == self.width) | line.str.contains(r'^ *[-+"]?[0-9]')
         tabbed = (
             pl.when(line == self.header)
@@ -53,7 +55,33 @@ class Spacing(NamedTuple):
             .otherwise(line)
         )
         lines = pl.Series("line", [text]).str.split("\n").explode().to_frame()
+        lines = lines.with_columns(
+            cells=line.str.replace_all('\\"', '""', literal=True).str.extract_all(self.cell)
+        )
+        if (lines["cells"].list.len() > self.width).any():
+            lines = lines.with_columns(cells=self._without_overflow(cells))
         return str(lines.select(tabbed.str.join("\n")).item())
+
+    def _without_overflow(self, cells: pl.Expr) -> pl.Expr:
+        """A row may end with a # remark, or its last cell may be several words that follow a number."""
+
+        def begins(position: int, pattern: str) -> pl.Expr:
+            return cells.list.get(position, null_on_oob=True).str.contains(f"^{pattern}").fill_null(False)
+
+        last, number = self.width - 1, "[-+]?[0-9]"
+        phrase = pl.concat_list(cells.list.head(last), cells.list.slice(last).list.join(" "))
+        return (
+            pl.when(begins(0, number) & begins(self.width, "#"))
+            .then(cells.list.head(self.width))
+            .when(
+                begins(0, number)
+                & begins(last - 1, number)
+                & begins(last, r"\p{L}")
+                & begins(self.width, r"\p{L}")
+            )
+            .then(phrase)
+            .otherwise(cells)
+        )
 
 
 def find_spacing(lines: list[str], source: str) -> Spacing | None:
@@ -82,7 +110,7 @@ def _has_separators(line: str) -> bool:
 
 def _is_one_column(rows: list[str]) -> bool:
     """Whether the spaces lie within values, as in 1 234, 5 kg and 31 Dec 2024."""
-    units = {re.sub(r"^[-+]?[0-9][0-9., ]*(?= [^\s\d]+$)", "", row) for row in rows}
+    units = {re.sub(rf"^(?:{_THOUSANDS.pattern}|[-+]?[0-9][0-9.,]*)(?= [^\s\d]+$)", "", row) for row in rows}
     has_one_unit = len(units) == 1 and not units & {*rows} and not _VALUE.fullmatch(min(units).strip())
     return (
         has_one_unit or all(map(_THOUSANDS.fullmatch, rows)) or bool(look_like_dates(pl.Series(rows)).all())

@@ -43,7 +43,9 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
     """The first unused columns that can be read as the time. If some run like a clock but none can, that is refused."""
     clocks, errors = _clocks(table, _unused(table, used))
     for clock in clocks:
-        if not _runs_like_a_clock(table, clock, used):
+        # A count of the rows is always even, and would hide the gaps that the true stamps have.
+        is_a_stand_in = errors and clock.stamps.dtype.kind != "M" and claim(clock.names[0]) == "mention"
+        if is_a_stand_in or not _runs_like_a_clock(table, clock, used):
             continue
         try:
             return clock.names, _read(table, clock, used, driven)

@@ -16,6 +16,10 @@ _BOUND = re.compile(
 )
 _LETTERED = re.compile(r"(?i)([0-9]+) ?(?:[a-h]|bis|ter)")
 _CODE = re.compile(r"[^\W\d].*\d|\d+[-–/]\d+$")  # PC 17599 and 3-5, which no slip of a finger gives
+# What a laboratory writes for a result that it has not got.
+_NO_RESULT = re.compile(
+    r"(?i)n\.?[dr]\.?|bdl|bl[dq]|<? ?(?:l?lo[dq]|m?dl)|not (?:detected|measured|recorded)"
+)
 _LOOKALIKES = str.maketrans("oOlI", "0011")
 
 
@@ -42,7 +46,7 @@ class Strays(NamedTuple):
         is_habit = expected or sum(self.counts.values()) >= _HABIT
         readable = self.numbers()
         for text in (text for text in self.counts if text not in readable):
-            is_code = is_habit or (self.are_whole and _CODE.match(text))
+            is_code = is_habit or _NO_RESULT.fullmatch(text) or (self.are_whole and _CODE.match(text))
             if not is_code or self._is_garbled(text) or looks_like_number(text):
                 return text
         return None

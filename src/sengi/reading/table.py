@@ -1,5 +1,6 @@
 """Numbers, dates and labels from a file. A cell that could be misread is refused, with its line and column."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -221,6 +222,9 @@ class Table:
             values, notes = self._values.read(name, kind, **known)
         except CellError as error:
             advice = remedy if error.among else f" {error.options}"
+            cell = self.cells(name)[error.row]
+            if error.among and re.fullmatch(r"[^\W\d]+", cell):
+                advice = f" If it marks a missing cell, add --missing {cell}.{advice}"
             raise self.error(name, error.row, error.problem + advice) from None
         self.notes.extend(note for note in notes if note not in self.notes)
         return values

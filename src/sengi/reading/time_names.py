@@ -4,9 +4,9 @@ import re
 from typing import Literal
 
 _TIME = (
-    "t time times timestamp timestamps stamp datetime date dates ts ds tstamp epoch elapsed clock utc gmt unix "
+    "t tout time times timestamp timestamps stamp datetime date dates ts ds tstamp epoch elapsed clock utc gmt unix "
     "unixtime millis micros timestep zeit zeitstempel zeitpunkt uhrzeit datum temps heure horodatage tiempo "
-    "fecha hora tempo tijd tid aika czas čas время дата 时间 日期 時間 時刻 日付"
+    "fecha hora tempo tijd tid aika czas čas zaman waktu idő timp время дата час 时间 日期 時間 時刻 日付 시간"
 )
 _PARTS = {
     "year": "year years yr yyyy jahr année annee año ano anno",
@@ -29,12 +29,14 @@ _QUALIFIERS = (
     "s ms us µs ns min mins h d in of since start local iso abs absolute rel relative sim simulation log "
     "sample record measurement obs observation system device test index no nr number ending end cet est"
 )
+_UNIT = "(?:[mµun]?s|secs?|mins?)"
+_HINTS = r"steps?|ticks?|scans?|frames?|time\w+|\w+(time|zeit)"
 
 
 def claim(name: str) -> Literal["time", "period", "mention"] | None:
     """Whether a name means the time (`Time_sec`), may mean it (`period`) or mentions it (`plc_time`)."""
     words = set(_words(name))
-    if re.match(r"T(?![A-Za-z])", name) and not words & {"s", "ms", "sec", "min"}:
+    if re.match(r"T(?![A-Za-z])", name) and not re.search(rf"[\W_]{_UNIT}\W*$", name):
         words.discard("t")  # a capital T is more often a temperature
     if words & set(_SPANS.split()):
         return None
@@ -43,7 +45,8 @@ def claim(name: str) -> Literal["time", "period", "mention"] | None:
         return "period" if rest <= _PERIODS else "mention"
     if words & _WHOLE:
         return "mention" if rest else "time"
-    return "mention" if re.fullmatch(r"m?s|steps?|ticks?|uptime|time\w+|\w+zeit", name.lower()) else None
+    is_hinted = len(rest) == 1 and re.fullmatch(_HINTS, min(rest))
+    return "mention" if is_hinted or re.search(rf"(?i)^{_UNIT}$|[(\[]{_UNIT}[)\]]", name) else None
 
 
 def calendar_part(name: str) -> str | None:

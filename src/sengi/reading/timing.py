@@ -79,8 +79,9 @@ def usual_step(steps: Array) -> float:
 def _past_midnight(moments: Moments, steps: Array, cycles: Sequence[float]) -> Array:
     """A clock that falls back by a whole turn has gone on by one step."""
     usual, is_clock = usual_step(steps), moments.kind == "clock"
-    for turn in (DAY, DAY / 2) if is_clock else (*cycles, *_MIDNIGHTS):
-        if is_clock or (moments.kind == "number" and 0 <= moments.origin + moments.times.max() <= turn):
+    for turn in (DAY, DAY / 2, HOUR) if is_clock else (*cycles, *_MIDNIGHTS):
+        fits = 0 <= moments.origin + moments.times.max() <= turn
+        if (is_clock and turn > HOUR) or (moments.kind != "date" and fits):
             is_next = abs(steps + turn - usual) <= JITTER * usual
             steps = np.where((steps < 0) & is_next, steps + turn, steps)
     return np.where(steps < -DAY / 2, steps + DAY, steps) if is_clock else steps

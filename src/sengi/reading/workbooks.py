@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 # A time past 24 hours that is formatted as a clock comes as a date in the first weeks of Excel's calendar.
 _DAY_ZERO, _FIRST_TRUE_DAY = datetime(1899, 12, 31), datetime(1900, 3, 1)
+_MAC_DAY_ZERO = datetime(1904, 1, 1)  # of the other calendar that a workbook may have
 
 
 def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: frozenset[str]) -> Grid:
@@ -90,9 +91,20 @@ def _cells(sheet: "CalamineSheet") -> Array:
     for column in cells.T:
         column[:] = [cell if type(cell) is float else _plain(cell) for cell in column]
         days = {row: _as_moment(cell) for row, cell in enumerate(column) if isinstance(cell, date)}
-        if days and max(days.values()) < _FIRST_TRUE_DAY:
-            column[list(days)] = [day - _DAY_ZERO for day in days.values()]
+        if days and (spans := _as_spans([*days.values()], column)):
+            column[list(days)] = spans
     return cells
+
+
+def _as_spans(days: list[datetime], column: Array) -> list[timedelta] | None:
+    """The times past 24 hours that these dates are, if they lie in the calendar's first weeks or follow on from
+    times of day. Excel counts a 29 February in 1900."""
+    first, last = min(days), max(days)
+    if last >= _FIRST_TRUE_DAY and (last.year > 1904 or not any(isinstance(c, timedelta) for c in column)):
+        return None
+    if first >= _MAC_DAY_ZERO:
+        return [day - _MAC_DAY_ZERO for day in days]
+    return [day - _DAY_ZERO + timedelta(day >= _FIRST_TRUE_DAY) for day in days]
 
 
 def _plain(cell: Any) -> Any:

@@ -67,6 +67,13 @@ class Task(ABC):
         """Rows that members see, each in its own episode, to learn a scaling from. None if that is unknown."""
         return None
 
+    def _refuse_unless_finite(self, observation: Array) -> None:
+        for place in np.flatnonzero(~np.isfinite(observation))[:1]:
+            raise InputError(
+                f"{self.name} gives an observation that is not finite: its number {place} is {observation[place]}. "
+                "A network cannot read infinite values or NaN. Give a finite one, such as the sensor's range."
+            )
+
     def evaluate(self, players: Population | Network, seed: int = 0, episodes: int = 1) -> Array:
         """The mean fitness of each member, or of one network. All members play the same episodes."""
         if not isinstance(players, Population | Network):

@@ -97,12 +97,7 @@ class Gym(Task):
         """A member that blows the simulation up only loses. None is to blame at a reset, or if all of them do."""
         broken = [seen for seen in episodes if not np.isfinite(seen[-1]).all()]
         if len(broken) == _OBSERVED or any(len(seen) == 1 for seen in broken):
-            last = broken[0][-1]
-            place = int(np.isfinite(last).argmin())
-            raise InputError(
-                f"{self.name} gives an observation that is not finite: its number {place} is {last[place]}. "
-                "A network cannot read infinite values or NaN. Give a finite one, such as the sensor's range."
-            )
+            self._refuse_unless_finite(broken[0][-1])
 
     def _make(self) -> Any:
         import gymnasium

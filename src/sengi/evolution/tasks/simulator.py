@@ -92,6 +92,8 @@ class Simulator(Task):
 
     def observations(self, network: Network, params: Array, seeds: Array) -> Array:
         replays = self._record(network, params[:16], seeds[:16], _OBSERVED_STEPS)
+        for replay in replays:  # no player is to blame for what a reset gives
+            self._refuse_unless_finite(replay.observations[0])
         return np.concatenate([replay.observations for replay in replays])
 
     def replay(self, network: Network, seed: int = 0, steps: int = 1000) -> Replay:
