@@ -146,3 +146,10 @@ def test_an_index_of_durations_is_the_time(tmp_path):
 def test_other_variables_do_not_set_the_number_of_rows(tmp_path, variables):
     scipy.io.savemat(path := tmp_path / "log.mat", variables)
     assert_is_twin(sg.read_table(path), 1)
+
+
+@pytest.mark.parametrize("name", ["born", "Date of birth", "patient_dob"])
+def test_nobody_is_born_in_the_future(read, name):
+    years = [datetime.now().year - age for age in (95, 92, 30)]
+    table = read(f"{name},y\n" + "".join(f"3/15/{year % 100:02},1\n" for year in years))
+    assert table.frame()[name].dt.year().to_list() == years

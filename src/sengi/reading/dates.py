@@ -31,6 +31,8 @@ _SHAPE = (
     rf"|{_TIME}|{_DOTTED}|{_ELAPSED}|{RARE})$"
 )
 _CLOCK_NAME = r"(?i)(?!.*dat).*(time|zeit|clock|hour|\b(ora|hora|heure|tijd|tid|aika|klo)\b)"
+_BIRTH_NAME = r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(born|dob)(?![a-z])"
+_MIDDLE_AGE = 48  # years. The century around it ends with next year's births.
 
 has_offset = re.compile(r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)$").search
 looks_like_date = re.compile(_SHAPE).match
@@ -55,13 +57,15 @@ def parse_dates(
     """datetime64[us], with NaT for the rest. A bare time counts from 1970-01-01.
 
     A time is the one on the wall, which daily and weekly habits follow. With `utc`, its offset is taken off.
-    The dates are known to lie around `near`, if that is given. The column's `name` may say that they are times.
+    The dates are known to lie around `near`, if that is given. The column's `name` may say that they are times, or births.
 
     >>> parse_dates(["31 Dec 2024 2:05 PM", "18:30", "soon"]).astype("datetime64[m]").astype(str).tolist()
     ['2024-12-31T14:05', '1970-01-01T18:30', 'NaT']
     """
     # A million stamps have few spellings up to their first colon, and few from there on.
     texts = _with_colons(texts, near, name)
+    if near is None and re.search(_BIRTH_NAME, name):
+        near = np.datetime64("today", "Y") - _MIDDLE_AGE
     heads, head_codes = factorised([text[: text.find(":") + 1] or text for text in texts])
     tails, tail_codes = factorised([text.partition(":")[2] for text in texts])
     try:

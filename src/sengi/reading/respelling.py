@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from sengi.reading.days import DAY
-
+_DAY = "[0-9]{1,4}[-/.][0-9a-z]{1,3}[-/.][0-9]{1,4}|[0-9]{1,2}[a-z]{3}[0-9]{2,4}"
 _HOUR, _SIXTY = "(?:[01]?[0-9]|2[0-3])", "[0-5][0-9]"
 _CLOCK = rf"{_HOUR}:{_SIXTY}(?::{_SIXTY}(?:\.[0-9]+)?)?"
 _PACKED_DAY = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
@@ -22,12 +21,12 @@ def _elapsed(parts: re.Match[str]) -> str:
 
 _USUAL: dict[str, str | Callable[[re.Match[str]], str]] = {
     rf"({_PACKED_DAY})[t_ -]{_PACKED_CLOCK}": _unpacked,  # 20241231T140530
-    rf"({DAY})[t_ ]({_HOUR})-({_SIXTY})-({_SIXTY})": r"\1 \2:\3:\4",  # as in the name of a file
-    rf"({DAY}):({_CLOCK}(?: [-+][0-9]{{4}})?)": r"\1 \2",  # SAS and web servers
-    rf"({_CLOCK}(?: ?[ap]m)?),? ({DAY})": r"\2 \1",
+    rf"({_DAY})[t_ ]({_HOUR})-({_SIXTY})-({_SIXTY})": r"\1 \2:\3:\4",  # as in the name of a file
+    rf"({_DAY}):({_CLOCK}(?: [-+][0-9]{{4}})?)": r"\1 \2",  # SAS and web servers
+    rf"({_CLOCK}(?: ?[ap]m)?),? ({_DAY})": r"\2 \1",
     rf"[a-z]{{3}} ([a-z]{{3}} +[0-9]{{1,2}}) ({_CLOCK}(?: [a-z]{{3,4}})?) ([0-9]{{4}})": r"\1 \3 \2",  # C's ctime
-    rf"((?:(?:{DAY}) )?{_HOUR}:{_SIXTY}:{_SIXTY}):([0-9]{{3}})": r"\1.\2",  # milliseconds
-    rf"((?:(?:{DAY}) )?{_HOUR})h({_SIXTY})": r"\1:\2",
+    rf"((?:(?:{_DAY}) )?{_HOUR}:{_SIXTY}:{_SIXTY}):([0-9]{{3}})": r"\1.\2",  # milliseconds
+    rf"((?:(?:{_DAY}) )?{_HOUR})h({_SIXTY})": r"\1:\2",
     rf"([0-5]?[0-9]):({_SIXTY}[.,][0-9]+)": lambda parts: f"00:{parts[1]:0>2}:{parts[2]}",  # a stopwatch
     rf"([0-9]{{1,3}}) days?,? ({_HOUR}):({_SIXTY}:{_SIXTY}(?:\.[0-9]+)?)": _elapsed,  # Python and pandas
 }
