@@ -129,7 +129,7 @@ def test_the_seed_alone_fixes_the_result(net):
     np.testing.assert_equal((random.getstate(), np.random.get_state()), before)  # noqa: NPY002
 
 
-def test_only_a_fresh_network_gains_scaling_and_the_champion_keeps_it(tmp_path):
+def test_only_an_untrained_network_gains_scaling_and_the_champion_keeps_it(tmp_path):
     task, fresh = sg.tasks.CartPole(), sg.MLP([4, 2], ["ident"], seed=0)
     best = sg.evolve(fresh, task, generations=1).best
     sg.save(best, tmp_path / "best.sengi")
@@ -137,7 +137,8 @@ def test_only_a_fresh_network_gains_scaling_and_the_champion_keeps_it(tmp_path):
     np.testing.assert_equal(sg.load(tmp_path / "best.sengi").scaling.inputs, best.scaling.inputs)
     np.testing.assert_equal(sg.evolve(best, task, generations=1, seed=1).best.scaling, best.scaling)
     assert sg.evolve(fresh, task, generations=1, scale=False).best.scaling is None
-    assert sg.evolve(fresh.mutate(1), task, generations=1).best.scaling is None
+    trained = sg.evolve(fresh, task, generations=1, scale=False).best
+    assert sg.evolve(trained, task, generations=1).best.scaling is None
 
 
 def test_a_strategy_of_ones_own(net):

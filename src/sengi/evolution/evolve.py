@@ -49,7 +49,7 @@ def evolve(
     strategy: by default `Genetic` for compiled tasks, "mixed" for Gymnasium's, and `CMAES` for a function.
     target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
-    scale: whether a fresh network learns to standardise the task's observations. The champion keeps that.
+    scale: whether an untrained network learns to standardise the task's observations. The champion keeps that.
     callbacks: functions called with each `Generation`. One that returns True stops the run, as Ctrl-C does.
     checkpoint: a file that is kept up to date. With `resume`, the run goes on from it. Without, it must be new.
     workers, executor: local cores; or a Dask client or any `concurrent.futures` executor.

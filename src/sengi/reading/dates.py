@@ -57,7 +57,7 @@ def parse_dates(
     """datetime64[us], with NaT for the rest. A bare time counts from 1970-01-01.
 
     A time is the one on the wall, which daily and weekly habits follow. With `utc`, its offset is taken off.
-    The dates are known to lie around `near`, if that is given. The column's `name` may say that they are times, or births.
+    The dates are known to lie around `near`, if that is given. The column's `name` may tell of times or births.
 
     >>> parse_dates(["31 Dec 2024 2:05 PM", "18:30", "soon"]).astype("datetime64[m]").astype(str).tolist()
     ['2024-12-31T14:05', '1970-01-01T18:30', 'NaT']
