@@ -13,19 +13,14 @@ from sengi.cli.common import THREADS, Data, Effort, Json, NewModel, Report, Seed
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import typed_frame
 from sengi.cli.outputs import Outputs, named_after
-from sengi.cli.summary import (
-    describe_columns,
-    describe_errors,
-    describe_fit,
-    describe_leaks,
-    group_columns,
-)
+from sengi.cli.summary import describe_columns, describe_errors, describe_fit, describe_leaks, group_columns
 from sengi.errors import InputError
 from sengi.reading.table import Dialect, Table, read_table
-from sengi.tables.workflow import ordering
+from sengi.tables.kinds import TableModel
 from sengi.tables.workflow.assessing import Assessments, assess
 from sengi.tables.workflow.fitting import Rows, Task, fit_table
 from sengi.tables.workflow.leaks import find_leaks
+from sengi.tables.workflow.ordering import find_dates, find_groups, ignored_columns, named_groups, named_time
 from sengi.tables.workflow.targets import case_merges, read_target
 
 
@@ -34,10 +29,14 @@ class Kind(StrEnum):
     CLASSIFICATION = "classification"
 
 
+def _column(help: str) -> Any:
+    return typer.Option(help=help, metavar="COLUMN")
+
+
 @reads_files
 def fit(
     data: Data,
-    target: Annotated[str, typer.Option(help="The column to predict.", metavar="COLUMN")],
+    target: Annotated[str, _column("The column to predict.")],
     model: NewModel = None,
     report: Report = None,
     task: Annotated[
@@ -47,22 +46,12 @@ def fit(
             metavar="KIND",
         ),
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(help="A column to leave out. Repeatable.", metavar="COLUMN")
-    ] = None,
-    category: Annotated[
-        list[str] | None, typer.Option(help="A column to read as labels. Repeatable.", metavar="COLUMN")
-    ] = None,
+    ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
+    category: Annotated[list[str] | None, _column("A column to read as labels. Repeatable.")] = None,
     group: Annotated[
-        str | None,
-        typer.Option(
-            help="Rows that share this column are held out together. [default: an identifier]",
-            metavar="COLUMN",
-        ),
+        str | None, _column("Rows that share this column are held out together. [default: an identifier]")
     ] = None,
-    time: Annotated[
-        str | None, typer.Option(help="Hold out the rows that are latest in this column.", metavar="COLUMN")
-    ] = None,
+    time: Annotated[str | None, _column("Hold out the rows that are latest in this column.")] = None,
     keep_case: Annotated[
         bool | None,
         typer.Option(
@@ -92,14 +81,11 @@ def fit(
       sengi fit houses.csv --target price -o houses.sengi --report houses.html
     """
     outputs = Outputs.checked(model or named_after(data), report, data)
-    choices = _Choices(
-        target, task.value if task else None, ignore or [], category or [], group, time, keep_case
-    )
+    choices = _Choices(target, task and task.value, ignore or [], category or [], group, time, keep_case)
     rows, dates, names, summary = _examples(read_table(data, dialect), choices)
     options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
-    fitted = fit_table(
-        rows, summary["task"], seed, guess_missing=dialect.guess_missing, progress=True, **options
-    )
+    options |= {"guess_missing": dialect.guess_missing, "progress": True}
+    fitted = fit_table(rows, summary["task"], seed, **options)
     trials = assess(fitted, rows, dates, seed)
     fitted.record_file(names, summary["units"], summary["marks"], summary["decimal_comma"])
     summary |= _findings(fitted, rows, trials, summary["group"]) | outputs.to_json()
@@ -141,9 +127,8 @@ def _examples(table: Table, choices: _Choices) -> tuple[Rows, Array | None, list
         )
     if target in (group, time):
         raise InputError(f"{target!r} is the target, so it cannot also be --group or --time.")
-    task, values, present = read_target(
-        table, target, choices.task or ("classification" if target in categories else None)
-    )
+    asked = choices.task or ("classification" if target in categories else None)
+    task, values, present = read_target(table, target, asked)
     measured = [*inputs, target] if task == "regression" else inputs  # all of which a row of totals would sum
     kinds = {name: "category" for name in inputs if name in categories}
     X = typed_frame(table, measured, kinds)[inputs].filter(present)
@@ -162,18 +147,14 @@ def _examples(table: Table, choices: _Choices) -> tuple[Rows, Array | None, list
         "notes": list(table.notes),
     }
 
-    others = ordering.ignored_columns(table, [name for name in names if name in ignored], present)
-    groups = (group, ordering.named_groups(table, group, present)) if group else ordering.find_groups(others)
-    dates = (time, ordering.named_time(table, time, present)) if time else ordering.find_dates([*X, *others])
-    summary |= {"group": groups and groups[0], "time": dates and dates[0]}
-    moments = dates[1] if dates else None
-    rows = Rows(
-        X, y.replace(merged) if merged else y, groups[1] if groups else None, moments if time else None
-    )
-    return rows, moments, names, summary
+    others = ignored_columns(table, [name for name in names if name in ignored], present)
+    group, groups = (group, named_groups(table, group, present)) if group else find_groups(others)
+    when, dates = (time, named_time(table, time, present)) if time else find_dates([*X, *others])
+    rows = Rows(X, y.replace(merged) if merged else y, groups, dates if time else None)
+    return rows, dates, names, summary | {"group": group, "time": when}
 
 
-def _findings(fitted: Any, rows: Rows, trials: Assessments, group: str | None) -> dict[str, Any]:
+def _findings(fitted: TableModel, rows: Rows, trials: Assessments, group: str | None) -> dict[str, Any]:
     inputs = [column.name for column in fitted.encoding_.used]
     line = None if fitted.classifying else fitted.line_
     held_out = zip(("held_out", "held_out_known", "held_out_forward"), trials[:3], strict=True)

@@ -1,7 +1,7 @@
 """Finding a model's inputs among the columns of a new file."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -11,17 +11,16 @@ from sengi.errors import InputError
 from sengi.network.network import Network
 from sengi.reading.columns.units import conversion, describe_mismatch
 from sengi.reading.table import Table
-
-if TYPE_CHECKING:
-    from sengi.tables.columns.encoding import Column
+from sengi.tables.columns.encoding import Column
+from sengi.tables.kinds import TableModel, has_names
 
 
 def typed_frame(table: Table, names: Sequence[str], kinds: dict[str, Any]) -> pl.DataFrame:
-    """The reader has judged each column, so its text stays categories even where it looks like numbers."""
+    """These columns, with text as categories. The reader has judged it, even where it looks like numbers."""
     return table.frame(names, kinds).cast({pl.String: pl.Categorical})
 
 
-def expected_header(model: Any) -> Sequence[str]:
+def expected_header(model: "Network | TableModel") -> Sequence[str]:
     """Names that mark a row as the header even if they are numbers, such as wavelengths."""
     if isinstance(model, Network):
         return model.input_names or ()
@@ -29,10 +28,10 @@ def expected_header(model: Any) -> Sequence[str]:
     return () if numbered else [column.name for column in model.encoding_.used]
 
 
-def estimator_inputs(model: Any, table: Table) -> pl.DataFrame:
+def estimator_inputs(model: TableModel, table: Table) -> pl.DataFrame:
     """The model's columns, each read as it was in training. Those that it left out may be absent."""
     names = [column.name for column in model.columns_]
-    if not hasattr(model, "feature_names_in_"):
+    if not has_names(model):
         places = dict(zip(names, in_order(table, len(names)), strict=True))
     else:
         used = [column.name for column in model.encoding_.used]
@@ -44,7 +43,7 @@ def estimator_inputs(model: Any, table: Table) -> pl.DataFrame:
     return pl.DataFrame({name: given.get(name, absent) for name in names})
 
 
-def _as_fitted(column: "Column", table: Table, name: str) -> pl.Series:
+def _as_fitted(column: Column, table: Table, name: str) -> pl.Series:
     from sengi.tables.frames import hints, in_fitted_unit
 
     values = table.frame([name], {name: column.kind}, {name: hints(column)}).to_series()
@@ -66,7 +65,7 @@ def refuse_other_units(table: Table, units: Mapping[str, str]) -> None:
 
 
 def network_inputs(network: Network, table: Table, taken: Collection[str] = ()) -> Sequence[str]:
-    """A log may hold stamps and outputs anywhere, so a network with memory goes by its names alone."""
+    """The columns that a network reads. One with memory goes by names alone: a log's stamps may be anywhere."""
     names = network.input_names
     if names is None:
         return in_order(table, network.topology.inputs, taken) if network.topology.inputs else ()
@@ -104,7 +103,7 @@ def match(
 
 
 def in_order(table: Table, inputs: int, taken: Collection[str] = ()) -> list[str]:
-    """A model that was fitted to arrays knows no names, and takes all the columns."""
+    """All the columns that are not `taken`, for a model that was fitted to arrays and knows no names."""
     names = [name for name in table.names if name not in taken]
     if len(names) != inputs:
         raise InputError(

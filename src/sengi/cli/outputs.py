@@ -4,11 +4,13 @@ import os
 from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sengi.cli.saving import save_here_or_elsewhere
 from sengi.errors import InputError
+from sengi.network.network import Network
 from sengi.storage.atomic import writable_path
+from sengi.tables.kinds import TableModel
 
 
 def unused(path: Path) -> Path:
@@ -53,7 +55,7 @@ class Outputs(NamedTuple):
         """After Ctrl-C, the best model so far is kept but replaces nothing, and no report is written."""
         return Outputs(self.model and unused(self.model), None)
 
-    def write(self, model: Any, title: str, parts: Sequence[str]) -> None:
+    def write(self, model: "Network | TableModel", title: str, parts: Sequence[str]) -> None:
         if self.model:
             save_here_or_elsewhere(model, self.model)
         if self.report:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -22,6 +22,7 @@ from sengi.network.network import Network
 from sengi.reading.table import Dialect, Table, read_table
 from sengi.reading.writing import write_csv
 from sengi.tables.columns.codes import NumberCode
+from sengi.tables.kinds import TableModel
 
 
 @reads_files
@@ -54,12 +55,11 @@ def predict(
     """Write a prediction for each row of a table to standard output, as CSV. Columns are matched by name."""
     loaded = _load(model, data)
     network = loaded if isinstance(loaded, Network) else None
-    classifying = network.classes is not None or network.multi_label if network else loaded.classifying
-    if probabilities and not classifying:
+    if probabilities and not _is_classifying(loaded):
         raise InputError(f"{model} predicts numbers, not classes, so it has no probabilities.")
     if interval is not None:
         checks.real("--interval", interval, above=0, below=1)
-        if network or loaded.classifying:
+        if network or _is_classifying(loaded):
             raise InputError(f"{model} has no intervals: they are for a regression from sengi fit.")
     if one_step and measured is not None:
         raise InputError("--one-step reads all the measured outputs, so it takes no --measured.")
@@ -73,19 +73,19 @@ def predict(
     table = read_table(data, dialect, expected_header(loaded))
     table.refuse_doubtful_units()  # a row skipped by mistake would shift all the others
     refuse_other_units(table, network.units if network else {})
-    if network is None:
+    if not isinstance(loaded, Network):
         columns = _from_estimator(loaded, table, probabilities, interval)
-    elif network.warmup:
-        outputs = simulated(network, table, time_choice(time, no_time), measured, one_step)
-        columns = _from_network(network, outputs, probabilities)
+    elif loaded.warmup:
+        outputs = simulated(loaded, table, time_choice(time, no_time), measured, one_step)
+        columns = _from_network(loaded, outputs, probabilities)
     else:
-        outputs = network.predict(table.numbers(network_inputs(network, table)))
-        columns = _from_network(network, outputs, probabilities)
+        outputs = loaded.predict(table.numbers(network_inputs(loaded, table)))
+        columns = _from_network(loaded, outputs, probabilities)
     remark(table.notes)
     write_csv(sys.stdout, {name: _in_place(values, table) for name, values in columns.items()})
 
 
-def _load(model: Path, data: Path) -> Any:
+def _load(model: Path, data: Path) -> "Network | TableModel":
     try:
         return load(model)
     except (ModelFileError, FileNotFoundError) as error:
@@ -96,7 +96,13 @@ def _load(model: Path, data: Path) -> Any:
     raise InputError(f"The model comes first, then the data: sengi predict {data} {model}")
 
 
-def _from_estimator(model: Any, table: Table, probabilities: bool, level: float | None) -> dict[str, Array]:
+def _is_classifying(model: "Network | TableModel") -> bool:
+    return model.classes is not None or model.multi_label if isinstance(model, Network) else model.classifying
+
+
+def _from_estimator(
+    model: TableModel, table: Table, probabilities: bool, level: float | None
+) -> dict[str, Array]:
     X = estimator_inputs(model, table)
     predicted = model.predict(X).reshape(len(X), -1)
     names = model.target_names_ or _unnamed(predicted)

@@ -4,13 +4,14 @@ import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from sengi.errors import InputError
 from sengi.formats.model_file import save
+from sengi.network.network import Network
+from sengi.tables.kinds import TableModel
 
 
-def save_here_or_elsewhere(model: Any, path: Path) -> None:
+def save_here_or_elsewhere(model: "Network | TableModel", path: Path) -> None:
     """If the disk is full or the folder has gone, fail, but leave the model elsewhere and say where."""
     try:
         save(model, path)
@@ -21,14 +22,14 @@ def save_here_or_elsewhere(model: Any, path: Path) -> None:
         raise
 
 
-def _save_elsewhere(model: Any) -> Path | None:
+def _save_elsewhere(model: "Network | TableModel") -> Path | None:
     for folder in (tempfile.gettempdir, Path.home):
         with suppress(OSError, InputError, RuntimeError):
             return _save_privately(model, folder())
     return None
 
 
-def _save_privately(model: Any, folder: str | Path) -> Path:
+def _save_privately(model: "Network | TableModel", folder: str | Path) -> Path:
     """Only its owner may read the file, since the modes of the target and its folders no longer protect it."""
     descriptor, name = tempfile.mkstemp(".sengi", "rescued-", folder)
     os.close(descriptor)

@@ -18,13 +18,13 @@ def describe_fit(summary: dict[str, Any]) -> list[str]:
     task, target, missing = summary["task"].capitalize(), summary["target"], summary["rows_without_target"]
     classes = f" into {len(summary['classes']):,} classes" if summary["classes"] else ""
     sizes = f"{count(len(summary['inputs']), 'input')}, on {count(summary['rows'], 'row')}"
+    line = summary["linear_in"]
     return [
         f"{task} of {target!r}{classes} from {sizes}.",
         *summary["notes"],
         *[f"Left out {count(missing, 'row')} with no target."] * bool(missing),
         *(f"Left out column {position}, which has no name." for position in summary["unnamed_columns"]),
-        *[f"Predictions follow a straight line in {_listed(summary['linear_in'])}."]
-        * bool(summary["linear_in"]),
+        *[f"Predictions follow a straight line in {_listed(line)}."] * bool(line),
         *(
             f"Took the label {spelling!r} as {label!r}. To keep them apart, add --keep-case."
             for spelling, label in summary["merged_labels"].items()
@@ -37,9 +37,8 @@ def group_columns(columns: Sequence[Column]) -> dict[str, str]:
     detailed = len({column.describe() for column in columns}) <= _MOST_READINGS
     groups: dict[str, list[str]] = {}
     for column in sorted(columns, key=lambda column: (column.code is None, column.kind)):
-        groups.setdefault(column.describe() if detailed or not column.code else column.kind, []).append(
-            column.name
-        )
+        reading = column.describe() if detailed or not column.code else column.kind
+        groups.setdefault(reading, []).append(column.name)
     return {reading: _listed(names) for reading, names in groups.items()}
 
 
@@ -49,7 +48,7 @@ def describe_columns(columns: Sequence[Column]) -> list[str]:
 
 
 def describe_errors(trials: Assessments, group: str | None, time: str | None) -> list[str]:
-    """`group` names the identifier, and `time` the column by which the latest rows were held out."""
+    """The held-out errors. `group` names the identifier, and `time` the column that says which rows are latest."""
     if trials.main is None:
         return ["Too few rows to hold any out, so the error is unknown."]
     latest = f", the latest by {time!r}" if time else ""

@@ -6,7 +6,7 @@ A plain network is one head with one member. Only such a network can have memory
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sengi import checks
 from sengi.checks import Array
@@ -14,6 +14,7 @@ from sengi.errors import InputError
 from sengi.network.actions import Actions
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling
+from sengi.tables.kinds import is_estimator
 
 if TYPE_CHECKING:
     from sengi.tables.columns.encoding import Encoding
@@ -75,24 +76,24 @@ class Blueprint(NamedTuple):
         return self.heads[0].members[0].topology.has_feedback
 
 
-def blueprint_of(model: Any) -> Blueprint:
+def blueprint_of(model: object) -> Blueprint:
     if isinstance(model, Network):
         head, scaling = Head([model], model.classes), model.scaling_or_neutral
         inputs = list(model.input_names or (f"x{i}" for i in range(model.topology.inputs)))
         return Blueprint(
             inputs, _output_names([head], model.output_names), None, scaling, [head], model.scaled_rest
         )
-    if not hasattr(model, "ensembles_"):
-        remedy = (
-            "Fit it first." if hasattr(model, "classifying") else "sg.convert takes other libraries' models."
-        )
+    if not (is_estimator(model) and model.__sklearn_is_fitted__()):
+        remedy = "Fit it first." if is_estimator(model) else "sg.convert takes other libraries' models."
         raise InputError(
             f"export takes a sengi network or a fitted estimator, but got {checks.brief(model)}. {remedy}"
         )
-    classes = model._classes if model.classifying else [None]
+    classes = model.classes_ if model.classifying else None
     heads = [
         Head(ensemble.members, labels, ensemble.fallback.members if ensemble.fallback else ())
-        for ensemble, labels in zip(model.ensembles_, classes, strict=True)
+        for ensemble, labels in zip(
+            model.ensembles_, classes if model.ensembles_[1:] else [classes], strict=True
+        )
     ]
     inputs = [column.name for column in model.encoding_.used]
     outputs = Scale.neutral(sum(head.outputs for head in heads)) if model.classifying else model.target_scale_

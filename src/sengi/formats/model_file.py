@@ -15,15 +15,16 @@ from sengi.network.narx import NARX, has_narx_form
 from sengi.network.network import Network
 from sengi.storage import container
 from sengi.storage.atomic import PathLike, as_path
+from sengi.tables.kinds import TableModel, is_estimator
 
 _KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, NARX, IdentifiedModel, NeuralNetwork)}
 
 
-def save(model: Any, path: PathLike) -> None:
+def save(model: "Network | TableModel", path: PathLike) -> None:
     """Write a network or a fitted estimator, with all it knows. `path` is replaced whole or not at all."""
     if isinstance(model, Network):
         container.write(path, network_to_contents(model))
-    elif hasattr(model, "classifying"):
+    elif is_estimator(model):
         from sengi.tables.contents import estimator_to_contents  # it imports scikit-learn
 
         container.write(path, estimator_to_contents(model))

@@ -1,29 +1,23 @@
 """The page for a model of a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from sengi.report import charts
 from sengi.report.importance import when_shuffled
 from sengi.report.page import element, facts
+from sengi.tables.kinds import TableModel
 from sengi.tables.workflow.assessing import Trial
 
 
 def fitting_parts(
-    model: Any, trial: Trial | None, summary: Sequence[str], columns: Mapping[str, str], seed: int = 0
+    model: TableModel, trial: Trial | None, summary: Sequence[str], columns: Mapping[str, str], seed: int = 0
 ) -> list[str]:
-    """`summary` is in sentences, and `columns` names the columns that were read in each way."""
+    """The parts of the page. `summary` is in sentences, and `columns` names those that were read in each way."""
     parts = [element("p", line) for line in summary] + [element("h2", "Columns"), facts(columns)]
     if curve := model.ensembles_[0].curve:
-        parts += [
-            element("h2", "Learning curves"),
-            element(
-                "p", "One network of the ensemble, with the rows that were set aside to choose its training."
-            ),
-            charts.learning_curves(
-                curve, "cross-entropy" if model.classifying else "MSE ÷ target's variance"
-            ),
-        ]
+        text = "One network of the ensemble, with the rows that were set aside to choose its training."
+        loss = "cross-entropy" if model.classifying else "MSE ÷ target's variance"
+        parts += [element("h2", "Learning curves"), element("p", text), charts.learning_curves(curve, loss)]
     return parts + (_agreement(trial) + _importance(trial, seed) if trial else [])
 
 

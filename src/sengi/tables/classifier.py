@@ -1,7 +1,7 @@
 """`Classifier`."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -34,7 +34,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ['ripe']
     """
 
-    classifying = True
+    classifying: ClassVar[Literal[True]] = True
     _classes: list[Array]
 
     def __init__(

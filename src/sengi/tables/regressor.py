@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -37,7 +37,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     array([104.])
     """
 
-    classifying = False
+    classifying: ClassVar[Literal[False]] = False
     line_: Line | None
     target_scale_: Scale  # of what the line leaves
     target_marks_: list[list[float]]

@@ -11,6 +11,7 @@ import polars as pl
 from sengi.checks import Array
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.identifiers import group_numbers
+from sengi.tables.kinds import TableModel
 from sengi.tables.search.splits import FIFTH, Fold, Kinship, find_kinship, forward_fold
 from sengi.tables.workflow.fitting import Rows
 from sengi.training.serial_blas import serial_blas
@@ -18,6 +19,7 @@ from sengi.training.serial_blas import serial_blas
 _FEWEST_TO_HOLD_OUT = 10  # rows
 _ENOUGH_GROUPS = 40  # held out; fewer say little, so further folds are fitted
 _MOST_REFITTED = 100_000  # rows, over those folds
+_FOLD_STARTS = 2, 0, 4, 1, 3  # among each five groups. The middle one is first, so that shares are rounded.
 _LINEAR_CELLS, _LINEAR_ROWS = 10_000_000, 100_000  # the most that the linear baseline is fitted to
 
 
@@ -34,7 +36,7 @@ class Assessment(NamedTuple):
 class Trial(NamedTuple):
     """A model, and the rows that were held out from it, in random order. The assessment may cover more folds."""
 
-    model: Any
+    model: TableModel
     X: pl.DataFrame
     y: Array
     predicted: Array
@@ -48,7 +50,7 @@ class Assessments(NamedTuple):
     copies: int  # rows that have one
 
 
-def assess(model: Any, rows: Rows, dates: Array | None, seed: int) -> Assessments:
+def assess(model: TableModel, rows: Rows, dates: Array | None, seed: int) -> Assessments:
     """The errors of a model that was fitted to these rows. `dates` are those of a column that orders them."""
     kin, random = _kinship(model, rows), np.random.default_rng(seed)
     copies = int(np.sum(np.bincount(kin.copies)[kin.copies] > 1))
@@ -79,17 +81,12 @@ def error(guess: Any, truth: Array, classifying: bool) -> float:
     return float(np.hypot.reduce(guess - truth) / math.sqrt(len(truth)))
 
 
-def _kinship(model: Any, rows: Rows) -> Kinship:
+def _kinship(model: TableModel, rows: Rows) -> Kinship:
     from sengi.tables.frames import read_every  # it imports scikit-learn
 
-    y = (
-        rows.y.rank("dense").to_numpy().astype(int) - 1
-        if model.classifying
-        else rows.y.to_numpy().astype(float)
-    )
-    return find_kinship(
-        model.encoding_, read_every(model, rows.X), Targets(y[:, None], model.classifying), rows.groups
-    )
+    y = (rows.y.rank("dense").cast(int) - 1 if model.classifying else rows.y.cast(float)).to_numpy()
+    targets = Targets(y[:, None], model.classifying)
+    return find_kinship(model.encoding_, read_every(model, rows.X), targets, rows.groups)
 
 
 def _known(folds: Sequence[Fold], owners: Array) -> list[Fold]:
@@ -103,33 +100,28 @@ def _random_folds(groups: Array, classes: pl.Series | None, random: np.random.Ge
     rows = random.permutation(len(groups))
     groups = group_numbers(groups[rows])
     first = np.unique(groups, return_index=True)[1]
-    order = (
-        np.arange(len(first))
-        if classes is None
-        else classes[rows[first]].rank("ordinal").arg_sort().to_numpy()
-    )
+    order = np.arange(len(first))
+    if classes is not None:
+        order = classes[rows[first]].rank("ordinal").arg_sort().to_numpy()
     wanted = math.ceil(_ENOUGH_GROUPS * FIFTH / len(first)) if len(first) < len(rows) else 1
-    starts = [start for start in (2, 0, 4, 1, 3) if start < len(first)] if len(first) > 1 else []
-    masks = (
-        np.isin(groups, order[start::FIFTH])
-        for start in starts[: min(wanted, 1 + _MOST_REFITTED // len(rows))]
-    )
+    starts = [start for start in _FOLD_STARTS if start < len(first)] if len(first) > 1 else []
+    affordable = starts[: min(wanted, 1 + _MOST_REFITTED // len(rows))]
+    masks = (np.isin(groups, order[start::FIFTH]) for start in affordable)
     return [Fold(rows[~is_held], rows[is_held]) for is_held in masks]
 
 
-def _trial(model: Any, rows: Rows, folds: Sequence[Fold]) -> Trial | None:
+def _trial(model: TableModel, rows: Rows, folds: Sequence[Fold]) -> Trial | None:
     if not folds:
         return None
-    twins, guesses = zip(
-        *(_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds), strict=True
-    )
+    fits = [_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds]
+    twins, guesses = zip(*fits, strict=True)
     truth, held = rows.y[np.concatenate([fold.held for fold in folds])].to_numpy(), folds[0].held
     errors = (error(np.concatenate(parts), truth, model.classifying) for parts in zip(*guesses, strict=True))
     assessment = Assessment(len(truth), "error rate" if model.classifying else "RMSE", *errors)
     return Trial(twins[0], rows.X[held], truth[: len(held)], guesses[0][0], assessment)
 
 
-def _guesses(model: Any, seen: Rows, new: pl.DataFrame) -> tuple[Any, tuple[Array, Array, Array]]:
+def _guesses(model: TableModel, seen: Rows, new: pl.DataFrame) -> tuple[TableModel, list[Array]]:
     """A twin of the model fitted to the rows `seen`. Then its guesses, a linear model's, and a constant."""
     from sklearn.base import clone
 
@@ -140,10 +132,10 @@ def _guesses(model: Any, seen: Rows, new: pl.DataFrame) -> tuple[Any, tuple[Arra
     few = min(_LINEAR_ROWS, _LINEAR_CELLS // twin.encoding_.width(fine=False))
     constant = seen.y.mode().min() if model.classifying else seen.y.mean()
     linear = _linear_guess(twin, seen.X[:few], seen.y[:few].to_numpy(), new)
-    return twin, (twin.predict(new), linear, np.full(len(new), constant))
+    return twin, [twin.predict(new), linear, np.full(len(new), constant)]
 
 
-def _linear_guess(model: Any, X: pl.DataFrame, y: Array, new: pl.DataFrame) -> Array:
+def _linear_guess(model: TableModel, X: pl.DataFrame, y: Array, new: pl.DataFrame) -> Array:
     """Ridge or logistic regression on the inputs that the model's networks get, less the fine ones."""
     from sklearn.linear_model import LogisticRegression, RidgeCV
 
@@ -157,9 +149,8 @@ def _linear_guess(model: Any, X: pl.DataFrame, y: Array, new: pl.DataFrame) -> A
     with serial_blas(), warnings.catch_warnings(action="ignore"):  # a baseline need not fully converge
         if not model.classifying:
             offset, scale = np.median(y), model.target_scale_.scale
-            return offset + scale * guess(
-                RidgeCV(np.logspace(-3, 3, 7)).fit(encoded(X), (y - offset) / scale)
-            )
+            ridge = RidgeCV(np.logspace(-3, 3, 7)).fit(encoded(X), (y - offset) / scale)
+            return offset + scale * guess(ridge)
         classes, numbers = np.unique(y, return_inverse=True)
         if len(classes) == 1:
             return classes.repeat(len(new))

@@ -11,6 +11,7 @@ import polars as pl
 
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.tables.kinds import TableModel
 
 Task: TypeAlias = Literal["regression", "classification"]
 
@@ -29,11 +30,11 @@ class Rows(NamedTuple):
 
 
 def task_for(target: Array) -> Task:
-    """Text, booleans and two distinct values are classified. Other numbers are regressed."""
+    """Classification for text, booleans and two distinct values, and regression for other numbers."""
     return "regression" if target.dtype.kind in "iuf" and len(np.unique(target)) != 2 else "classification"
 
 
-def fit_table(rows: Rows, task: Task, seed: int = 0, **options: Any) -> Any:
+def fit_table(rows: Rows, task: Task, seed: int = 0, **options: Any) -> TableModel:
     """A `Regressor` or a `Classifier` with these options, fitted to every row."""
     from sengi.tables.classifier import Classifier
     from sengi.tables.regressor import Regressor

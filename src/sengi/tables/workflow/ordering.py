@@ -27,11 +27,11 @@ def ignored_columns(table: Table, names: Sequence[str], present: Array) -> list[
     return columns
 
 
-def find_groups(columns: Sequence[pl.Series]) -> tuple[str, Array] | None:
+def find_groups(columns: Sequence[pl.Series]) -> tuple[str | None, Array | None]:
     """The identifier among these columns, and a number for each row that its rows share."""
     table = {c.name: cells.as_text(c) if c.dtype == pl.String else cells.plain(c.name, c) for c in columns}
     name = find_identifier(list(table), list(table.values()), [False] * len(table))
-    return None if name is None else (name, group_numbers(folded(table[name])))
+    return name, None if name is None else group_numbers(folded(table[name]))
 
 
 def named_groups(table: Table, name: str, present: Array) -> Array:
@@ -47,7 +47,7 @@ def named_time(table: Table, name: str, present: Array) -> Array:
     return as_number(cells.plain(name, column.filter(present)))
 
 
-def find_dates(columns: Sequence[pl.Series]) -> tuple[str, Array] | None:
+def find_dates(columns: Sequence[pl.Series]) -> tuple[str | None, Array | None]:
     """The first column of dates that may say when its rows were taken, in days. A missing one comes first.
 
     Birthdays do not say so, nor do times of day, which all fall on the first day of 1970.
@@ -58,4 +58,4 @@ def find_dates(columns: Sequence[pl.Series]) -> tuple[str, Array] | None:
             known = days[~np.isnan(days)]
             if 2 * len(known) > len(days) and len(np.unique(known)) >= _FEWEST_DATES and abs(known).max() > 1:
                 return column.name, np.nan_to_num(days, nan=known.min())
-    return None
+    return None, None
