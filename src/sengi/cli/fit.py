@@ -81,7 +81,8 @@ def fit(
       sengi fit houses.csv --target price -o houses.sengi --report houses.html
     """
     outputs = Outputs.checked(model or named_after(data), report, data)
-    choices = _Choices(target, task and task.value, ignore or [], category or [], group, time, keep_case)
+    kind: Task | None = task.value if task else None
+    choices = _Choices(target, kind, ignore or [], category or [], group, time, keep_case)
     rows, dates, names, summary = _examples(read_table(data, dialect), choices)
     options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
     options |= {"guess_missing": dialect.guess_missing, "progress": True}

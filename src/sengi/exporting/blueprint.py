@@ -6,7 +6,7 @@ A plain network is one head with one member. Only such a network can have memory
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sengi import checks
 from sengi.checks import Array
@@ -88,7 +88,7 @@ def blueprint_of(model: object) -> Blueprint:
         raise InputError(
             f"export takes a sengi network or a fitted estimator, but got {checks.brief(model)}. {remedy}"
         )
-    classes = model.classes_ if model.classifying else None
+    classes: Any = model.classes_ if model.classifying else None  # a list only for several targets
     heads = [
         Head(ensemble.members, labels, ensemble.fallback.members if ensemble.fallback else ())
         for ensemble, labels in zip(

@@ -13,6 +13,7 @@ from sengi.tables.workflow.assessing import Trial, error
 # Work is counted in multiply-adds, not on the clock, so that a seed fixes the page.
 _BUDGET = 2e11  # several seconds
 _PER_CELL, _PER_COLUMN = 3e3, 3e6  # reading and encoding
+_ROWS, _MOST_REPEATS = (300, 5000), 5  # fewer rows are noise; more rows or shuffles would not move a bar
 
 
 def when_shuffled(trial: Trial, seed: int = 0) -> dict[str, float]:
@@ -25,7 +26,7 @@ def when_shuffled(trial: Trial, seed: int = 0) -> dict[str, float]:
     if not names:
         return {}
     per_row = sum(member.params.size for member in model.ensembles_[0].members) + _PER_CELL * len(names)
-    rows = min(int(np.clip(_BUDGET / len(names) / per_row, 300, 5000)), len(trial.y))
+    rows = min(int(np.clip(_BUDGET / len(names) / per_row, *_ROWS)), len(trial.y))
     calls = max(2, int(_BUDGET / (rows * per_row + _PER_COLUMN * len(names))))
     X, y = trial.X[:rows], trial.y[:rows]
 
@@ -34,7 +35,7 @@ def when_shuffled(trial: Trial, seed: int = 0) -> dict[str, float]:
         return error(model.predict(X.with_columns(X[name][order] for name in group)), y, model.classifying)
 
     groups = [group.tolist() for group in np.array_split(np.array(names, object), min(len(names), calls))]
-    repeats, usual = min(5, calls // len(groups)), shuffled([])
+    repeats, usual = min(_MOST_REPEATS, calls // len(groups)), shuffled([])
     return {
         group[0] if len(group) == 1 else f"{group[0]} to {group[-1]}": (
             sum(shuffled(group) for _ in range(repeats)) / repeats - usual

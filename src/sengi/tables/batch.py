@@ -48,7 +48,7 @@ def _sortable(values: Array) -> Array:
 
 
 def _joined(parts: Sequence[Array]) -> Array:
-    """A part with nothing but gaps reads as numbers, whatever its column holds."""
+    """The parts of a column as one. A part with nothing but gaps reads as numbers, whatever the others hold."""
     kinds = {part.dtype.kind for part in parts}
     if "O" in kinds:
         return np.concatenate([part if part.dtype == object else cells.as_text(part) for part in parts])

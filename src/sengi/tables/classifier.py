@@ -1,6 +1,6 @@
 """`Classifier`."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,19 +11,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sengi import checks
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.model.activations import ActivationLike
 from sengi.network.labels import encode
+from sengi.tables.arguments import read_targets, read_weights
+from sengi.tables.batch import Batch
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.identifiers import group_numbers
-from sengi.tables.estimator import Estimator
 from sengi.tables.frames import read_new
-from sengi.tables.targets import read_targets, read_weights
-from sengi.training.trainers.first_order import Trainer
+from sengi.tables.updating import StreamingEstimator
 
 MAX_CLASSES = 1000
 
 
-class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, StreamingEstimator):  # type: ignore[misc]
     """Predicts labels from a table of numbers, text, booleans and dates, with gaps.
 
     `class_weight` is "balanced" or a dict, or a list of those for several targets, which each get their own
@@ -34,35 +34,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ['ripe']
     """
 
-    classifying: ClassVar[Literal[True]] = True
-    _classes: list[Array]
+    class_weight: Any = None
 
-    def __init__(
-        self,
-        *,
-        effort: float = 1.0,
-        hidden: Sequence[int] | None = None,
-        epochs: int | None = None,
-        activation: ActivationLike = "silu",
-        trainer: Trainer | str | None = None,
-        class_weight: Any = None,
-        guess_missing: bool = True,
-        threads: int = 1,
-        progress: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            effort=effort,
-            hidden=hidden,
-            epochs=epochs,
-            activation=activation,
-            trainer=trainer,
-            guess_missing=guess_missing,
-            threads=threads,
-            progress=progress,
-            random_state=random_state,
-        )
-        self.class_weight = class_weight
+    classifying: ClassVar[Literal[True]] = True
+    _classes: list[Array] = field(init=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -74,23 +49,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The sorted labels, or a list of them for several targets."""
         return self._classes[0] if len(self._classes) == 1 else self._classes
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        time: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-    ) -> Self:
-        """Learn the labels y from X. The other arguments are as in `Regressor`."""
-        with self._all_or_nothing():
-            return self._fit(X, y, sample_weight, groups, time, X_val, y_val)
-
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """As in `Regressor`. The first call fixes the classes: name them all if its rows may lack some."""
+        """Learn from more rows, as `Regressor` does. The first call fixes the classes: name any that it lacks."""
         with self._all_or_nothing():
             are_first = not self.__sklearn_is_fitted__()
             y, weights = self._read_targets(y, sample_weight, are_first=are_first)
@@ -104,10 +64,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Any:
         """(rows, classes), in the order of `classes_`; or a list of those for several targets."""
-        chances = [p / p.sum(axis=1, keepdims=True) for p in self._outputs(*read_new(self, X))]
-        chances = [
-            p if len(c) > 1 else np.ones((len(p), 1)) for p, c in zip(chances, self._classes, strict=True)
-        ]
+        pairs = zip(self._outputs(*read_new(self, X)), self._classes, strict=True)
+        chances = [p / p.sum(axis=1, keepdims=True) if len(c) > 1 else np.ones((len(p), 1)) for p, c in pairs]
         return chances[0] if len(chances) == 1 else chances
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -156,17 +114,16 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         pairs = zip(self._outputs(table, rows), self._classes, strict=True)
         return np.column_stack([classes[p[:, : len(classes)].argmax(axis=1)] for p, classes in pairs])
 
-    def _training_targets(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
+    def _training_sets(self, batch: Batch) -> list[Batch]:
+        y, training_sets = batch.y, []
         asked = self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * y.shape[1]
         if len(asked) != y.shape[1]:
             raise InputError(f"class_weight lists {len(asked)} entries, but y has {y.shape[1]} columns.")
-        training_targets = []
         for labels, classes, class_weight in zip(y.T, self._classes, asked, strict=True):
             targets = encode("y", labels, classes, max(len(classes), 2))
-            training_targets.append(
-                (targets, _weighted(weights, targets.argmax(axis=1), classes, class_weight))
-            )
-        return training_targets
+            weights = _weighted(batch.weights, targets.argmax(axis=1), classes, class_weight)
+            training_sets.append(batch._replace(y=targets, weights=weights))
+        return training_sets
 
 
 def _weighted(weights: Array, numbers: Array, classes: Array, class_weight: Any) -> Array:

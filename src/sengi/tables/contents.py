@@ -24,48 +24,47 @@ from sengi.network.contents import (
 from sengi.storage.container import Contents
 from sengi.tables.classifier import MAX_CLASSES, Classifier
 from sengi.tables.columns.encoding import Encoding, finite_list
-from sengi.tables.estimator import Estimator
+from sengi.tables.kinds import TableModel, has_names
 from sengi.tables.line import Line
 from sengi.tables.regressor import Regressor
 from sengi.tables.search.ensemble import Ensemble
-from sengi.tables.streams import MOST_STAND_INS, Early
+from sengi.tables.streams import MOST_STAND_INS, Early, Stream
 from sengi.training.history import Epoch
-from sengi.training.plan import TRAINERS, as_trainer
+from sengi.training.plan import TRAINERS
 
-_KINDS = {"Regressor": Regressor, "Classifier": Classifier}
+_KINDS: dict[str, type[TableModel]] = {"Regressor": Regressor, "Classifier": Classifier}
 
 
-def estimator_to_contents(model: Estimator) -> Contents:
+def estimator_to_contents(model: TableModel) -> Contents:
     check_is_fitted(model)
     arrays: dict[str, Array] = {}
     ensembles = [_ensemble_to_json(e, str(number), arrays) for number, e in enumerate(model.ensembles_)]
     if model.encoding_.relations is not None:
         arrays["relations"] = model.encoding_.relations
+    seed, updates, early, _ = model._stream
     document: dict[str, Any] = {
         "kind": "Classifier" if model.classifying else "Regressor",
         "options": _options(model),
         "columns": model.encoding_.to_json(),
-        "named": hasattr(model, "feature_names_in_"),
+        "named": has_names(model),
         "target_names": model.target_names_,
-        "seed": model._seed,
-        "updates": model._updates,
-        "early_rows": early if (early := model._early.total if model._early else 0) < MOST_STAND_INS else 0,
+        "seed": seed,
+        "updates": updates,
+        "early_rows": early.total if early and early.total < MOST_STAND_INS else 0,
         "ensembles": ensembles,
     }
     if isinstance(model, Classifier):
         document["classes"] = [classes_to_json(classes) for classes in model._classes]
-    elif isinstance(model, Regressor):
+    else:
         document["is_vector"], arrays["targets"] = model._is_vector, np.stack(model.target_scale_)
         document["target_marks"], document["line"] = model.target_marks_, None
         if line := model.line_:
-            document["line"], arrays["line"] = (
-                line.columns.tolist(),
-                np.column_stack([line.centres, line.slopes]),
-            )
+            document["line"] = line.columns.tolist()
+            arrays["line"] = np.column_stack([line.centres, line.slopes])
     return Contents({"estimator": document}, arrays)
 
 
-def estimator_from_contents(contents: Contents) -> Estimator:
+def estimator_from_contents(contents: Contents) -> TableModel:
     document, arrays = contents.document["estimator"], contents.arrays
     model = checks.named("kind of model", document["kind"], _KINDS)()
     model.encoding_ = encoding = Encoding.from_json(document["columns"])
@@ -79,16 +78,14 @@ def estimator_from_contents(contents: Contents) -> Estimator:
         raise ValueError("the kind of a column is not plain text")
     if checks.flag("named", document["named"]):
         model.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
-    model._seed, model._updates = (checks.whole(name, document[name], 0) for name in ("seed", "updates"))
-    if lost := checks.whole("early_rows", document["early_rows"], 0, MOST_STAND_INS):
-        model._early = Early(None, lost)
+    seed, updates = (checks.whole(name, document[name], 0) for name in ("seed", "updates"))
+    lost = checks.whole("early_rows", document["early_rows"], 0, MOST_STAND_INS)
+    model._stream = Stream(seed, updates, Early(None, lost) if lost else None)
 
     if isinstance(model, Classifier):
-        sizes = [
-            checks.whole("The number of classes", len(c["values"]), 1, MAX_CLASSES)
-            for c in document["classes"]
-        ]
-        model._classes = [classes_from_json(*pair) for pair in zip(document["classes"], sizes, strict=True)]
+        classes = document["classes"]
+        sizes = [checks.whole("The number of classes", len(c["values"]), 1, MAX_CLASSES) for c in classes]
+        model._classes = [classes_from_json(*pair) for pair in zip(classes, sizes, strict=True)]
         outputs, targets = [max(size, 2) for size in sizes], len(sizes)
     else:
         targets = arrays["targets"].shape[1]
@@ -96,24 +93,21 @@ def estimator_from_contents(contents: Contents) -> Estimator:
         model._is_vector = checks.flag("is_vector", document["is_vector"]) and targets == 1
         marks = zip(document["target_marks"], range(targets), strict=True)
         model.target_marks_ = [finite_list(own) for own, _ in marks]
-        model.line_ = (
-            None if document["line"] is None else _line(document["line"], arrays["line"], encoding, targets)
-        )
+        line = document["line"]
+        model.line_ = None if line is None else _line(line, arrays["line"], encoding, targets)
     checks.whole("The number of targets", targets)
     model.target_names_ = names_from_json(document["target_names"], targets)
     stored = enumerate(zip(document["ensembles"], outputs, strict=True))
-    model.ensembles_ = [
-        _ensemble(data, arrays, str(number), encoding, size) for number, (data, size) in stored
-    ]
+    model.ensembles_ = [_ensemble(data, arrays, str(n), encoding, size) for n, (data, size) in stored]
 
-    layers = [layer for member in model._members() for layer in member.topology.layers]
+    layers = [layer for e in model.ensembles_ for network in e.networks for layer in network.topology.layers]
     if len({layer.activation for layer in layers}) > 2:  # each would be compiled
         raise ValueError("its networks should share one hidden activation and one for their outputs")
     _restore_options(model, document["options"], layers[0].activation)
     return model
 
 
-def _restore_options(model: Estimator, data: dict[str, Any], activation: Activation) -> None:
+def _restore_options(model: TableModel, data: dict[str, Any], activation: Activation) -> None:
     options = {name: data[name] for name in ("effort", "hidden", "epochs")}
     options["guess_missing"] = checks.flag("guess_missing", data["guess_missing"])
     if data["trainer"] is not None:
@@ -129,18 +123,15 @@ def _restore_options(model: Estimator, data: dict[str, Any], activation: Activat
 
 def _line(columns: Any, array: Array, encoding: Encoding, targets: int) -> Line:
     places = [checks.whole("A column of its line", place, 0, len(encoding.used) - 1) for place in columns]
-    if (
-        not places
-        or len(set(places)) < len(places)
-        or any(encoding.used[p].kind == "category" for p in places)
-    ):
+    kinds = {encoding.used[place].kind for place in places}
+    if not places or len(set(places)) < len(places) or "category" in kinds:
         raise ValueError("its line should run through columns of numbers or dates")
     array = checked(array, (len(places), 1 + targets)).astype(np.float64)
     return Line(np.array(places), array[:, 0], array[:, 1:])
 
 
 def _ensemble_to_json(ensemble: Ensemble, number: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    """It adds its arrays to `arrays`."""
+    """The part of the document for an ensemble. Its arrays are added to `arrays`."""
     parts = [network_to_contents(member) for member in ensemble.members]
     arrays[f"{number}.errors"] = ensemble.errors
     arrays |= {f"{number}.{i}.params": part.arrays["network.params"] for i, part in enumerate(parts)}
@@ -181,10 +172,9 @@ def _epoch(number: Any, loss: Any, held_out: Any, rate: Any) -> Epoch:
     return Epoch(checks.whole("An epoch", number), loss, held_out, rate)
 
 
-def _options(model: Estimator) -> dict[str, Any]:
+def _options(model: TableModel) -> dict[str, Any]:
     """What `partial_fit` and a new `fit` go by. A trainer of the user's own is code, and is not kept."""
-    effort, hidden, epochs, _ = model._options()
-    trainer = None if model.trainer is None else as_trainer(model.trainer)
+    effort, hidden, epochs, trainer, *_ = model._options()
     name = type(trainer).__name__.lower()
     options = {
         "effort": effort,
@@ -195,17 +185,15 @@ def _options(model: Estimator) -> dict[str, Any]:
         "trainer": [name, vars(trainer)] if type(TRAINERS.get(name)) is type(trainer) and trainer else None,
         "random_state": int(model.random_state) if isinstance(model.random_state, int | np.integer) else None,
     }
-    return options | (
-        {"class_weight": _weights_to_json(model.class_weight)} if isinstance(model, Classifier) else {}
-    )
+    if model.classifying:
+        options["class_weight"] = _weights_to_json(model.class_weight)
+    return options
 
 
 def _weights_to_json(weights: Any) -> Any:
     if isinstance(weights, dict):
-        return {
-            "labels": [np.asarray(label).item() for label in weights],
-            "weights": [*map(float, weights.values())],
-        }
+        labels = [np.asarray(label).item() for label in weights]
+        return {"labels": labels, "weights": [*map(float, weights.values())]}
     return [*map(_weights_to_json, weights)] if isinstance(weights, list) else weights
 
 

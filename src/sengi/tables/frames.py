@@ -1,6 +1,6 @@
 """The `X` of a call to an estimator, as the cells of its columns."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils import check_array
@@ -13,9 +13,13 @@ from sengi.reading.columns.units import conversion, describe_mismatch
 from sengi.reading.frames import Frame, as_frame, by_name, column_names
 from sengi.tables.columns.codes import DateCode, NumberCode
 from sengi.tables.columns.encoding import MAX_COLUMNS, Column
+from sengi.tables.kinds import has_names
+
+if TYPE_CHECKING:
+    from sengi.tables.estimator import Estimator
 
 
-def read_first(estimator: Any, X: Any) -> tuple[list[Column], list[Array]]:
+def read_first(estimator: "Estimator", X: Any) -> tuple[list[Column], list[Array]]:
     """The columns that `estimator` is being fitted to, with any unit in their text, and their cells."""
     X = _as_table(X, estimator)
     validate_data(estimator, np.empty((0, X.shape[1])), skip_check_array=True)
@@ -24,16 +28,14 @@ def read_first(estimator: Any, X: Any) -> tuple[list[Column], list[Array]]:
     if not 0 < X.shape[1] <= MAX_COLUMNS or not X.shape[0]:
         raise InputError(f"X has shape {X.shape}, but it must have rows, and 1 to {MAX_COLUMNS:,} columns.")
     names = list(given or (f"x{number}" for number in range(X.shape[1])))
-    pairs = list(zip(names, _columns(X), strict=True))
-    table = [cells.plain(*pair) for pair in pairs]
-    units = (
-        cells.unit_of(text) if read.dtype.kind == "f" else ""
-        for (_, text), read in zip(pairs, table, strict=True)
-    )
-    return [Column(name, "unjudged", unit=unit) for name, unit in zip(names, units, strict=True)], table
+    columns, table = [], []
+    for name, values in zip(names, _columns(X), strict=True):
+        table.append(read := cells.plain(name, values))
+        columns.append(Column(name, "unjudged", unit=cells.unit_of(values) if read.dtype.kind == "f" else ""))
+    return columns, table
 
 
-def read_new(estimator: Any, X: Any) -> tuple[list[Array], int]:
+def read_new(estimator: "Estimator", X: Any) -> tuple[list[Array], int]:
     """The cells of the columns that are used, and the number of rows. A frame may lack the other columns."""
     check_is_fitted(estimator)
     X, used = _as_table(X, estimator), estimator.encoding_.used
@@ -41,7 +43,7 @@ def read_new(estimator: Any, X: Any) -> tuple[list[Array], int]:
     return [_as_fitted(column, values) for column, values in zip(used, given, strict=True)], X.shape[0]
 
 
-def read_every(estimator: Any, X: Any) -> list[Array]:
+def read_every(estimator: "Estimator", X: Any) -> list[Array]:
     """The cells of all the columns, since one that is left out may prove useful with more rows."""
     names = [column.name for column in estimator.columns_]
     given = _matched(estimator, _as_table(X, estimator), names)
@@ -68,11 +70,8 @@ def in_fitted_unit(column: Column, unit: str, values: Array, source: str) -> Arr
 
 def _ends(code: NumberCode) -> tuple[float, float]:
     """The lowest and highest values in fitting, as far as the code shows them."""
-    return (
-        (code.knots[0], code.knots[-1])
-        if code.knots
-        else (code.centre - code.scale, code.centre + code.scale)
-    )
+    values = code.knots or [code.centre - code.scale, code.centre + code.scale]
+    return values[0], values[-1]
 
 
 def _as_fitted(column: Column, given: Any) -> Array:
@@ -84,9 +83,9 @@ def _as_fitted(column: Column, given: Any) -> Array:
     return in_fitted_unit(column, unit, values, "X") if unit else values
 
 
-def _matched(estimator: Any, X: Any, names: list[str]) -> list[Any]:
-    """By name if both sides have names, and else by position."""
-    if hasattr(estimator, "feature_names_in_") and column_names(X):
+def _matched(estimator: "Estimator", X: Any, names: list[str]) -> list[Any]:
+    """The columns of X that have these names: by name if both sides have any, and else by position."""
+    if has_names(estimator) and column_names(X):
         return _columns(by_name("X", X, names)) if names else []
     if X.shape[1] != estimator.n_features_in_:
         raise InputError(
@@ -97,7 +96,7 @@ def _matched(estimator: Any, X: Any, names: list[str]) -> list[Any]:
     return [given[name] for name in names]
 
 
-def _as_table(X: Any, estimator: Any) -> Any:
+def _as_table(X: Any, estimator: "Estimator") -> Any:
     if (frame := as_frame(X)) is not None:
         return frame
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":

@@ -16,6 +16,6 @@ def is_estimator(model: object) -> TypeGuard[TableModel]:
     return module is not None and isinstance(model, module.Estimator)
 
 
-def has_names(model: TableModel) -> bool:
+def has_names(model: object) -> bool:
     """Whether it was fitted to named columns. In scikit-learn's convention, the attribute is else absent."""
     return "feature_names_in_" in vars(model)

@@ -62,15 +62,13 @@ def find_line(
     places, (centres, scales) = np.array(list(codes)), np.array([code[:2] for code in codes.values()]).T
     with np.errstate(over="ignore"):
         x = np.nan_to_num((np.column_stack([as_number(table[place]) for place in places]) - centres) / scales)
-    inputs = encoding.encode(table, len(rows), fine=False)
+    x, inputs = x.clip(-1e15, 1e15), encoding.encode(table, len(rows), fine=False)
     others = np.delete(inputs, encoding.groups()[: inputs.shape[1]].searchsorted(places), axis=1)
 
     slopes = np.zeros((len(places), y.shape[1]))
     for target, values in enumerate(y.T):
         known = ~np.isnan(values)
-        slopes[:, target] = _plain_slopes(
-            x[known].clip(-1e15, 1e15), others[known], values[known], weights[known]
-        )
+        slopes[:, target] = _plain_slopes(x[known], others[known], values[known], weights[known])
     kept = slopes.any(axis=1)
     return Line(places[kept], centres[kept], (slopes / scales[:, None])[kept]) if kept.any() else None
 
@@ -92,14 +90,14 @@ def _plain_slopes(x: Array, others: Array, y: Array, weights: Array) -> Array:
     straight = []
     for column in range(x.shape[1]):
         own = list(range(edges[column], edges[column + 1]))
-        if len(own) and fit.loss_without(own) <= max(
-            _BENT * len(own) * fit.noise, _SLIGHT * fit.explained([column, *own])
-        ):
+        harmless = max(_BENT * len(own) * fit.noise, _SLIGHT * fit.explained([column, *own]))
+        if own and fit.loss_without(own) <= harmless:
             fit.drop(own)
             straight.append(column)
-    while straight and fit.loss_without([weakest := min(straight, key=lambda j: fit.loss_without([j]))]) < (
-        _PLAIN**2 * fit.noise
-    ):
+    while straight:
+        weakest = min(straight, key=lambda column: fit.loss_without([column]))
+        if not fit.loss_without([weakest]) < _PLAIN**2 * fit.noise:
+            break
         fit.drop([weakest], unless_above=_BENT * fit.noise)
         straight.remove(weakest)
 

@@ -13,22 +13,20 @@ from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.network.scaling import Scale, standardise
 from sengi.reading.columns.marks import find_marks, without_marks
+from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.screening import ENOUGH_ROWS
-from sengi.tables.estimator import Estimator
 from sengi.tables.frames import read_new
 from sengi.tables.line import Line, find_line
-from sengi.tables.search.ensemble import RecipeSearch
-from sengi.tables.targets import read_targets, read_weights
+from sengi.tables.updating import StreamingEstimator
 
 _CLEARLY = 0.8  # of an error. A line stays unless networks do so much better without it.
-_LEAST_SCALE = (
-    0.05  # of a target's deviation. What a line leaves may be less, but later rows may stray from it.
-)
+_CONSTANT_SCALE = 1e-12  # of a constant target: so small that the networks cannot disturb it
+_LEAST_SCALE = 0.05  # of a target's deviation. A line may leave less, but later rows may stray from it.
 
 
-class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
     """Predicts one or several numbers from a table of numbers, text, booleans and dates, with gaps.
 
     >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
@@ -42,28 +40,11 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     target_scale_: Scale  # of what the line leaves
     target_marks_: list[list[float]]
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        time: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-    ) -> Self:
-        """Learn y from X. With several targets, a row may lack some of them.
-
-        The search holds rows out: whole `groups`, the latest in `time`, or else `X_val` and `y_val`, which
-        are never trained on. `groups` and `time` are a value for each row, or the name of a column of X.
-        """
-        with self._all_or_nothing():
-            return self._fit(X, y, sample_weight, groups, time, X_val, y_val)
-
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """The first call is a whole `fit`, and each later one is a pass over its rows. If the first has under
-        100 rows, the call that brings the total to 100 fits afresh to them all, and fixes the encoding."""
+        """Learn from more rows. The first call is a whole `fit`, and each later one is a pass over its rows.
+
+        If the first has under 100, the call that brings the total to 100 fits afresh, and fixes the encoding.
+        """
         with self._all_or_nothing():
             are_first = not self.__sklearn_is_fitted__()
             return self._partial_fit(X, *self._read_targets(y, sample_weight, are_first=are_first))
@@ -84,19 +65,18 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as the mean over the targets. Each leaves out the rows where it is missing."""
         predicted = self._answers(*read_new(self, X))
-        y = self._later_targets(y)
+        y = self._without_marks(read_targets(self._in_order(y), self, np.float64)[0])
         weights = read_weights(sample_weight, len(y))
         if len(y) != len(predicted) or not (known := ~np.isnan(y)).any():
             raise InputError(
                 f"X has {len(predicted):,} rows, and y has {len(y):,}. They must pair up, with some target."
             )
         columns = zip(y.T, predicted.T, known.T, strict=True)
-        return float(
-            np.mean([r2_score(t[k], p[k], sample_weight=weights[k]) for t, p, k in columns if k.any()])
-        )
+        scores = [r2_score(t[k], p[k], sample_weight=weights[k]) for t, p, k in columns if k.any()]
+        return float(np.mean(scores))
 
     def _read_targets(self, y: Any, weights: Any, *, are_first: bool) -> tuple[Array, Array]:
-        """A row whose only targets are marks such as -999 gets no weight."""
+        """The targets and the weights. A row whose only targets are marks such as -999 gets no weight."""
         array, is_vector, names = read_targets(y if are_first else self._in_order(y), self, np.float64)
         if (bad := np.isinf(array).any(axis=1) | np.isnan(array).all(axis=1)).any():
             raise InputError(
@@ -108,9 +88,6 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             self.target_marks_ = [find_marks(y) if self.guess_missing else [] for y in array[weights > 0].T]
         array = self._without_marks(array)
         return array, weights * ~np.isnan(array).all(axis=1)
-
-    def _later_targets(self, y: Any) -> Array:
-        return self._without_marks(read_targets(self._in_order(y), self, np.float64)[0])
 
     def _without_marks(self, y: Array) -> Array:
         if y.shape[1] != len(self.target_marks_):
@@ -124,48 +101,37 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _numbered(self, y: Array) -> Targets:
         return Targets(y, are_classes=False)
 
-    def _learn_targets(
-        self,
-        batch: Batch,
-        every: Batch,
-        copies: Array,
-        search: Callable[[Batch], RecipeSearch],
-        more_to_come: bool,
-    ) -> None:
-        """A target that is known to be constant gets so small a scale that the networks cannot disturb it."""
+    def _learn_targets(self, batch: Batch, copies: Array, glance: Callable[[], float], is_all: bool) -> None:
+        """Learn their scale, and a line unless the networks do clearly better without it."""
         table, y, weights, *_ = batch
         (offset, scale), constant = standardise([y], weights)
-        whole = Scale(offset, np.where(constant & (not more_to_come), 1e-12 * scale, scale))
+        whole = Scale(offset, np.where(constant & is_all, _CONSTANT_SCALE * scale, scale))
         line = find_line(self.encoding_, table, y, weights, np.unique(copies, return_index=True)[1])
         self.line_, self.target_scale_ = None, whole
         if line is None:
             return
 
-        def glance(line: Line | None, scale: Scale) -> float:
+        def error_with(line: Line | None, scale: Scale) -> float:
             self.line_, self.target_scale_ = line, scale
-            (data,) = self._training_targets(every.table, every.y, every.weights)
-            error = search(Batch(every.table, *data)).glance()
-            return (error or 0) * np.mean((scale.scale / whole.scale) ** 2)
+            return glance() * np.mean((scale.scale / whole.scale) ** 2)
 
         (offset, left), _ = standardise([y - line(table)], weights)
-        rest = Scale(
-            offset, whole.scale if more_to_come else np.clip(left, _LEAST_SCALE * whole.scale, whole.scale)
-        )
-        with_line = glance(line, rest)
+        rest = Scale(offset, left.clip(_LEAST_SCALE * whole.scale, whole.scale) if is_all else whole.scale)
+        with_line = error_with(line, rest)
         is_all_there_is = with_line > _CLEARLY * np.sum((left / scale)[~constant] ** 2)
-        if is_all_there_is or glance(None, whole) >= _CLEARLY * with_line:
+        if is_all_there_is or error_with(None, whole) >= _CLEARLY * with_line:
             self.line_, self.target_scale_ = line, rest
 
-    def _training_targets(self, table: list[Array], y: Array, weights: Array) -> list[tuple[Array, Array]]:
+    def _training_sets(self, batch: Batch) -> list[Batch]:
         offset, scale = self.target_scale_
-        return [((y - offset - (self.line_(table) if self.line_ else 0)) / scale, weights)]
+        return [batch._replace(y=(batch.y - offset - (self.line_(batch.table) if self.line_ else 0)) / scale)]
 
     def _answers(self, table: list[Array], rows: int) -> Array:
         (outputs,), (offset, scale) = self._outputs(table, rows), self.target_scale_
         return outputs * scale + offset + (self.line_(table) if self.line_ else 0)
 
     def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
-        """Stand-ins have no noise, so the errors for intervals are those that true rows met when they came."""
+        """Fit afresh, but keep for intervals the errors that true rows met, since stand-ins have no noise."""
         earlier = self.ensembles_[0].errors * self.target_scale_.scale
         errors = np.concatenate([earlier, self._answers_to_all(latest.table) - latest.y])[-ENOUGH_ROWS:]
         super()._restart_with_stand_ins(latest, every)
@@ -175,9 +141,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return values[:, 0] if self._is_vector else values
 
     def _remarks(self) -> list[str]:
-        names = [
-            repr(self.encoding_.used[place].name) for place in (self.line_.columns if self.line_ else ())
-        ]
+        used = self.encoding_.used
+        names = [repr(used[place].name) for place in self.line_.columns] if self.line_ else []
         marks = sorted({mark for marks in self.target_marks_ for mark in marks})
         return [
             *[f"Predictions follow a straight line in {', '.join(names)}."] * bool(names),

@@ -8,8 +8,9 @@ import numpy as np
 from sengi.checks import Array
 from sengi.tables.batch import Batch
 from sengi.tables.columns.codes import CategoryCode, DateCode, NumberCode, as_number
-from sengi.tables.columns.encoding import Column
+from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.columns.screening import ENOUGH_ROWS
+from sengi.tables.search.copies import fingerprints
 
 MOST_STAND_INS = 3 * ENOUGH_ROWS  # a model that has seen more keeps its encoding, however often it was saved
 _STAND_IN_WEIGHT = 0.5  # beside a true row's 1
@@ -56,23 +57,30 @@ def _drawn(column: Column, cells: Array, rows: int, random: np.random.Generator)
 
 
 def _drawn_numbers(code: NumberCode, cells: Array, rows: int, random: np.random.Generator) -> Array:
-    """A code with no knots has met one or two values, and says nothing more of their spread."""
+    """Numbers spread as the knots are. A code with none has met one or two values, and says nothing more."""
     if not code.knots:
         return random.choice(np.append(cells, code.centre), rows)
     return np.interp(random.uniform(0, len(code.knots) - 1, rows), range(len(code.knots)), code.knots)
 
 
-class Sketch(NamedTuple):
-    """The least hashes of the rows that a model has trained on.
+class Stream(NamedTuple):
+    """Where a model stands between calls. Its `sketch` is the least hashes of the rows that it has trained on.
 
     Below the greatest of them it holds every one, so a row whose hash is less and absent is surely new.
     """
 
-    hashes: Array = np.zeros(0, np.uint64)
+    seed: int
+    updates: int = 0
+    early: Early | None = None
+    sketch: Array = np.zeros(0, np.uint64)
 
     def surely_new(self, hashes: Array) -> Array:
-        is_covered = hashes <= self.hashes[-1] if len(self.hashes) == _SKETCH else True
-        return is_covered & ~np.isin(hashes, self.hashes)
+        is_covered = hashes <= self.sketch[-1] if len(self.sketch) == _SKETCH else True
+        return is_covered & ~np.isin(hashes, self.sketch)
 
-    def with_rows(self, hashes: Array) -> "Sketch":
-        return Sketch(np.union1d(self.hashes, hashes)[:_SKETCH])
+    def having_met(self, hashes: Array) -> "Stream":
+        return self._replace(sketch=np.union1d(self.sketch, hashes)[:_SKETCH])
+
+
+def row_hashes(encoding: Encoding, table: list[Array], rows: int) -> Array:
+    return np.concatenate([fingerprints(inputs) for _, inputs in encoding.in_chunks(table, rows, fine=False)])

@@ -1,45 +1,99 @@
-"""One more pass of a fitted ensemble over new rows."""
+"""`partial_fit`: fresh fits while a stream is young, and then one pass over each batch of rows."""
+
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 
 from sengi.checks import Array
-from sengi.network.network import Network
+from sengi.tables.arguments import check_rows
+from sengi.tables.batch import Batch
+from sengi.tables.columns.screening import ENOUGH_ROWS
+from sengi.tables.estimator import Estimator
+from sengi.tables.frames import read_every, read_first, read_new
 from sengi.tables.search.ensemble import MOST_ERRORS, Ensemble
+from sengi.tables.search.members import BETA2
+from sengi.tables.streams import Early, row_hashes, stand_ins
 from sengi.training.fit import fit
-from sengi.training.trainers.first_order import Adam, Trainer
+from sengi.training.trainers.first_order import Adam
+
+_RATE = 2e-3  # of a pass: well below that of a fit, so that it keeps what was learned
+_FULL_ROWS, _FULL_ERROR = 32, 0.5  # that earn the whole rate
 
 
-def updated(
-    ensemble: Ensemble,
-    inputs: Array,
-    targets: Array,
-    weights: Array,
-    is_new: Array,
-    *,
-    trainer: Trainer | None,
-    loss: str,
-    seed: int,
-) -> Ensemble:
-    """A copy after the pass. Its errors before it, on the rows that are new to it, join the held-out ones."""
-    errors = ensemble.predict(inputs) - targets
-    trainer = trainer or _gentle_adam(errors[weights > 0])
+class StreamingEstimator(Estimator):
+    """An estimator that can go on with more rows."""
 
-    def trained(member: Network, seed: int) -> Network:
-        own = inputs[:, : member.topology.inputs]
-        result = fit(member, own, targets, trainer, epochs=1, loss=loss, row_weights=weights, seed=seed)
-        if result.reason == "interrupted":
-            raise KeyboardInterrupt
-        return member
+    def _partial_fit(self, X: Any, y: Array, weights: Array) -> Self:
+        if not self.__sklearn_is_fitted__():
+            columns, table = read_first(self, X)
+            check_rows(len(table[0]), y)
+            batch = Batch(table, y, weights)
+            self._search(columns, batch, more_to_come=True)
+            if len(y) < ENOUGH_ROWS:
+                self._stream = self._stream._replace(early=Early(deepcopy(batch)))
+            return self
+        table, rows = read_new(self, X)
+        check_rows(rows, y)
+        training_sets, early = self._training_sets(Batch(table, y, weights)), self._stream.early
+        if not (early and self._restarts(early, Batch(read_every(self, X), y, weights))) and weights.any():
+            self._pass_over(table, training_sets)
+        return self
 
-    return ensemble._replace(
-        members=[trained(member.copy(), seed + number) for number, member in enumerate(ensemble.members)],
-        errors=np.concatenate([ensemble.errors, errors[is_new & (weights > 0)]])[-MOST_ERRORS:],
-    )
+    def _restarts(self, early: Early, batch: Batch) -> bool:
+        """Keep these early rows, and fit afresh if that is due. The first few gave poor scales and few labels."""
+        later = early.with_rows(batch)
+        assert later.rows is not None
+        if len(later.rows.y) >= max(ENOUGH_ROWS, later.lost):
+            self._search(self.columns_, later.rows, more_to_come=True)
+            return True
+        if is_due := later.lost > 0 and (later.stand_ins is None or early.total < ENOUGH_ROWS <= later.total):
+            seed = self._stream.seed + early.total
+            made = later.stand_ins or stand_ins(self.columns_, batch, later.lost, self._answers_to_all, seed)
+            self._restart_with_stand_ins(batch, later.rows.joined(made))
+            later = later._replace(stand_ins=made)
+        self._stream = self._stream._replace(early=later)
+        return is_due
+
+    def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
+        self._search(self.columns_, every, more_to_come=True)
+
+    def _answers_to_all(self, table: list[Array]) -> Array:
+        return self._answers(self.encoding_.read(table), len(table[0]))
+
+    def _pass_over(self, table: list[Array], training_sets: list[Batch]) -> None:
+        encoding, stream, rows = self.encoding_, self._stream, len(training_sets[0].y)
+        inputs, hashes = encoding.encode(table, rows, fine=True), row_hashes(encoding, table, rows)
+        is_new, ensembles = stream.surely_new(hashes) & ~encoding.strangers(table, rows), []
+        for ensemble, data in zip(self.ensembles_, training_sets, strict=True):
+            seed = stream.seed + stream.updates * len(ensemble.members)
+            if fallback := ensemble.fallback:  # no row is surely new to it, since it may have met their kin
+                anonymous = encoding.encode(encoding.anonymous(table), rows, fine=True)
+                fallback = self._updated(fallback, anonymous, data, np.zeros(rows, bool), seed)
+            ensembles.append(self._updated(ensemble, inputs, data, is_new, seed)._replace(fallback=fallback))
+        self.ensembles_ = ensembles
+        self._stream = stream.having_met(hashes)._replace(updates=stream.updates + 1)
+
+    def _updated(self, ensemble: Ensemble, inputs: Array, data: Batch, is_new: Array, seed: int) -> Ensemble:
+        """A copy after the pass. Its errors before it, on the rows that are new to it, join the held-out ones."""
+        y, weights = data.y, data.weights
+        errors, counts = ensemble.predict(inputs) - y, weights > 0
+        trainer = self._options().trainer or gentle_adam(errors[counts])
+        members, loss = [m.copy() for m in ensemble.members], "cross_entropy" if self.classifying else "mse"
+        for own_seed, member in enumerate(members, seed):
+            X = inputs[:, : member.topology.inputs]
+            result = fit(member, X, y, trainer, epochs=1, loss=loss, row_weights=weights, seed=own_seed)
+            if result.reason == "interrupted":
+                raise KeyboardInterrupt
+        errors = np.concatenate([ensemble.errors, errors[is_new & counts]])
+        return ensemble._replace(members=members, errors=errors[-MOST_ERRORS:])
 
 
-def _gentle_adam(errors: Array) -> Adam:
-    """A new Adam moves every weight by its full rate, however small the gradient. So the rate shrinks with the
-    rows and with their errors, or else a few more rows would spoil a precise model."""
+def gentle_adam(errors: Array) -> Adam:
+    """Adam at a rate that shrinks with the rows and with their errors.
+
+    A new Adam moves every weight by its full rate, however small the gradient, which would spoil a precise model.
+    """
     size = np.sqrt(np.nansum(errors**2) / max(len(errors), 1))
-    rate = 2e-3 * min(1, len(errors) / 32) ** 0.5 * min(1, 2 * size)
-    return Adam(max(rate, 1e-12), beta2=0.95)
+    rate = _RATE * min(1, len(errors) / _FULL_ROWS) ** 0.5 * min(1, size / _FULL_ERROR)
+    return Adam(max(rate, 1e-12), beta2=BETA2)

@@ -9,6 +9,9 @@ from sengi.checks import Array
 from sengi.reading.columns.labels import fold
 
 MOST_CATEGORIES = 200  # that get an input each; rarer ones count as unseen
+_DEVIATIONS_PER_SPREAD = 0.75  # of a normal distribution, where the spread is that between the quartiles
+_PERIODS = 1.0, 7.0, 365.2425  # days
+_LEAST_PHASE = 1e-3  # of a period; times that differ less within it, as midnights do, say nothing of it
 
 
 def bent(z: Any) -> Any:
@@ -40,12 +43,12 @@ class NumberCode(NamedTuple):
         lower, centre, upper = _quantiles(known, 4)[1:4].tolist()
         # The quartiles ignore outliers, but in a column that is mostly one value they lie together.
         others = abs(known[known != centre] - centre)
-        scale = 0.75 * (upper - lower) or (float(np.median(others)) if len(others) else abs(centre) or 1.0)
+        usual = float(np.median(others)) if len(others) else abs(centre) or 1.0
+        scale = _DEVIATIONS_PER_SPREAD * (upper - lower) or usual
         # No one value may take up more than a bin.
         distinct, counts = np.unique(known, return_counts=True)
-        knots = np.unique(
-            _quantiles(np.repeat(distinct, counts.clip(max=1 + len(known) // (4 * max(bins, 1)))), bins)
-        ).tolist()
+        capped = np.repeat(distinct, counts.clip(max=1 + len(known) // (4 * max(bins, 1))))
+        knots = np.unique(_quantiles(capped, bins)).tolist()
         return cls(centre, scale, knots if len(knots) > 2 else [], len(known) < len(values))
 
     @property
@@ -79,9 +82,8 @@ class CategoryCode(NamedTuple):
         counts: dict[str | None, int] = dict(labelled.items())
         if gaps := rows - sum(labelled.values()):
             counts[None] = gaps
-        labels = sorted(counts, key=lambda label: (-counts[label], fold(label or ""), label))[
-            :MOST_CATEGORIES
-        ]
+        ranked = sorted(counts, key=lambda label: (-counts[label], fold(label or ""), label))
+        labels = ranked[:MOST_CATEGORIES]
         return cls(labels, [counts[label] / rows for label in labels])
 
     @property
@@ -97,9 +99,8 @@ class CategoryCode(NamedTuple):
         return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
     def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        plain[:] = np.vstack([np.eye(len(self.labels)) - self.shares, np.zeros(len(self.labels))])[
-            self.numbers(values)
-        ]
+        by_label = np.vstack([np.eye(len(self.labels)) - self.shares, np.zeros(len(self.labels))])
+        plain[:] = by_label[self.numbers(values)]
 
 
 class DateCode(NamedTuple):
@@ -115,11 +116,8 @@ class DateCode(NamedTuple):
     def learn(cls, values: Array, bins: int) -> "DateCode":
         times = as_number(values)
         known = times[~np.isnan(times)]
-        periods = [
-            p
-            for p in (1.0, 7.0, 365.2425)
-            if len(known) and np.ptp(known) > p and np.ptp(known % p) > 1e-3 * p
-        ]
+        spanned = [period for period in _PERIODS if len(known) and np.ptp(known) > period]
+        periods = [period for period in spanned if np.ptp(known % period) > _LEAST_PHASE * period]
         return cls(NumberCode.learn(times, bins), periods)
 
     @property

@@ -1,6 +1,6 @@
 """From a table's columns to a network's inputs: the code of each, and the inputs that they fill."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,8 @@ from sengi.tables.columns.codes import MOST_CATEGORIES, CategoryCode, DateCode, 
 from sengi.tables.columns.whitening import infer_gaps
 
 MAX_COLUMNS = 10_000
-_CHUNK = 2**19  # encoded cells
+_CHUNK, _FEWEST_CHUNK_ROWS = 2**19, 1024  # encoded cells that stay in the cache; rows that repay a call
+_LONGEST_LIST = 1000  # of numbers in a stored code, which is far more than fitting makes
 
 Code: TypeAlias = NumberCode | CategoryCode | DateCode
 
@@ -34,12 +35,8 @@ class Column(NamedTuple):
                 return f"left out: {self.kind}"
             case CategoryCode(labels):
                 rest = ", and rarer ones as their average" * (len(labels) == MOST_CATEGORIES)
-                return (
-                    f"{'identifier' if self.identifies else 'category'}, "
-                    f"{count(len(labels) - (None in labels), 'label')}{rest}"
-                    + ", some missing"
-                    * (None in labels)
-                )
+                kind, gaps = "identifier" if self.identifies else "category", None in labels
+                return f"{kind}, {count(len(labels) - gaps, 'label')}{rest}{', some missing' * gaps}"
             case NumberCode() if self.marks_found:
                 return f"number, with {' and '.join(f'{mark:g}' for mark in self.marks_found)} as missing"
             case NumberCode(flags_missing=True) | DateCode(days=NumberCode(flags_missing=True)):
@@ -57,9 +54,8 @@ class Column(NamedTuple):
         if not isinstance(self.code, NumberCode):
             return self
         code = self.code._replace(marks=tuple(sorted({*self.code.marks, *marks})))
-        return self._replace(
-            code=code, marks_found=tuple(sorted({*self.marks_found, *(marks if found else ())}))
-        )
+        met = {*self.marks_found, *(marks if found else ())}
+        return self._replace(code=code, marks_found=tuple(sorted(met)))
 
 
 class Encoding(NamedTuple):
@@ -70,22 +66,6 @@ class Encoding(NamedTuple):
 
     columns: list[Column]
     relations: Array | None = None
-
-    def within(
-        self,
-        names: Sequence[str],
-        units: Mapping[str, str],
-        marks: Mapping[str, list[float]],
-        decimal_comma: bool,
-    ) -> "Encoding":
-        """The same inputs, from a file that has other columns between these."""
-        known = {
-            c.name: c._replace(unit=units.get(c.name, ""), decimal_comma=decimal_comma).with_marks(
-                marks.get(c.name, ())
-            )
-            for c in self.columns
-        }
-        return self._replace(columns=[known.get(name) or Column(name, "ignored") for name in names])
 
     @property
     def used(self) -> list[Column]:
@@ -121,7 +101,7 @@ class Encoding(NamedTuple):
         return self.relations is not None and isinstance(code, NumberCode) and not code.flags_missing
 
     def width(self, *, fine: bool) -> int:
-        """A network needs one input at least, even if it is always zero."""
+        """The number of inputs. A network needs one at least, even if it is always zero."""
         return max(1, sum(sum(column.code.widths[: 1 + fine]) for column in self.columns if column.code))
 
     def groups(self) -> Array:
@@ -145,12 +125,11 @@ class Encoding(NamedTuple):
 
     def _gaps(self, table: Sequence[Array], rows: int) -> Array:
         """For each plain input, the rows in which it is to be inferred."""
-        gaps, place = np.zeros((rows, self.width(fine=False)), bool), 0
-        for column, values in zip(self.used, table, strict=True):
-            assert column.code is not None
+        gaps = np.zeros((rows, self.width(fine=False)), bool)
+        firsts = self.groups()[: gaps.shape[1]].searchsorted(range(len(table)))
+        for column, values, first in zip(self.used, table, firsts, strict=True):
             if self.is_inferred(column.code):
-                gaps[:, place] = np.isnan(values)
-            place += column.code.widths[0]
+                gaps[:, first] = np.isnan(values)
         return gaps
 
     def in_chunks(self, table: Sequence[Array], rows: int, *, fine: bool) -> Iterator[tuple[slice, Array]]:
@@ -159,11 +138,11 @@ class Encoding(NamedTuple):
             yield chunk, self.encode([values[chunk] for values in table], chunk.stop - chunk.start, fine=fine)
 
     def _chunks(self, rows: int) -> list[slice]:
-        step = max(1024, _CHUNK // self.width(fine=True))
+        step = max(_FEWEST_CHUNK_ROWS, _CHUNK // self.width(fine=True))
         return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
 
     def to_json(self) -> list[Any]:
-        """A column's fields are left out where they have their defaults."""
+        """An entry for each column, without the fields that have their defaults."""
         return [
             {field: value for field, value in column._asdict().items() if value or field == "name"}
             | {"code": column.code and _code_to_json(column.code)}
@@ -195,11 +174,8 @@ def _code_to_json(code: Code) -> dict[str, Any]:
 
 def finite_list(values: Any, *, positive: bool = False) -> list[float]:
     array = np.array(values, float)
-    if (
-        array.ndim != 1
-        or len(array) > 1000
-        or not (np.isfinite(array) & (array > 0 if positive else True)).all()
-    ):
+    are_right = np.isfinite(array) & (array > 0 if positive else True)
+    if array.ndim != 1 or len(array) > _LONGEST_LIST or not are_right.all():
         raise ValueError("it holds a list of numbers that cannot be right")
     return array.tolist()
 
@@ -212,11 +188,10 @@ def _read_number(data: dict[str, Any]) -> NumberCode:
 
 
 def _read_category(data: dict[str, Any]) -> CategoryCode:
-    pairs = zip(data["labels"], finite_list(data["shares"], positive=True), strict=True)
-    labels, shares = zip(
-        *((None if label is None else str(label), share) for label, share in pairs), strict=True
-    )
-    return CategoryCode(list(labels), list(shares))
+    labels = [None if label is None else str(label) for label in data["labels"]]
+    if not 0 < len(labels) == len(shares := finite_list(data["shares"], positive=True)):
+        raise ValueError("a category should have labels, and a share for each")
+    return CategoryCode(labels, shares)
 
 
 _READERS: dict[str, Callable[[Any], Code]] = {

@@ -11,6 +11,10 @@ from sengi.reading.columns.labels import fold
 MANY_GROUPS = 20  # with fewer, rows share a category, and new rows will share it too
 _LARGEST_GROUP = 0.2  # of the rows
 _FEWEST_REPEATS = 0.05  # of the rows; fewer are slips in a column that names each row
+_SPREAD = 1.5  # times the rows: a counter spans no more, even where some rows were dropped
+_NARROW = 4  # columns; among so few, an unnamed run of whole numbers may well be the input
+_LATEST_START = 10  # of an unnamed counter, whose first rows may have been dropped
+_GLANCE = 100  # cells, which show whether a column holds hashes
 
 _NAMES_ROWS = re.compile(r"(?i:(^|[\W_])(id|key|serial)\.?$|^unnamed|^__index_level_|^rownames$)|[a-z]I[Dd]$")
 _COUNTS_ROWS = re.compile(r"(?i)(^|[\W_])(index|idx|no|nr|number|row)\.?$")
@@ -55,6 +59,11 @@ def folded(values: Array) -> Array:
     return np.array([folds[cell] for cell in values.tolist()], object)
 
 
+def are_labels(values: Array) -> bool:
+    """Whether the cells are text or whole numbers."""
+    return values.dtype == object or (values.dtype.kind == "f" and not (values % 1 > 0).any())
+
+
 def find_identifier(names: Sequence[str], table: Sequence[Array], left_out: Sequence[bool]) -> str | None:
     """The column that says whose each row is, as a patient's number does. Of several, the coarsest.
 
@@ -65,9 +74,8 @@ def find_identifier(names: Sequence[str], table: Sequence[Array], left_out: Sequ
         if is_left_out or _is_written_as_identifier(name, values):
             known = values[values.astype(bool) if values.dtype == object else values == values]
             counts = np.bincount(group_numbers(folded(known)), minlength=1)
-            if MANY_GROUPS <= len(counts) <= (1 - _FEWEST_REPEATS) * len(known) and (
-                counts.max() <= _LARGEST_GROUP * len(values) and 2 * len(known) > len(values)
-            ):
+            repeats = MANY_GROUPS <= len(counts) <= (1 - _FEWEST_REPEATS) * len(known)
+            if repeats and counts.max() <= _LARGEST_GROUP * len(values) and 2 * len(known) > len(values):
                 sizes[name] = len(counts)
     return min(sizes, key=sizes.__getitem__, default=None)
 
@@ -76,7 +84,7 @@ def names_rows(name: str, known: Array) -> bool:
     """Whether distinct whole numbers are, by their name, labels that no model should read."""
     if _NAMES_ROWS.search(name) and not _TIME.search(name):
         return _are_distinct_and_whole(known)
-    is_spread = np.ptp(known) > 1.5 * len(known)
+    is_spread = np.ptp(known) > _SPREAD * len(known)
     is_label = is_spread and _COUNTS_ROWS.search(name) and not _NAMED_AS_MEASURE.search(name)
     return bool(is_label) and _are_distinct_and_whole(known)
 
@@ -84,9 +92,8 @@ def names_rows(name: str, known: Array) -> bool:
 def counts_rows(name: str, known: Array, columns: int) -> bool:
     """Whether whole numbers count the rows, by their name or because they run up from near 0 in a wide table."""
     is_named = _COUNTS_ROWS.search(name) or _NAMES_ROWS.search(name)
-    if np.ptp(known) > 1.5 * len(known) or not (is_named or (columns > 4 and 0 <= known.min() <= 10)):
-        return False
-    return _are_distinct_and_whole(known)
+    is_likely = is_named or (columns > _NARROW and 0 <= known.min() <= _LATEST_START)
+    return bool(is_likely and np.ptp(known) <= _SPREAD * len(known)) and _are_distinct_and_whole(known)
 
 
 def follows_a_sort(name: str, counter: Array, targets: Array, are_classes: bool) -> bool:
@@ -109,8 +116,8 @@ def follows_a_sort(name: str, counter: Array, targets: Array, are_classes: bool)
 def _is_written_as_identifier(name: str, values: Array) -> bool:
     is_named = bool(_NAMES_GROUPS.search(name)) and not _TIME.search(name)
     if values.dtype == object:
-        return is_named or all(cell and _HASH.fullmatch(cell.lower()) for cell in values[:100])
-    return is_named and values.dtype.kind == "f" and not (values % 1 > 0).any()
+        return is_named or all(cell and _HASH.fullmatch(cell.lower()) for cell in values[:_GLANCE])
+    return is_named and are_labels(values)
 
 
 def _are_distinct_and_whole(known: Array) -> bool:

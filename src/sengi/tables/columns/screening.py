@@ -15,13 +15,18 @@ from sengi.tables.columns import identifiers, spellings
 from sengi.tables.columns.codes import CategoryCode, DateCode, NumberCode
 from sengi.tables.columns.effects import Targets, chance_of_no_effect, side_effects, some_rows, unexplained
 from sengi.tables.columns.encoding import Column, Encoding
+from sengi.tables.columns.identifiers import are_labels, folded, group_numbers
 
 MAX_CELLS = 2_000_000_000  # rows × encoded inputs
 ENOUGH_ROWS = 100  # to learn an encoding that later rows will fit
 _FINE_CELLS, _FINE_INPUTS = 100_000_000, 600  # what fine features may add up to
+_BINS = 4, 32  # of a column's fine features: more with more rows, so that each has rows to learn from
+_WORDY = 3  # spaces in a label, above which it is a sentence
+_FEWEST_LONE = 3  # sentences that occur once, for a column to be free text
+_LABELS_PER_LONE, _ROWS_PER_LONE = 3, 20  # with more, they are remarks among true categories
 _FEWEST_NUMBERED = 20  # rows; fewer may well be distinct whole numbers by chance
-_COUNTER_STRETCHES, _COUNTER_SIGNIFICANCE = 8, 1e-3
-_IDENTIFIER_SIGNIFICANCE = 1e-2
+_COUNTER_STRETCHES, _COUNTER_SIGNIFICANCE = 8, 1e-3  # strict, since a counter is seldom a true input
+_IDENTIFIER_SIGNIFICANCE = 1e-2  # milder, since new identifiers have a fallback
 _COUNTER = "counter"  # the kind of a column until it is judged
 
 
@@ -30,7 +35,6 @@ def learn_encoding(
     table: Sequence[Array],
     targets: Targets,
     groups: Array | None = None,
-    *,
     keep_all: bool = False,
     guess_missing: bool = True,
 ) -> Encoding:
@@ -39,7 +43,8 @@ def learn_encoding(
     A column that matches the user's `groups` is the identifier. With no groups, one is looked for.
     """
     rows = len(table[0])
-    bins = min(int(np.clip(math.sqrt(rows) / 2, 4, 32)), min(_FINE_INPUTS, _FINE_CELLS // rows) // len(table))
+    affordable = min(_FINE_INPUTS, _FINE_CELLS // rows) // len(table)
+    bins = min(int(np.clip(math.sqrt(rows) / 2, *_BINS)), affordable)
     columns = [
         _text_column(name, values)
         if values.dtype == object
@@ -59,7 +64,7 @@ def learn_encoding(
 
 
 def _text_column(name: str, values: Array) -> Column:
-    """With all the spellings of a label taken as the commonest."""
+    """How a column of text is read, with all the spellings of a label taken as the commonest."""
     families = spellings.families(values.tolist())
     counts = Counter({spellings.leader(family): family.total() for family in families})
     is_constant = len(counts) + (counts.total() < len(values)) < 2
@@ -91,16 +96,16 @@ def _number_column(
         if identifiers.counts_rows(name, known, columns):
             return Column(name, _COUNTER)
     column = Column(name, "number", NumberCode.learn(values, bins)).with_marks(marks)
-    return (
-        column.with_marks(usual_marks(known.min()), found=False) if guess_missing and len(known) else column
-    )
+    usual = usual_marks(known.min()) if guess_missing and len(known) else ()
+    return column.with_marks(usual, found=False)
 
 
 def _is_free_text(counts: Counter[str]) -> bool:
-    """Sentences, of which many occur just once. Unlike a count of labels, that holds in any sample of the rows."""
+    """Whether many cells are sentences that occur once. Unlike a count of labels, that holds in any sample."""
     lone = [label for label, number in counts.items() if number == 1]
-    is_wordy = sum(label.count(" ") for label in lone) > 3 * len(lone)
-    return is_wordy and len(lone) >= max(3, len(counts) / 3, counts.total() / 20)
+    is_wordy = sum(label.count(" ") for label in lone) > _WORDY * len(lone)
+    fewest = max(_FEWEST_LONE, len(counts) / _LABELS_PER_LONE, counts.total() / _ROWS_PER_LONE)
+    return is_wordy and len(lone) >= fewest
 
 
 def _identifier(columns: Sequence[Column], table: Sequence[Array], groups: Array | None) -> str | None:
@@ -108,12 +113,11 @@ def _identifier(columns: Sequence[Column], table: Sequence[Array], groups: Array
     if groups is None:
         left_out = [c.kind == "identifier" and v.dtype == object for c, v in zip(columns, table, strict=True)]
         return identifiers.find_identifier(names, table, left_out)
-    groups = identifiers.group_numbers(groups)
+    groups = group_numbers(groups)
     if groups[-1] == len(groups) - 1:  # each row is on its own
         return None
     for name, values in sorted(zip(names, table, strict=True), key=lambda pair: pair[1].dtype != object):
-        is_labels = values.dtype == object or (values.dtype.kind == "f" and not (values % 1 > 0).any())
-        if is_labels and np.array_equal(identifiers.group_numbers(identifiers.folded(values)), groups):
+        if are_labels(values) and np.array_equal(group_numbers(folded(values)), groups):
             return name
     return None
 
@@ -137,11 +141,11 @@ class _Evidence:
         return column
 
     def _as_input(self, identifier: Column, values: Array) -> Column:
-        """An identifier is also a category, if it repeats enough and its rows have something in common."""
+        """The identifier as a category too, if it repeats enough and its rows have something in common."""
         category = _text_column(identifier.name, cells.as_text(values))
         if category.code is None:
             return identifier
-        levels = identifiers.group_numbers(identifiers.folded(values[self._rows]))
+        levels = group_numbers(folded(values[self._rows]))
         matters = self._chance(levels, np.arange(len(levels))) < _IDENTIFIER_SIGNIFICANCE
         return category._replace(identifies=True) if matters else identifier
 
@@ -159,11 +163,8 @@ class _Evidence:
         doubtful = [family for family in families if spellings.common_spellings(family)[1:]]
         if not doubtful:
             return column
-        apart = [
-            f
-            for f in doubtful
-            if self._chance_of_one_label(f, values) * len(doubtful) < spellings.significance(f)
-        ]
+        chances = [(f, self._chance_of_one_label(f, values) * len(doubtful)) for f in doubtful]
+        apart = [family for family, chance in chances if chance < spellings.significance(family)]
         counts: dict[str, int] = {}
         for family in families:
             counts |= family if family in apart else {spellings.leader(family): family.total()}

@@ -1,7 +1,7 @@
 """Labels that differ only in letter case or in the padding of a number: one thing, or several?"""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sengi.reading.columns.labels import fold
 
@@ -12,12 +12,12 @@ _SHORT_WORDS = frozenset(
 )
 
 
-def families(labels: Iterable[str | None]) -> list[Counter[str]]:
-    """The spellings that fold alike, with their counts."""
+def families(labels: Iterable[str | None], key: Callable[[str], str] = fold) -> list[Counter[str]]:
+    """The spellings that share a `key`, with their counts."""
     found: dict[str, Counter[str]] = {}
     for label, rows in Counter(labels).items():
         if label is not None:
-            found.setdefault(fold(label), Counter())[label] = rows
+            found.setdefault(key(label), Counter())[label] = rows
     return list(found.values())
 
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from sengi.checks import Array
 
-_MOST_INPUTS, _MOST_ROWS = 2000, 20_000
+_MOST_INPUTS, _MOST_ROWS = 2000, 20_000  # the time grows with the cube of the inputs
 _FAINT = 1e-4  # of the mean variance; a direction with less is turned down again, not up
 _COLLINEAR = 0.01  # a direction of the standardised inputs with less variance is hard to learn
+_FEWEST_COLLINEAR = 0.1  # of the directions, for a second search to be worth its time
+_EMPTY = 1e-9  # a direction with less variance holds rounding alone
 _RIDGE = 1e-6  # of the mean variance
 
 
@@ -29,15 +31,15 @@ class Whitening(NamedTuple):
 
     @classmethod
     def learn(cls, inputs: Array) -> "Whitening | None":
-        """None if few directions are hard to learn."""
+        """The whitening of these inputs, or None if few directions are hard to learn."""
         if not 1 < inputs.shape[1] <= _MOST_INPUTS:
             return None
         some = inputs[:: 1 + len(inputs) // _MOST_ROWS].astype(np.float64)
         mean, covariance = some.mean(axis=0), np.cov(some.T)
         sizes = np.sqrt(covariance.diagonal()) + 1e-30
         spectrum = np.linalg.eigvalsh(covariance / np.outer(sizes, sizes))
-        spectrum = spectrum[spectrum > 1e-9]
-        if not len(spectrum) or np.mean(spectrum < _COLLINEAR) < 0.1:
+        spectrum = spectrum[spectrum > _EMPTY]
+        if not len(spectrum) or np.mean(spectrum < _COLLINEAR) < _FEWEST_COLLINEAR:
             return None
         variances, directions = np.linalg.eigh(covariance)
         variances = variances.clip(0)

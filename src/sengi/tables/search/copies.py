@@ -20,7 +20,9 @@ _REPLICATE_NUMBER = re.compile(
     r"(?i)(rep|replicate|repeat|repetition|trial|run|take|scan|copy)[\W_]*(id|no|nr)?"
 )
 _DIMENSIONS = 16  # of the projection in which neighbours are sought
-_PROBES, _MOST_NEIGHBOURS = 300, 100
+_PROBES = 300  # rows, which show whether a tenth of the table has copies
+_NEIGHBOURS = 8, 100  # of each: enough to judge their density, and to reach past the largest group
+_REACH = 0.9  # the quantile of the groups' radii that is trusted, since the widest may be chance
 _MOST_MEASURES = 16  # columns in which near copies must be seen to be near
 _LEAST_GAP = 2  # the nearest outsider's distance, over that of the farthest copy
 _EDGE = 1.3  # the same, for any one group of a table that is known to have copies
@@ -39,12 +41,14 @@ _MOST_COLUMNS = 40  # among more, one that copies do not share hardly parts them
 @np.errstate(over="ignore")
 def find_copies(encoding: Encoding, table: Sequence[Array], targets: Targets) -> Array:
     """A number for each row, which it shares with its copies. `table` has the cells of the used columns."""
-    encoding, table = _what_copies_share(encoding, table)
+    # Copies need not share the identifier, nor a column that numbers them.
+    shares = (not (c.identifies or _REPLICATE_NUMBER.fullmatch(c.name)) for c in encoding.used)
+    encoding, table = _only([place for place, may_share in enumerate(shares) if may_share], encoding, table)
     copies, shared = _copies_in(encoding, table, targets), _shared_measurements(encoding, table)
     if not _FEWEST_SHARED <= len(shared) < len(table):
         return copies
     # Replicates may each have their own date, visit number or operator, which then leave the targets alone.
-    encoding, table = Encoding([encoding.used[n] for n in shared]), [table[n] for n in shared]
+    encoding, table = _only(shared, encoding, table)
     wider = _copies_in(encoding, table, targets)
     if 0 < wider.max() < copies.max() and _agree(wider, _prints_and_points(encoding, table)[1], targets):
         return wider
@@ -92,14 +96,9 @@ def fingerprints(inputs: Array) -> Array:
     return (inputs + np.float32(0)).view(np.uint32).astype(np.uint64) @ factors  # adding turns −0 into 0
 
 
-def _what_copies_share(encoding: Encoding, table: Sequence[Array]) -> tuple[Encoding, list[Array]]:
-    """The inputs, but for the identifier and a column that numbers the replicates."""
-    pairs = [
-        (column, values)
-        for column, values in zip(encoding.used, table, strict=True)
-        if not (column.identifies or _REPLICATE_NUMBER.fullmatch(column.name))
-    ]
-    return Encoding([column for column, _ in pairs]), [values for _, values in pairs]
+def _only(places: list[int], encoding: Encoding, table: Sequence[Array]) -> tuple[Encoding, list[Array]]:
+    used = encoding.used
+    return Encoding([used[place] for place in places]), [table[place] for place in places]
 
 
 def _shared_measurements(encoding: Encoding, table: Sequence[Array]) -> list[int]:
@@ -156,7 +155,7 @@ def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Arra
     groups = np.arange(len(points))
     if len(points) < 2 * MANY_GROUPS or not measured:
         return groups
-    most = int(np.clip(len(points) // MANY_GROUPS + 1, 8, _MOST_NEIGHBOURS))
+    most = int(np.clip(len(points) // MANY_GROUPS + 1, *_NEIGHBOURS))
     if not (radius := _radius_of_copies(points, most, measured, targets)):
         return groups
     from scipy.spatial import KDTree  # the commands start without SciPy
@@ -195,7 +194,7 @@ def _radius_of_copies(points: Array, most: int, measured: list[Array], targets: 
         return 0.0
     if not _are_less(*_differences(targets.matrix(trios)), _ALIKE):
         return 0.0
-    inner, outer = np.quantile(logs[rows, last], 0.9), np.median(logs[rows, last + 1])
+    inner, outer = np.quantile(logs[rows, last], _REACH), np.median(logs[rows, last + 1])
     return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))
 
 

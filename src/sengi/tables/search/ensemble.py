@@ -1,10 +1,7 @@
-"""Choosing a recipe on held-out rows, and training the ensemble that follows it.
-
-Networks that are trained longer differ more from each other, and averaging removes those differences.
-So a recipe is judged by a pair of networks, from which the error of the whole ensemble can be worked out.
-"""
+"""The steps of the search for a recipe, and the ensemble that follows the best one."""
 
 import math
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +9,33 @@ import numpy as np
 from sengi.checks import Array
 from sengi.network.network import Network
 from sengi.tables.columns.whitening import Whitening
-from sengi.tables.search.members import MemberPlan, MemberTraining, Recipe, Trained
+from sengi.tables.search.members import USUAL_WIDTH, Recipe
 from sengi.tables.search.relevance import input_gains
-from sengi.tables.search.splits import fold_of, search_folds
+from sengi.tables.search.trials import RecipeTrial, RecipeTrials
 from sengi.training.history import Epoch
+from sengi.training.trainers.marquardt import LevenbergMarquardt
 
 MOST_ERRORS = 2000  # kept for intervals
-_STEP = 3  # between the lengths of training that are tried
+_DOUBLING_ROWS = 12_000, 40_000  # from each on, the rows can pin down layers twice as wide
+_MARQUARDT = Recipe((12,), 40, fine=False)  # small, since an epoch costs the square of the parameters
+_STEP, _LENGTHS = 3, 4  # the ratio of the lengths of training that are tried first, and their number
 _SETTLED = 100  # updates; before so many, a rise in the error is luck and not overfitting
-_CLEARLY = 0.8  # of the best error; whitening also amplifies a glitch in one column, so it must pay well
+_STURDY_WIDTH, _STURDY_DROPOUT = 4, 0.3  # for a table that overfits early: times the width, in one layer
+_FOCUSINGS, _FOCUS_ROWS = 2, 1000  # rounds of louder inputs at most, and rows enough for their mean slopes
+
+# Shares of the best error so far
+_PAST_ITS_BEST = 1.15  # above this, longer training will not come back
+_FOCUS_PAYS = 0.9  # below this, another round is worth its time
+_LONGER_PAYS = 0.8, 0.7  # the same for each longer run, which costs more than all before it
+_WHITENING_PAYS = 0.8  # it also amplifies a glitch in one column, so it must pay well
+_JOINING_PAYS = 0.995  # further members slow every prediction
+
+# Work is counted in cycles, not on the clock, so that a seed fixes the model.
+_WEIGHTS_PER_CYCLE, _ROW_CYCLES, _EPOCH_CYCLES = 8, 100, 1e5
+_BUDGET, _BUDGET_ROWS, _GROWTH = 1.6e8, 1000, 0.9  # for so many rows; it grows a little slower than they do
+_FEWEST_ROWS, _FEWEST_EPOCHS = 200, 12  # that are paid for, so that neither a tiny nor a wide table starves
+
+_error = attrgetter("error")
 
 
 class Ensemble(NamedTuple):
@@ -35,189 +50,141 @@ class Ensemble(NamedTuple):
     fallback: "Ensemble | None" = None
 
     @property
-    def inputs(self) -> int:
-        own = max(member.topology.inputs for member in self.members)
-        return max(own, self.fallback.inputs) if self.fallback else own
+    def networks(self) -> list[Network]:
+        return self.members + (self.fallback.members if self.fallback else [])
 
     def predict(self, inputs: Array) -> Array:
         outputs = (member.predict(inputs[:, : member.topology.inputs]) for member in self.members)
         return sum(outputs, np.zeros(1)) / len(self.members)
 
 
-class Wishes(NamedTuple):
-    """What the user's options leave to the search. None is for it to choose."""
-
-    effort: float
-    hidden: tuple[int, ...] | None
-    epochs: int | None
-    may_drop: bool  # units, as in dropout
-    has_fine: bool  # features to try
-
-
-class _Trial(NamedTuple):
-    recipe: Recipe
-    trained: list[Trained]
-    error: float  # the mean square that the whole ensemble is expected to have
-    errors: Array  # of the pair's mean, on each held-out row
+def find_ensemble(trials: RecipeTrials) -> tuple[Ensemble, Whitening | None]:
+    """The ensemble of the best recipe, and the whitening that it relies on, if any."""
+    usual, data = usual_recipe(trials), trials.data
+    if not trials.folds:
+        members = trials.on_every_row(usual._replace(epochs=usual_epochs(trials, usual)))
+        return Ensemble([member.network for member in members], data.y[:0].astype(float), []), None
+    best = whitened(trials, usual, developed(trials, usual))
+    chosen = [best._replace(members=trials.on_every_row(best.recipe)), *team(trials, best)]
+    networks = [_on_plain_inputs(one.network, trial.recipe) for trial in chosen for one in trial.members]
+    errors = best.errors * math.sqrt(best.error / (trials.mean(best.errors**2) + 1e-300))
+    kept_errors = trials.random.permutation(errors)[:MOST_ERRORS]
+    return Ensemble(networks, kept_errors, best.members[0].curve), best.recipe.whitening
 
 
-class RecipeSearch:
-    """After `run`, `whitening` is the one that the ensemble relies on, if any."""
+def glance(trials: RecipeTrials) -> float:
+    """The held-out mean squared error of one short trial, or 0 if no rows can be held out."""
+    if not trials.folds:
+        return 0
+    usual = usual_recipe(trials)
+    epochs = usual.epochs or math.ceil(usual_epochs(trials, usual) / _STEP)
+    return trials.tried(usual._replace(epochs=epochs)).error
 
-    def __init__(self, training: MemberTraining, wishes: Wishes, seed: int) -> None:
-        self._training, self._wishes, effort = training, wishes, wishes.effort
-        self._random, rows = np.random.default_rng(seed), training.rows
-        # The members that see every row. On few rows they are cheap, and differ more.
-        self._size = max(1, round((8 if rows < 5000 else 4) * effort**0.5))
-        data = training.data
-        if rows < len(data.targets):
-            self._folds = [fold_of(np.arange(len(data.targets)) >= rows)]
-        else:
-            self._folds = search_folds(data.groups, data.time, effort, self._random)
-        self._held = np.concatenate([np.zeros(0, int), *(fold.held for fold in self._folds)])
-        self._trials: list[_Trial] = []
-        self.whitening: Whitening | None = None
 
-    def glance(self) -> float | None:
-        """The held-out mean squared error of one short trial. None if no rows can be held out."""
-        if not self._folds:
-            return None
-        usual = self._usual()
-        epochs = self._wishes.epochs or math.ceil(self._affordable_epochs(usual) / _STEP)
-        return self._tried(usual._replace(epochs=epochs)).error
+def usual_recipe(trials: RecipeTrials) -> Recipe:
+    """Where the search starts. Its epochs are 0 if they are for the search to choose."""
+    options, encoding = trials.options, trials.encoding
+    width = USUAL_WIDTH * 2 ** sum(trials.rows >= rows for rows in _DOUBLING_ROWS)
+    fine = bool(trials.folds) and encoding.width(fine=True) > encoding.width(fine=False)
+    usual = _MARQUARDT if isinstance(options.trainer, LevenbergMarquardt) else Recipe((width, width), 0, fine)
+    hidden = usual.hidden if options.hidden is None else options.hidden
+    return Recipe(hidden, options.epochs or usual.epochs, usual.fine)
 
-    def run(self) -> Ensemble:
-        usual, rows, (_, hidden, epochs, *_) = self._usual(), self._training.rows, self._wishes
-        if not self._folds:
-            usual = usual._replace(epochs=epochs or self._affordable_epochs(usual))
-            return Ensemble(
-                [one.network for one in self._final(usual)],
-                self._training.data.targets[:0].astype(float),
-                [],
-            )
 
-        best = self._developed(usual, hidden, epochs)
-        if whitening := Whitening.learn(self._training.data.encode(fine=False)[:rows]):
-            whitened, earlier = usual._replace(fine=False, whitening=whitening), self._trials
-            self._trials = []
-            rival = self._developed(whitened, hidden, epochs)
-            if rival.error < _CLEARLY * best.error:
-                best, self.whitening = rival, whitening
-                earlier += self._trials
-            self._trials = earlier
+def usual_epochs(trials: RecipeTrials, recipe: Recipe) -> int:
+    """The recipe's own epochs, or else as many as the budget pays for."""
+    if recipe.epochs:
+        return recipe.epochs
+    sizes = [trials.training.inputs(recipe).shape[1], *recipe.hidden, trials.data.y.shape[1]]
+    cycles = trials.rows * (np.dot(sizes[:-1], sizes[1:]) / _WEIGHTS_PER_CYCLE + _ROW_CYCLES) + _EPOCH_CYCLES
+    budget = _BUDGET * (max(trials.rows, _FEWEST_ROWS) / _BUDGET_ROWS) ** _GROWTH
+    return math.ceil(max(budget / cycles, _FEWEST_EPOCHS) * trials.options.effort**0.5)
 
-        groups = [(best.recipe, self._final(best.recipe)), *((t.recipe, t.trained) for t in self._team(best))]
-        members = [_on_plain_inputs(one.network, recipe) for recipe, trained in groups for one in trained]
-        errors = best.errors * math.sqrt(best.error / (self._mean(best.errors**2) + 1e-300))
-        return Ensemble(members, self._random.permutation(errors)[:MOST_ERRORS], best.trained[0].curve)
 
-    def _usual(self) -> Recipe:
-        rows, wishes = self._training.rows, self._wishes
-        width = 64 if rows < 12_000 else 128 if rows < 40_000 else 256
-        hidden = (width, width) if wishes.hidden is None else wishes.hidden
-        return Recipe(hidden, 0, wishes.has_fine and bool(self._folds), 0.0)
+def developed(trials: RecipeTrials, start: Recipe) -> RecipeTrial:
+    """The best of the variations on a recipe, which are tried one after another."""
+    usual = start._replace(epochs=usual_epochs(trials, start))
+    best = trials.tried(usual) if start.epochs else best_length(trials, usual)
+    if usual.fine:
+        best = min(best, trials.tried(best.recipe._replace(fine=False)), key=_error)
+    best = focused(trials, best)
+    if best.recipe.epochs < usual.epochs:
+        return sturdier(trials, best)
+    return best if start.epochs else longer(trials, best)
 
-    def _developed(self, usual: Recipe, hidden: tuple[int, ...] | None, epochs: int | None) -> _Trial:
-        """The best of the variations on a recipe, which are tried one after another."""
-        usual = usual._replace(epochs=epochs or self._affordable_epochs(usual))
-        best = self._tried(usual) if epochs else self._best_length(usual)
-        if usual.fine:
-            best = min(best, self._tried(best.recipe._replace(fine=False)), key=_error)
-        best = self._focused(best)
-        if best.recipe.epochs >= usual.epochs:
-            return best if epochs else self._longer(best)
-        if not (self._wishes.may_drop and usual.hidden):
-            return best
-        sturdy = best.recipe._replace(  # it overfits early
-            hidden=hidden or (4 * usual.hidden[0],), dropout=0.3, epochs=best.recipe.epochs * _STEP
-        )
-        return min(best, self._tried(sturdy), key=_error)
 
-    def _focused(self, best: _Trial) -> _Trial:
-        """Train again with the inputs that matter made louder, and once more if that pays well."""
-        for _ in range(2):
-            before, rival = best, self._tried(best.recipe._replace(gains=self._gains(best)))
-            best = min(best, rival, key=_error)
-            if best.error >= 0.9 * before.error:
-                break
+def best_length(trials: RecipeTrials, usual: Recipe) -> RecipeTrial:
+    """The best of some lengths of training, from short up to the usual one or until it is clearly past its best."""
+    tried: list[RecipeTrial] = []
+    for epochs in sorted({math.ceil(usual.epochs / _STEP**power) for power in range(_LENGTHS)}):
+        tried.append(trials.tried(usual._replace(epochs=epochs)))
+        updates = epochs * trials.rows / trials.training.batch_size
+        if updates >= _SETTLED and tried[-1].error > _PAST_ITS_BEST * min(map(_error, tried)):
+            break
+    return min(tried, key=_error)
+
+
+def focused(trials: RecipeTrials, best: RecipeTrial) -> RecipeTrial:
+    """Train again with the inputs that matter made louder, and once more if that pays well."""
+    for _ in range(_FOCUSINGS):
+        before, rival = best, trials.tried(best.recipe._replace(gains=_gains(trials, best)))
+        best = min(best, rival, key=_error)
+        if best.error >= _FOCUS_PAYS * before.error:
+            break
+    return best
+
+
+def sturdier(trials: RecipeTrials, best: RecipeTrial) -> RecipeTrial:
+    """Try one wide layer with dropout, for longer, where the usual network overfits early."""
+    recipe, options = best.recipe, trials.options
+    if not recipe.hidden or (options.trainer and options.trainer.full_batch):  # no units can be dropped
         return best
+    hidden = options.hidden or (_STURDY_WIDTH * recipe.hidden[0],)
+    sturdy = recipe._replace(hidden=hidden, dropout=_STURDY_DROPOUT, epochs=recipe.epochs * _STEP)
+    return min(best, trials.tried(sturdy), key=_error)
 
-    def _gains(self, trial: _Trial) -> Array:
-        inputs = self._training.inputs(trial.recipe)
-        some = inputs[:: 1 + len(inputs) // 1000] / (1 if trial.recipe.gains is None else trial.recipe.gains)
-        pair = [trained.network for trained in trial.trained[:2]]
-        columns = np.arange(some.shape[1]) if trial.recipe.whitening else self._training.data.columns
-        return input_gains(pair, some, columns[: some.shape[1]], self._random)
 
-    def _affordable_epochs(self, recipe: Recipe) -> int:
-        """The usual length of training: work that grows a little slower than the rows, and some epochs at least."""
-        training = self._training
-        sizes = [training.inputs(recipe).shape[1], *recipe.hidden, training.data.targets.shape[1]]
-        cycles_per_epoch = training.rows * (np.dot(sizes[:-1], sizes[1:]) / 8 + 100) + 1e5
-        budget = 1.6e8 * (max(training.rows, 200) / 1000) ** 0.9
-        return math.ceil(max(budget / cycles_per_epoch, 12) * self._wishes.effort**0.5)
+def longer(trials: RecipeTrials, best: RecipeTrial) -> RecipeTrial:
+    """Go on past the usual length, while the last step paid well."""
+    shorter = min((t.error for t in trials.done if t.recipe.epochs < best.recipe.epochs), default=math.inf)
+    for pays in _LONGER_PAYS:
+        if best.error >= pays * shorter:
+            break
+        rival = trials.tried(best.recipe._replace(epochs=best.recipe.epochs * _STEP))
+        shorter, best = best.error, min(best, rival, key=_error)
+    return best
 
-    def _best_length(self, usual: Recipe) -> _Trial:
-        """From a 27th of the usual length up to it. Once it is clearly past its best, there is no need to go on."""
-        trials: list[_Trial] = []
-        for epochs in sorted({math.ceil(usual.epochs / _STEP**power) for power in range(4)}):
-            trials.append(self._tried(usual._replace(epochs=epochs)))
-            updates = epochs * self._training.rows / self._training.batch
-            if updates >= _SETTLED and trials[-1].error > 1.15 * min(map(_error, trials)):
-                break
-        return min(trials, key=_error)
 
-    def _longer(self, best: _Trial) -> _Trial:
-        """Go on past the usual length, twice at most, while the last step paid well."""
-        shorter = min(
-            (t.error for t in self._trials if t.recipe.epochs < best.recipe.epochs), default=math.inf
-        )
-        for must_reach in (0.8, 0.7):
-            if best.error >= must_reach * shorter:
-                break
-            longer = self._tried(best.recipe._replace(epochs=best.recipe.epochs * _STEP))
-            shorter, best = best.error, min(best, longer, key=_error)
+def whitened(trials: RecipeTrials, usual: Recipe, best: RecipeTrial) -> RecipeTrial:
+    """Search again on uncorrelated inputs, if the columns move together. If that fails, its trials are forgotten."""
+    table, rows = trials.data.table, len(trials.data.y)
+    if not (whitening := Whitening.learn(trials.encoding.encode(table, rows, fine=False)[: trials.rows])):
         return best
-
-    def _tried(self, recipe: Recipe) -> _Trial:
-        """For errors a and b of a pair, mean(a·b) is that of an endless ensemble, and mean((a − b)²)/2 the
-        variance that one member adds."""
-        data, held = self._training.data, self._held
-        orders = [MemberPlan(recipe, self._seed(), fold) for fold in self._folds for _ in range(2)]
-        trained = self._training.train(orders, f"Trying {recipe.epochs:,} epochs")
-        a, b = (
-            np.concatenate([t.held_outputs for t in trained[half::2]]) - data.targets[held]
-            for half in range(2)
-        )
-        error = max(self._mean(a * b), 0) + self._mean((a - b) ** 2 / 2) / (self._size + len(trained))
-        self._trials.append(_Trial(recipe, trained, error, (a + b) / 2))
-        return self._trials[-1]
-
-    def _team(self, best: _Trial) -> list[_Trial]:
-        """The best trial, and each other one whose networks, already paid for, improve the mix."""
-        team: list[_Trial] = []
-        total, members = best.errors * self._size, self._size
-        for trial in sorted(self._trials, key=lambda trial: (trial is not best, trial.error)):
-            joined, more = total + trial.errors * len(trial.trained), members + len(trial.trained)
-            if trial is best or self._mean((joined / more) ** 2) < 0.995 * self._mean((total / members) ** 2):
-                team, total, members = [*team, trial], joined, more
-        return team
-
-    def _final(self, recipe: Recipe) -> list[Trained]:
-        orders = [MemberPlan(recipe, self._seed()) for _ in range(self._size)]
-        return self._training.train(orders, "Fitting every row")
-
-    def _mean(self, squares: Array) -> float:
-        """The weighted mean over the held-out rows, of the sum over the outputs."""
-        weights = self._training.data.weights[self._held]
-        return float(np.average(np.nansum(squares, axis=1), weights=weights))
-
-    def _seed(self) -> int:
-        return int(self._random.integers(2**31))
+    earlier, trials.done = trials.done, []
+    rival = developed(trials, usual._replace(fine=False, whitening=whitening))
+    pays = rival.error < _WHITENING_PAYS * best.error
+    trials.done = earlier + trials.done if pays else earlier
+    return rival if pays else best
 
 
-def _error(trial: _Trial) -> float:
-    return trial.error
+def team(trials: RecipeTrials, best: RecipeTrial) -> list[RecipeTrial]:
+    """The best trial, and each other one whose networks, already paid for, improve the mix."""
+    chosen: list[RecipeTrial] = []
+    total, size = best.errors * trials.size, trials.size
+    for trial in sorted(trials.done, key=lambda trial: (trial is not best, trial.error)):
+        joined, more = total + trial.errors * len(trial.members), size + len(trial.members)
+        before, after = trials.mean((total / size) ** 2), trials.mean((joined / more) ** 2)
+        if trial is best or after < _JOINING_PAYS * before:
+            chosen, total, size = [*chosen, trial], joined, more
+    return chosen
+
+
+def _gains(trials: RecipeTrials, trial: RecipeTrial) -> Array:
+    recipe, pair = trial.recipe, [member.network for member in trial.members[:2]]
+    inputs = trials.training.inputs(recipe)
+    some = inputs[:: 1 + len(inputs) // _FOCUS_ROWS] / (1 if recipe.gains is None else recipe.gains)
+    columns = np.arange(some.shape[1]) if recipe.whitening else trials.encoding.groups()
+    return input_gains(pair, some, columns[: some.shape[1]], trials.random)
 
 
 def _on_plain_inputs(network: Network, recipe: Recipe) -> Network:

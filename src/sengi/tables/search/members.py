@@ -10,9 +10,11 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.kernels.team import usable
-from sengi.model.activations import Activation, ident, softmax
+from sengi.model.activations import ActivationLike, as_activation, ident, softmax
 from sengi.model.losses import CATEGORICAL, SQUARED
 from sengi.network.builders import MLP
+from sengi.tables.batch import Batch
+from sengi.tables.columns.encoding import Encoding
 from sengi.tables.columns.whitening import Whitening
 from sengi.tables.search.splits import Fold
 from sengi.training.data.job import Job
@@ -25,82 +27,78 @@ from sengi.training.progress import Watcher
 from sengi.training.run import Run
 from sengi.training.trainers.first_order import Adam, Trainer
 
-_CURVE_POINTS = 30
+USUAL_WIDTH = 64  # units in a hidden layer
+BETA2 = 0.95  # Adam's memory of the gradient's size, which is short because the runs are
+_RATE = 0.015  # at the usual width. A wider layer sums more steps, so it takes less.
+_WEIGHT_DECAY = 0.05  # lets weights that the data do not hold up fade
+_BATCH_SIZES = 64, 512  # fewer rows waste the kernels, and more leave too few updates
+_CURVE_POINTS = 30  # each costs a pass over the held-out rows
+
+
+class SearchOptions(NamedTuple):
+    """An estimator's options, once checked. None is for the search to choose."""
+
+    effort: float
+    hidden: tuple[int, ...] | None
+    epochs: int | None
+    trainer: Trainer | None
+    activation: ActivationLike
+    threads: int
+    classifying: bool
 
 
 class Recipe(NamedTuple):
+    """All that the search chooses about a network and its training."""
+
     hidden: tuple[int, ...]
     epochs: int
     fine: bool  # whether it reads the fine features
-    dropout: float
+    dropout: float = 0.0
     gains: Array | None = None  # on the inputs while training, to steer it towards those that matter
     whitening: Whitening | None = None  # of the inputs, before the gains
 
 
-class MemberPlan(NamedTuple):
-    """One network to train. On a `fold` it keeps a learning curve; with none it sees every training row."""
+class Member(NamedTuple):
+    """A trained network. If rows were held out from it, it has a learning curve and its outputs for them."""
 
-    recipe: Recipe
-    seed: int
-    fold: Fold | None = None
-
-
-class Trained(NamedTuple):
     network: MLP
     curve: list[Epoch]
-    held_outputs: Array | None
-
-
-class TrainingSet(NamedTuple):
-    """What the networks are to learn: standardised targets, or a column of ones for each class."""
-
-    encode: Callable[..., Array]  # the inputs, with or without the `fine` features
-    targets: Array
-    weights: Array
-    classifying: bool
-    columns: Array  # for each input, the number of the column that it comes from
-    groups: Array  # for each training row; the rows after those are for validation alone
-    time: Array | None
+    held_outputs: Array
 
 
 class MemberTraining:
+    """Trains networks on the first `rows` of `data`, whose `y` is standardised or has a column for each class."""
+
     def __init__(
-        self,
-        data: TrainingSet,
-        activation: Activation,
-        trainer: Trainer | None,
-        threads: int,
-        watcher: Watcher,
+        self, encoding: Encoding, data: Batch, rows: int, options: SearchOptions, watcher: Watcher
     ) -> None:
-        self.data, self.rows = data, len(data.groups)
-        self.batch = int(np.clip(2 ** round(math.log2(self.rows**0.5)), 64, 512))
-        self._activation, self._trainer, self._watcher = activation, trainer, watcher
-        self._threads = usable(threads)
+        self._encoding, self._data, self._rows = encoding, data, rows
+        self._options, self._activation, self._watcher = options, as_activation(options.activation), watcher
+        self.batch_size = int(np.clip(2 ** round(math.log2(rows**0.5)), *_BATCH_SIZES))
         self._packed: tuple[Recipe, Problem] | None = None
         self._stop = threading.Event()
 
     def inputs(self, recipe: Recipe) -> Array:
         """The inputs as networks of this recipe see them in training."""
-        return self._problem(recipe).training.inputs[: self.rows]
+        return self._problem(recipe).training.inputs[: self._rows]
 
-    def train(self, orders: Sequence[MemberPlan], stage: str) -> list[Trained]:
-        """Each network takes one thread, so the result does not depend on their number."""
-        for order in orders:
-            self._problem(order.recipe)
-        done, total = [0] * len(orders), sum(order.recipe.epochs for order in orders)
+    def train(self, recipe: Recipe, runs: Sequence[tuple[int, Fold | None]], stage: str) -> list[Member]:
+        """A member for each seed and fold. Each takes one thread, so the result does not depend on their number."""
+        self._problem(recipe)  # packed once, before the threads share it
+        done = [0] * len(runs)
 
-        def one(number: int) -> Trained:
+        def one(number: int) -> Member:
             def tell(epoch: int) -> None:
                 done[number] = epoch
-                self._watcher(stage, sum(done) / total)
+                self._watcher(stage, sum(done) / (len(runs) * recipe.epochs))
 
-            return self._train(orders[number], tell)
+            return self._member(recipe, *runs[number], tell)
 
-        if self._threads == 1:
-            return list(map(one, range(len(orders))))
-        with ThreadPoolExecutor(self._threads) as pool:
+        if (threads := usable(self._options.threads)) == 1:
+            return list(map(one, range(len(runs))))
+        with ThreadPoolExecutor(threads) as pool:
             try:
-                return list(pool.map(one, range(len(orders))))
+                return list(pool.map(one, range(len(runs))))
             except BaseException:
                 self._stop.set()
                 raise
@@ -109,42 +107,41 @@ class MemberTraining:
         """The packed table. Only the latest is kept, since it is by far the largest thing in memory."""
         if self._packed and _have_the_same_inputs(self._packed[0], recipe):
             return self._packed[1]
-        self._packed, data = None, self.data
-        inputs = data.encode(fine=recipe.fine)
+        self._packed, data = None, self._data
+        inputs = self._encoding.encode(data.table, len(data.y), fine=recipe.fine)
         if recipe.whitening:
             inputs -= recipe.whitening.mean
             inputs = inputs @ recipe.whitening.basis
         inputs *= 1 if recipe.gains is None else recipe.gains
-        stand_in = self._network(inputs.shape[1], Recipe((), 0, recipe.fine, 0), 0)
-        loss = CATEGORICAL if data.classifying else SQUARED
-        self._packed = recipe, prepare(stand_in, loss, inputs, data.targets, data.weights)
+        stand_in = self._network(inputs.shape[1], Recipe((), 0, recipe.fine), 0)
+        loss = CATEGORICAL if self._options.classifying else SQUARED
+        self._packed = recipe, prepare(stand_in, loss, inputs, data.y, data.weights)
         return self._packed[1]
 
     def _network(self, inputs: int, recipe: Recipe, seed: int) -> MLP:
-        sizes = [inputs, *recipe.hidden, self.data.targets.shape[1]]
-        last = softmax if self.data.classifying else ident
+        sizes = [inputs, *recipe.hidden, self._data.y.shape[1]]
+        last = softmax if self._options.classifying else ident
         return MLP(sizes, [self._activation] * len(recipe.hidden) + [last], dropout=recipe.dropout, seed=seed)
 
-    def _run(self, network: MLP, order: MemberPlan, problem: Problem) -> Run:
-        """Wider layers take a lower learning rate."""
-        recipe, (objective, samples, _) = order.recipe, problem
-        rate = 0.015 * (64 / max(recipe.hidden, default=64)) ** 0.5
-        trainer = self._trainer or Adam(rate, beta2=0.95, weight_decay=0.05)
-        schedule = None if trainer.full_batch else "one_cycle"
-        options = recipe.epochs, self.batch, schedule, False, order.seed
-        plan = make_plan(network.topology, trainer, objective.loss, *options)
-        if order.fold or self.rows < len(self.data.targets):
-            kept = order.fold.training if order.fold else np.arange(self.rows)
-            problem = problem._replace(training=_subset(samples, kept))
+    def _run(self, network: MLP, recipe: Recipe, seed: int, fold: Fold | None) -> Run:
+        """The training of a network on a fold, or with none on every training row."""
+        problem = self._problem(recipe)
+        rate = _RATE * (USUAL_WIDTH / max(recipe.hidden, default=USUAL_WIDTH)) ** 0.5
+        trainer = self._options.trainer or Adam(rate, beta2=BETA2, weight_decay=_WEIGHT_DECAY)
+        pace = recipe.epochs, self.batch_size, None if trainer.full_batch else "one_cycle"
+        plan = make_plan(network.topology, trainer, problem.objective.loss, *pace, free_run=False, seed=seed)
+        if fold or self._rows < len(self._data.y):
+            kept = fold.training if fold else np.arange(self._rows)
+            problem = problem._replace(training=_subset(problem.training, kept))
         return Run(network, problem, plan)
 
-    def _train(self, order: MemberPlan, tell: Callable[[int], None]) -> Trained:
-        recipe, seed, held = order.recipe, order.seed, order.fold.held if order.fold else None
-        objective, samples, _ = problem = self._problem(recipe)
+    def _member(self, recipe: Recipe, seed: int, fold: Fold | None, tell: Callable[[int], None]) -> Member:
+        objective, samples, _ = self._problem(recipe)
         network = self._network(samples.inputs.shape[1], recipe, seed)
-        run, validate = self._run(network, order, problem), None
-        if held is not None:
-            validate = Evaluation(Job(network.topology, network.params, objective, _subset(samples, held)))
+        run, validate = self._run(network, recipe, seed, fold), None
+        if fold:
+            held = _subset(samples, fold.held)
+            validate = Evaluation(Job(network.topology, network.params, objective, held))
 
         curve: list[Epoch] = []
         between = math.ceil(recipe.epochs / _CURVE_POINTS)
@@ -156,10 +153,10 @@ class MemberTraining:
             return self._stop.is_set()
 
         run.train([is_stopped])
-        outputs = None if held is None else network.predict(samples.inputs[held])
+        outputs = network.predict(samples.inputs[fold.held]) if fold else np.zeros(0)
         if recipe.gains is not None:  # from here on it takes the inputs as they are
             network.weights[0] *= recipe.gains[:, None]
-        return Trained(network, curve, outputs)
+        return Member(network, curve, outputs)
 
 
 def _have_the_same_inputs(a: Recipe, b: Recipe) -> bool:

@@ -8,6 +8,8 @@ from sengi.checks import Array
 from sengi.network.network import Network
 from sengi.network.slopes import input_slopes
 
+_FLOOR = 0.001  # of the mean effect, so that no input is silenced for good
+
 
 def input_gains(pair: Sequence[Network], inputs: Array, groups: Array, random: np.random.Generator) -> Array:
     """A factor for each input that grows with its effect on the outputs, as in recursive feature machines
@@ -24,5 +26,5 @@ def input_gains(pair: Sequence[Network], inputs: Array, groups: Array, random: n
         return np.ones(len(effects), np.float32)
     by_column = (np.bincount(groups, effects) / np.bincount(groups))[groups]
     mixed = np.sqrt(effects * by_column)
-    gains = np.sqrt(mixed / mixed.mean() + 0.001)
+    gains = np.sqrt(mixed / mixed.mean() + _FLOOR)
     return (gains * np.sqrt(variances.sum() / (gains**2 @ variances))).astype(np.float32)

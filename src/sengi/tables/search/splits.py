@@ -38,7 +38,7 @@ def find_kinship(
     groups: Array | None = None,
     origins: Array | None = None,
 ) -> Kinship:
-    """`table` has every column. `groups` are the user's, and `origins` number the rows that weights repeated."""
+    """Which rows of a whole table belong together, given the user's `groups` and the `origins` of repeated rows."""
     origins = np.arange(len(table[0])) if origins is None else group_numbers(origins)
     copies = _united(origins, find_copies(encoding, encoding.read(table), targets))
     if groups is None:
@@ -49,9 +49,7 @@ def find_kinship(
     new = _united(groups, copies)
     if np.bincount(new).max() > max(np.bincount(groups).max(), len(new) / FIFTH):  # copies chained the groups
         new = _united(groups, origins)
-    is_whole = (
-        np.bincount(copies)[copies] >= np.bincount(groups)[groups]
-    )  # so the identifier is what they share
+    is_whole = np.bincount(copies)[copies] >= np.bincount(groups)[groups]  # they just share the identifier
     return Kinship(copies, new, group_numbers(np.where(is_whole, len(copies) + origins, copies)), groups)
 
 

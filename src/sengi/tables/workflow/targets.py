@@ -14,7 +14,7 @@ from sengi.reading.table import Table
 from sengi.tables.columns.effects import Targets, chance_of_no_effect, some_rows
 from sengi.tables.columns.identifiers import group_numbers
 from sengi.tables.columns.screening import learn_encoding
-from sengi.tables.columns.spellings import are_codes, common_spellings, leader, significance
+from sengi.tables.columns.spellings import are_codes, common_spellings, families, leader, significance
 from sengi.tables.workflow.fitting import Task, task_for
 
 _PLAIN_INTEGER = r"0|-?[1-9][0-9]{0,17}"
@@ -57,12 +57,10 @@ def case_merges(X: pl.DataFrame, y: pl.Series, keep_case: bool | None) -> dict[s
     if keep_case or y.dtype != pl.String:
         return {}
     labels = y.to_numpy()
-    cased: dict[str, Counter[str]] = {}
-    for label, rows in Counter(labels.tolist()).items():
-        cased.setdefault(label.lower(), Counter())[label] = rows
+    cased = families(labels.tolist(), str.lower)
     if keep_case is None and len(cased) == 1:  # there would be nothing left to classify
         return {}
-    alike = [family for family in cased.values() if len(family) > 1]
+    alike = [family for family in cased if len(family) > 1]
     merged = alike if keep_case is False else _one_class_each(X, labels, y.name, alike)
     return {label: leader(family) for family in merged for label in family if label != leader(family)}
 
