@@ -28,7 +28,7 @@ from sengi.tables.kinds import TableModel, has_names
 from sengi.tables.line import Line
 from sengi.tables.regressor import Regressor
 from sengi.tables.search.ensemble import Ensemble
-from sengi.tables.streams import MOST_STAND_INS, Early, Stream
+from sengi.tables.streams import MOST_STAND_INS, Early, StreamState
 from sengi.training.history import Epoch
 from sengi.training.plan import TRAINERS
 
@@ -80,7 +80,7 @@ def estimator_from_contents(contents: Contents) -> TableModel:
         model.feature_names_in_ = np.array([column.name for column in encoding.columns], object)
     seed, updates = (checks.whole(name, document[name], 0) for name in ("seed", "updates"))
     lost = checks.whole("early_rows", document["early_rows"], 0, MOST_STAND_INS)
-    model._stream = Stream(seed, updates, Early(None, lost) if lost else None)
+    model._stream = StreamState(seed, updates, Early(None, lost) if lost else None)
 
     if isinstance(model, Classifier):
         classes = document["classes"]

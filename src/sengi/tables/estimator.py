@@ -26,7 +26,7 @@ from sengi.tables.search.ensemble import Ensemble, find_ensemble, glance
 from sengi.tables.search.members import SearchOptions
 from sengi.tables.search.splits import find_kinship
 from sengi.tables.search.trials import RecipeTrials
-from sengi.tables.streams import Stream, row_hashes
+from sengi.tables.streams import StreamState, row_hashes
 from sengi.training.plan import as_trainer
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
@@ -58,7 +58,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     encoding_: Encoding = field(init=False)
     ensembles_: list[Ensemble] = field(init=False)
     target_names_: tuple[str, ...] | None = field(init=False)
-    _stream: Stream = field(init=False)
+    _stream: StreamState = field(init=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -194,7 +194,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.encoding_ = encoding = Encoding([new._replace(unit=given.unit) for new, given in pairs])
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
             batch, self.ensembles_ = batch._replace(table=encoding.read(batch.table)), []
-            self._stream = Stream(seed).having_met(row_hashes(encoding, batch.table, len(batch.y)))
+            self._stream = StreamState(seed).having_met(row_hashes(encoding, batch.table, len(batch.y)))
             every = batch if validation is None else batch.joined(self._validation(*validation))
 
             def trials(data: Batch, groups: Array) -> RecipeTrials:

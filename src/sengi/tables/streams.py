@@ -63,7 +63,7 @@ def _drawn_numbers(code: NumberCode, cells: Array, rows: int, random: np.random.
     return np.interp(random.uniform(0, len(code.knots) - 1, rows), range(len(code.knots)), code.knots)
 
 
-class Stream(NamedTuple):
+class StreamState(NamedTuple):
     """Where a model stands between calls. Its `sketch` is the least hashes of the rows that it has trained on.
 
     Below the greatest of them it holds every one, so a row whose hash is less and absent is surely new.
@@ -78,7 +78,7 @@ class Stream(NamedTuple):
         is_covered = hashes <= self.sketch[-1] if len(self.sketch) == _SKETCH else True
         return is_covered & ~np.isin(hashes, self.sketch)
 
-    def having_met(self, hashes: Array) -> "Stream":
+    def having_met(self, hashes: Array) -> "StreamState":
         return self._replace(sketch=np.union1d(self.sketch, hashes)[:_SKETCH])
 
 
