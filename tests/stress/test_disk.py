@@ -14,7 +14,7 @@ import pytest
 
 import sengi as sg
 from sengi.cli import main
-from sengi.cli.saving import save_or_rescue
+from sengi.cli.saving import save_here_or_elsewhere
 from sengi.storage.atomic import write_atomically, write_together
 
 resource = pytest.importorskip("resource")
@@ -122,7 +122,7 @@ def test_a_rescued_model_is_for_its_owner_alone(nameless_files, tmp_path, monkey
     if not nameless_files:
         monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY, raising=False)
     with pytest.raises(sg.InputError, match="saved as"):
-        save_or_rescue(sg.MLP([4, 4], ["ident"]), tmp_path / "gone" / "a.sengi")
+        save_here_or_elsewhere(sg.MLP([4, 4], ["ident"]), tmp_path / "gone" / "a.sengi")
     (spare,) = tmp_path.iterdir()
     assert (stat.S_IMODE(spare.stat().st_mode), sg.load(spare).kind) == (0o600, "MLP")
 
@@ -131,7 +131,7 @@ def test_a_rescue_that_fails_leaves_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path))
     with pytest.raises(OSError, match="too large"), room_for(100):
-        save_or_rescue(sg.MLP([4, 4], ["ident"]), tmp_path / "a.sengi")
+        save_here_or_elsewhere(sg.MLP([4, 4], ["ident"]), tmp_path / "a.sengi")
     assert contents(tmp_path) == {}
 
 
