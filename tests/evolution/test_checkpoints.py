@@ -68,7 +68,7 @@ def test_a_compiled_task_resumes_with_its_scaling(strategy, path):
 def test_a_process_that_dies_leaves_a_checkpoint(path):
     script = f"""
 import os, numpy as np, sengi as sg, sengi.evolution.checkpoint as checkpoint
-checkpoint.Checkpoint.seconds_between = 0
+checkpoint.EvolutionCheckpoint.seconds_between = 0
 sg.evolve(
     sg.MLP([2, 1], ["ident"], seed=0), lambda net: -np.sum((net.params - [1, 2, 3]) ** 2), population=8,
     checkpoint={str(path)!r}, callbacks=lambda record: record.generation == 3 and os._exit(9),
