@@ -2,18 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from enum import StrEnum
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from sengi.reading.table import Dialect
-
-
-class Mark(StrEnum):
-    POINT = "."
-    COMMA = ","
 
 
 def _switch(names: str, help: str) -> Any:
@@ -28,7 +22,7 @@ def _dialect(
     units: Annotated[
         bool | None, _switch("--units/--no-units", "Whether the row under the header holds units.")
     ] = None,
-    decimal: Annotated[Mark | None, typer.Option(help="The decimal mark.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
     day_first: Annotated[
         bool | None, _switch("--day-first/--month-first", "How to read a date such as 03/04/2024.")
     ] = None,
@@ -42,10 +36,8 @@ def _dialect(
     ] = None,
     no_missing: Annotated[bool, _switch("--no-missing", "Keep -999 and its kin as numbers.")] = False,
 ) -> Dialect:
-    mark = decimal.value if decimal else None
-    return Dialect(
-        encoding, header, mark, day_first, totals, sheet, units, (*(missing or ()),), not no_missing
-    )
+    marks = tuple(missing or ())
+    return Dialect(encoding, header, decimal, day_first, totals, sheet, units, marks, not no_missing)
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -63,11 +63,8 @@ def evolve(
     _check_checkpoint(checkpoint, resume, outputs)
     sizes = [chosen.inputs or 0, *hidden, chosen.outputs or 0]
     network = sengi.MLP(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)
-    usual = (
-        EvolutionCheckpoint(checkpoint, resume=resume).defaults(network, chosen)[0]
-        if checkpoint
-        else chosen.strategy
-    )
+    file = EvolutionCheckpoint(checkpoint, resume=resume) if checkpoint else None
+    usual = file.defaults(network, chosen)[0] if file else chosen.strategy
     result = sengi.evolve(
         network,
         chosen,

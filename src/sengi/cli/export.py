@@ -1,9 +1,8 @@
 """`sengi export`."""
 
 import warnings
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,11 +11,6 @@ from sengi.cli.outputs import same_file
 from sengi.errors import InputError
 from sengi.exporting.export import export as export_model
 from sengi.formats.model_file import load
-
-
-class Precision(StrEnum):
-    FLOAT = "float"
-    DOUBLE = "double"
 
 
 def export(
@@ -29,7 +23,7 @@ def export(
         bool, typer.Option("--check", help="First run the program, and compare it with Python.")
     ] = False,
     precision: Annotated[
-        Precision | None,
+        Literal["float", "double"] | None,
         typer.Option(help="For C and ONNX. [default: float, or double where the model needs it]"),
     ] = None,
     activation: Annotated[
@@ -44,7 +38,7 @@ def export(
     if same_file(path, model):
         raise InputError(f"The export would replace the model in {model}. Give it another name.")
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        done = export_model(loaded, path, precision=precision.value if precision else None, check=check)
+        done = export_model(loaded, path, precision=precision, check=check)
     remark(str(warning.message) for warning in caught or [])
     aside = f", with {done.arguments} arguments" * (done.arguments != done.precision)
     print(f"Wrote {' and '.join(map(str, done.paths))}, in {done.precision} precision{aside}.")

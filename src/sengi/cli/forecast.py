@@ -123,14 +123,13 @@ def forecast(
 
 
 def _up_to_last_value(log: Log, target: str) -> Log:
-    """Rows that wait for their values are not the past."""
+    """Cut the log after its last value, since rows that wait for their values are not the past."""
     known = np.flatnonzero(~np.isnan(log.y[:, 0]))
     if not len(known):
         raise InputError(f"The column {target!r} has no values, so there is nothing to continue.")
     end = int(known[-1]) + 1
-    note = (
-        f"Left out {count(len(log.y) - end, 'row')} with no value at the end: step 1 follows the last value."
-    )
+    left_out = count(len(log.y) - end, "row")
+    note = f"Left out {left_out} with no value at the end: step 1 follows the last value."
     return log._replace(
         u=log.u[:end],
         y=log.y[:end],

@@ -28,7 +28,7 @@ def checked_stdout() -> Iterator[None]:
 
 
 class _Buffer(io.BufferedWriter):
-    """Its errors say what could not be written."""
+    """A buffer whose errors say what could not be written."""
 
     def write(self, data: Any) -> int:
         with _naming_the_stream():

@@ -9,7 +9,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.evolution.history import Generation
 from sengi.evolution.judging import Grade
-from sengi.evolution.run import MOST_FINALISTS, EvolutionPlan, Progress, Verdict
+from sengi.evolution.run import MOST_FINALISTS, EvolutionPlan, Standing, Verdict
 from sengi.evolution.strategies import STRATEGIES, Search
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks import Task
@@ -38,7 +38,7 @@ class EvolutionCheckpoint(CheckpointFile):
 
     def open(
         self, network: Network, task: Task, plan: EvolutionPlan
-    ) -> tuple[Progress, list[Generation]] | None:
+    ) -> tuple[Standing, list[Generation]] | None:
         """Keep this run. Gives the stored one, if there is one and it is the same; `network` takes its scaling."""
         self._plan = plan
         self._conditions = {
@@ -50,7 +50,7 @@ class EvolutionCheckpoint(CheckpointFile):
         }
         return self._resume(network, task) if self.resuming else None
 
-    def _resume(self, network: Network, task: Task) -> tuple[Progress, list[Generation]]:
+    def _resume(self, network: Network, task: Task) -> tuple[Standing, list[Generation]]:
         stored = self.network_like(network)
         with container.reading(self.path) as (document, _):
             conditions = dict(document["evolution"])
@@ -64,51 +64,42 @@ class EvolutionCheckpoint(CheckpointFile):
             checks.whole("The number of generations", len(history))
             state = {name: _like(array, arrays[f"search.{name}"]) for name, array in fresh.items()}
             self._rehearse(state, len(history))
-            progress = self._progress(arrays, state, history, stored.params)
+            standing = self._standing(arrays, state, history, stored.params)
         network.take_from(stored)
-        return progress, history
+        return standing, history
 
-    def _progress(
+    def _standing(
         self, arrays: dict[str, Array], state: State, history: list[Generation], best: Array
-    ) -> Progress:
+    ) -> Standing:
         stored, workload = arrays["evolution.champions"], self._plan.workload
         count = checks.whole("The number of champions", len(stored), 2, 1 + MOST_FINALISTS)
         champions = checked(stored, (count, best.size))
         played = len(history) * workload.population * workload.episodes
-        ungraded = [
-            history[-1].champion,
-            math.nan,
-            0,
-            0,
-            -math.inf,
-            played,
-            1,
-            math.inf,
-        ]  # as format 1 left it
-        (standing,) = table(arrays.get("evolution.standing", np.array([ungraded])), len(ungraded)).tolist()
-        fitness, error, episodes, is_final, reaches, played, noisy, target = standing
+        of_format_1 = np.array([[history[-1].champion, math.nan, 0, 0, -math.inf, played, 1, math.inf]])
+        (numbers,) = table(arrays.get("evolution.standing", of_format_1), of_format_1.size).tolist()
+        fitness, error, episodes, is_final, reaches, played, noisy, target = numbers
         verdict = Verdict(best, Grade(fitness, error, int(episodes)), bool(is_final), reaches)
-        return Progress(
+        return Standing(
             state, champions[0], champions[1:], verdict, len(history), int(played), bool(noisy), target
         )
 
     def write(
-        self, network: Network, progress: Progress, history: list[Generation], *, if_due: bool = False
+        self, network: Network, standing: Standing, history: list[Generation], *, if_due: bool = False
     ) -> None:
-        if not progress.generation or (if_due and not self._is_late):
+        if not standing.generation or (if_due and not self._is_late):
             return
-        best, grade, is_final, reaches = progress.verdict
+        best, grade, is_final, reaches = standing.verdict
         document, arrays = network_to_contents(network.like(best))
-        arrays |= {f"search.{name}": array for name, array in progress.state.items()}
-        arrays["evolution.history"] = np.array(history[: progress.generation], np.float64)
-        arrays["evolution.champions"] = np.array([progress.first, *progress.champions])
-        standing = *grade, is_final, reaches, progress.played, progress.noisy, progress.target
-        arrays["evolution.standing"] = np.array([standing], np.float64)
+        arrays |= {f"search.{name}": array for name, array in standing.state.items()}
+        arrays["evolution.history"] = np.array(history[: standing.generation], np.float64)
+        arrays["evolution.champions"] = np.array([standing.first, *standing.champions])
+        numbers = *grade, is_final, reaches, standing.played, standing.noisy, standing.target
+        arrays["evolution.standing"] = np.array([numbers], np.float64)
         self._write(container.Contents(document | {"evolution": self._conditions}, arrays))
 
     @np.errstate(all="ignore")
     def _rehearse(self, state: State, generation: int) -> None:
-        """Only a strategy knows what its state means. Its functions are pure, so try them on a made-up fitness."""
+        """Check a stored state by a generation with a made-up fitness, since only a strategy knows what it means."""
         plan = self._plan
         search = Search(plan.strategy, state, plan.workload.population, plan.seed, generation)
         candidates = search.ask()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ from sengi import checks
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.history import EvolveResult, Generation, Reason
-from sengi.evolution.run import Evolution, EvolutionPlan, Progress
+from sengi.evolution.run import EvolutionPlan, EvolutionRun, Standing
 from sengi.evolution.strategies import Strategy, as_strategy
 from sengi.evolution.tasks import Task, as_task
 from sengi.evolution.tasks.base import Workload
-from sengi.evolution.units import fit_to_task
-from sengi.evolution.workers import workers_for
+from sengi.evolution.units import scale_to_task
+from sengi.evolution.workers import start_workers
 from sengi.network.network import Network
 from sengi.network.population import check_size
 from sengi.storage.atomic import PathLike
@@ -69,88 +68,76 @@ def evolve(
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
-    keeper = None if checkpoint is None else EvolutionCheckpoint(checkpoint, resume=resume)
-    defaults = keeper.defaults(network, task) if keeper else (task.strategy, task.workload)
-    plan = _plan(network, task, defaults, strategy, population, episodes, target, seed)
+    file = None if checkpoint is None else EvolutionCheckpoint(checkpoint, resume=resume)
+    usual_strategy, usual_workload = file.defaults(network, task) if file else (task.strategy, task.workload)
+    task.check(network)
+    if not np.isfinite(network.params).all():
+        raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
+    workload = _workload(task, usual_workload, population, episodes)
+    check_size(network, workload.population)
+    strategy = as_strategy(usual_strategy if strategy is None else strategy)
+    target = None if target is None else checks.real("target", target, least=-math.inf)
+    plan = EvolutionPlan(strategy, workload, target, checks.whole("seed", seed, 0))
 
     template = network.like(network.params)
-    history: list[Generation] = []
-    with ExitStack() as stack:
-        run = Evolution(template, stack.enter_context(workers_for(task, workers, executor)), plan)
-        watcher = stack.enter_context(stage_bar(shown=progress, transient=False))
-        stack.enter_context(serial_blas())
-        reached, history = _begin(run, keeper, scale=scale)
+    with (
+        start_workers(task, workers, executor) as started,
+        stage_bar(shown=progress, transient=False) as watcher,
+        serial_blas(),
+    ):
+        run = EvolutionRun(template, started, plan)
+        standing, history = _begin(run, file, scale=scale)
         try:
-            reached = run.resumed(reached)
-            while not (reason := _reason_to_stop(reached, plan, generations)):
-                later, record = run.next_generation(reached)
+            standing = run.resumed(standing)
+            while not (reason := _reason_to_stop(standing, plan, generations)):
+                later, record = run.next_generation(standing)
                 history.append(record)
-                reached = later
-                watcher(
-                    f"generation {record.generation}/{generations}, champion {record.champion:.5g}",
-                    record.generation / generations,
-                )
-                if keeper:
-                    keeper.write(template, reached, history, if_due=True)
+                standing = later
+                stage = f"generation {record.generation}/{generations}, champion {record.champion:.5g}"
+                watcher(stage, record.generation / generations)
+                if file:
+                    file.write(template, standing, history, if_due=True)
                 if asked_to_stop(listeners, record):
                     reason = "callback"
                     break
-            reached = run.concluded(reached)
+            standing = run.concluded(standing)
         except KeyboardInterrupt:
-            if not reached.generation:
+            if not standing.generation:
                 raise
             reason = "interrupted"
         finally:
-            if keeper:
-                keeper.write(template, reached, history)
-    best, first = (template.like(params, plan.seed) for params in (reached.verdict.params, reached.first))
-    return EvolveResult(best, first, reason, history[: reached.generation], *reached.verdict.grade, task.note)
+            if file:
+                file.write(template, standing, history)
+    verdict = standing.verdict
+    best, first = (template.like(params, plan.seed) for params in (verdict.params, standing.first))
+    return EvolveResult(best, first, reason, history[: standing.generation], *verdict.grade, task.note)
 
 
 def _begin(
-    run: Evolution, keeper: EvolutionCheckpoint | None, *, scale: bool
-) -> tuple[Progress, list[Generation]]:
+    run: EvolutionRun, file: EvolutionCheckpoint | None, *, scale: bool
+) -> tuple[Standing, list[Generation]]:
     """Resume or start. Either way, the run's network comes to know the task's units and actions."""
     network, task, plan = run.network, run.workers.task, run.plan
-    resumed = keeper.open(network, task, plan) if keeper else None
+    resumed = file.open(network, task, plan) if file else None
     if task.actions is not None:
         network.actions, network.spaces = task.actions, task.spaces
     if resumed:
         return resumed
-    fit_to_task(network, run.workers, plan, scale=scale)
-    search = plan.strategy.start(network.params, plan.workload.population, seed=plan.seed)
-    return Progress.at_start(search), []
+    scale_to_task(run, inputs_too=scale)
+    return Standing.at_start(run.new_search()), []
 
 
-def _plan(
-    network: Network,
-    task: Task,
-    defaults: tuple[str, Workload],
-    strategy: Any,
-    population: Any,
-    episodes: Any,
-    target: Any,
-    seed: Any,
-) -> EvolutionPlan:
-    task.check(network)
-    if not np.isfinite(network.params).all():
-        raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
-    usual_strategy, workload = defaults
+def _workload(task: Task, usual: Workload, population: Any, episodes: Any) -> Workload:
+    """The `usual` workload, with the population and the episodes that were asked for."""
     if population is not None:
-        workload = workload._replace(population=checks.whole("population", population, 4))
-    if episodes is not None:
-        episodes = checks.whole("episodes", episodes, 1, 100_000)
-        workload = Workload(workload.population, episodes, max(task.workload.trials, episodes))
-    check_size(network, workload.population)
-    return EvolutionPlan(
-        as_strategy(usual_strategy if strategy is None else strategy),
-        workload,
-        None if target is None else checks.real("target", target, least=-math.inf),
-        checks.whole("seed", seed, 0),
-    )
+        usual = usual._replace(population=checks.whole("population", population, 4))
+    if episodes is None:
+        return usual
+    episodes = checks.whole("episodes", episodes, 1, 100_000)
+    return Workload(usual.population, episodes, max(task.workload.trials, episodes))
 
 
-def _reason_to_stop(progress: Progress, plan: EvolutionPlan, generations: int) -> Reason | None:
-    if plan.target is not None and progress.verdict.reaches >= plan.target:
+def _reason_to_stop(standing: Standing, plan: EvolutionPlan, generations: int) -> Reason | None:
+    if plan.target is not None and standing.verdict.reaches >= plan.target:
         return "target"
-    return "generations" if progress.generation >= generations else None
+    return "generations" if standing.generation >= generations else None

@@ -74,7 +74,7 @@ class Examination(NamedTuple):
     fewest: int
     most: int
 
-    def sit(self, play: Play, player: Array) -> tuple[Grade, bool]:
+    def grade(self, play: Play, player: Array) -> tuple[Grade, bool]:
         """The grade, and whether it passes."""
         scores, round_ = play(player[None], self.fewest, 0)[0], 0
         while not self._passes(grade := Grade.of(scores)) and self._may_yet_pass(grade):
@@ -93,7 +93,7 @@ class Examination(NamedTuple):
         return clears and grade.episodes >= self._needed(grade)
 
     def _needed(self, grade: Grade) -> int:
-        """Scores that all equal the target are taken to be perfect: no more episodes could show a margin."""
+        """The episodes that a pass takes. Scores that all equal the target are perfect: none could show a margin."""
         if not grade.error and not self.noisy:
             return self.fewest
         return FEWEST_NOISY if grade.error or grade.fitness == self.target else _FEWEST_UNVARIED
@@ -102,6 +102,5 @@ class Examination(NamedTuple):
         """Whether it would after the most episodes, if its true mean is one standard error higher."""
         most = max(self.most, self._needed(grade))
         last_error = grade.error * math.sqrt(grade.episodes / most)
-        return (
-            grade.episodes < most and grade.fitness + grade.error - self._margin * last_error >= self.target
-        )
+        best_case = grade.fitness + grade.error - self._margin * last_error
+        return grade.episodes < most and best_case >= self.target

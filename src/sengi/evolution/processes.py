@@ -34,7 +34,7 @@ def _can_find_descendants() -> bool:
 
 
 def _kill_without_descendants(manager: Any) -> None:
-    """Loky's own last resort calls a method that its processes lack, and Python then waits for them for ever."""
+    """Replace loky's last resort, which calls a method that its processes lack and leaves Python waiting."""
 
     def kill_workers(reason: str = "") -> None:
         while manager.processes:
@@ -60,7 +60,7 @@ def _interrupts_blocked() -> Iterator[None]:
 
 
 def _follow(parent: int) -> None:
-    """A terminal sends Ctrl-C to the workers too, and a parent that is killed cannot end them."""
+    """Ignore the Ctrl-C that a terminal sends to workers too, and end with a parent that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:

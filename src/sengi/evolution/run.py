@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
     reaches: float = -math.inf  # a target that it was shown to reach
 
 
-class Progress(NamedTuple):
+class Standing(NamedTuple):
     """Where a run stands between generations. A generation makes a new one, so an error cannot tear it."""
 
     state: State
@@ -70,21 +70,28 @@ class Progress(NamedTuple):
     target: float = math.inf  # that of the last generation
 
     @classmethod
-    def at_start(cls, search: Search) -> "Progress":
+    def at_start(cls, search: Search) -> "Standing":
         centre = search.centre
         return cls(search.state, centre, centre[None], Verdict(centre, Grade(math.nan, math.nan, 0)))
 
 
-class Evolution(NamedTuple):
+class EvolutionRun(NamedTuple):
+    """The steps of a run, each from one `Standing` to the next. `network` gives the members their shape."""
+
     network: Network
     workers: Workers
     plan: EvolutionPlan
 
-    def next_generation(self, progress: Progress) -> tuple[Progress, Generation]:
-        """Every member plays the same episodes. Then the search's new centre, the best member and the champion
-        so far meet in a trial on new ones, so that luck in the first does not carry over."""
-        plan, workload, number = self.plan, self.plan.workload, progress.generation + 1
-        search = Search(plan.strategy, progress.state, workload.population, plan.seed, number - 1)
+    def new_search(self) -> Search:
+        return self.plan.strategy.start(
+            self.network.params, self.plan.workload.population, seed=self.plan.seed
+        )
+
+    def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
+        """Play one generation, every member in the same episodes. Then the new centre, the best member and the
+        champion so far meet in a trial on new ones, so that luck in the first does not carry over."""
+        plan, workload, number = self.plan, self.plan.workload, standing.generation + 1
+        search = Search(plan.strategy, standing.state, workload.population, plan.seed, number - 1)
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
         scores = self._play(Purpose.TRAINING, number)(candidates, episodes, 0)
@@ -92,18 +99,18 @@ class Evolution(NamedTuple):
             fitness = scores.mean(axis=1)
         search.tell(fitness)
 
-        contenders = np.array([search.centre, progress.champions[0], candidates[best_of(scores)]])
+        contenders = np.array([search.centre, standing.champions[0], candidates[best_of(scores)]])
         trial = self._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
         champion = contenders[best_of(trial)]
-        earlier = [params for params in progress.champions if not np.array_equal(params, champion)]
-        later = Progress(
+        earlier = [params for params in standing.champions if not np.array_equal(params, champion)]
+        later = Standing(
             search.state,
-            progress.first if number > 1 else champion,
+            standing.first if number > 1 else champion,
             np.array([champion, *(earlier if number > 1 else [])][:MOST_FINALISTS]),
             Verdict(champion, cross_graded(trial)),
             number,
-            progress.played + scores.size,
-            progress.noisy or varies(scores) or varies(trial),
+            standing.played + scores.size,
+            standing.noisy or varies(scores) or varies(trial),
             math.inf if plan.target is None else plan.target,
         )
         if plan.target is not None and Grade.of(trial[best_of(trial)]).fitness >= plan.target:
@@ -112,45 +119,41 @@ class Evolution(NamedTuple):
             best, mean = float(np.nanmax(fitness)), float(np.nanmean(fitness))
         return later, Generation(number, best, mean, later.verdict.grade.fitness)
 
-    def resumed(self, progress: Progress) -> Progress:
-        """A stored champion may already reach a target that is new."""
-        target, verdict = self.plan.target, progress.verdict
-        if (
-            target is None
-            or target == progress.target
-            or not verdict.reaches < target <= verdict.grade.fitness
-        ):
-            return progress
-        return self._examined(progress._replace(target=target), target)
+    def resumed(self, standing: Standing) -> Standing:
+        """Examine a stored champion, if it may already reach a target that is new."""
+        target, reached, fitness = self.plan.target, standing.verdict.reaches, standing.verdict.grade.fitness
+        if target is None or target == standing.target or not reached < target <= fitness:
+            return standing
+        return self._examined(standing._replace(target=target), target)
 
-    def _examined(self, progress: Progress, target: float) -> Progress:
+    def _examined(self, standing: Standing, target: float) -> Standing:
         """Find out whether the champion reaches the target, for about the cost of the run so far at most."""
-        verdict, number = progress.verdict, progress.generation
-        most = min(progress.played, _MOST_EXAMINING)
-        examination = Examination(target, number, progress.noisy, self._fewest(progress), most)
-        grade, passed = examination.sit(self._play(Purpose.EXAMINATION, number), verdict.params)
+        verdict, number = standing.verdict, standing.generation
+        most = min(standing.played, _MOST_EXAMINING)
+        examination = Examination(target, number, standing.noisy, self._fewest(standing), most)
+        grade, passed = examination.grade(self._play(Purpose.EXAMINATION, number), verdict.params)
         verdict = Verdict(verdict.params, grade, passed, target if passed else -math.inf)
-        return progress._replace(verdict=verdict, noisy=progress.noisy or grade.error > 0)
+        return standing._replace(verdict=verdict, noisy=standing.noisy or grade.error > 0)
 
-    def concluded(self, progress: Progress) -> Progress:
+    def concluded(self, standing: Standing) -> Standing:
         """Let the last champions play off, if luck had a part in their trials, and grade the winner."""
-        if progress.verdict.is_final:
-            return progress
-        winner, episodes = progress.champions[0], self._fewest(progress)
-        if progress.noisy:
-            winner = self._winner(progress)
-            episodes = max(episodes, min(int(_GRADING_SHARE * progress.played), _MOST_GRADING))
-        scores = self._play(Purpose.GRADING, progress.generation)(winner[None], episodes, 0)
-        return progress._replace(verdict=Verdict(winner, Grade.of(scores[0]), is_final=True))
+        if standing.verdict.is_final:
+            return standing
+        winner, episodes = standing.champions[0], self._fewest(standing)
+        if standing.noisy:
+            winner = self._winner(standing)
+            episodes = max(episodes, min(int(_GRADING_SHARE * standing.played), _MOST_GRADING))
+        scores = self._play(Purpose.GRADING, standing.generation)(winner[None], episodes, 0)
+        return standing._replace(verdict=Verdict(winner, Grade.of(scores[0]), is_final=True))
 
-    def _winner(self, progress: Progress) -> Array:
-        finalists = progress.champions[: max(1, progress.generation // _GENERATIONS_PER_FINALIST)]
-        affordable = min(int(_ROUND_SHARE * progress.played), _MOST_IN_FIRST_ROUND)
-        play = self._play(Purpose.PLAY_OFF, progress.generation)
+    def _winner(self, standing: Standing) -> Array:
+        finalists = standing.champions[: max(1, standing.generation // _GENERATIONS_PER_FINALIST)]
+        affordable = min(int(_ROUND_SHARE * standing.played), _MOST_IN_FIRST_ROUND)
+        play = self._play(Purpose.PLAY_OFF, standing.generation)
         return play_off(play, finalists, max(self.plan.workload.trials, affordable))
 
-    def _fewest(self, progress: Progress) -> int:
-        return max(self.plan.workload.trials, FEWEST_NOISY if progress.noisy else _FEWEST_NOISELESS)
+    def _fewest(self, standing: Standing) -> int:
+        return max(self.plan.workload.trials, FEWEST_NOISY if standing.noisy else _FEWEST_NOISELESS)
 
     def _play(self, purpose: Purpose, generation: int) -> Play:
         def play(params: Array, episodes: int, round_: int) -> Array:

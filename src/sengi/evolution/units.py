@@ -4,9 +4,8 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.evolution.judging import best_of
-from sengi.evolution.run import EvolutionPlan, Purpose
+from sengi.evolution.run import EvolutionRun, Purpose
 from sengi.evolution.tasks.base import episode_seeds
-from sengi.evolution.workers import Workers
 from sengi.model.activations import Activation, ident
 from sengi.network.actions import Bounds
 from sengi.network.network import Network
@@ -19,41 +18,38 @@ _PROBES = np.concatenate([-np.geomspace(1e-2, 1e6, 400), [0], np.geomspace(1e-2,
 _UNBOUNDED = 100  # an activation that passes this at a probe has no limit on that side
 
 
-def fit_to_task(network: Network, workers: Workers, plan: EvolutionPlan, *, scale: bool) -> None:
-    """Give `network` the scaling that it lacks: of its outputs, and if `scale` of its inputs.
+def scale_to_task(run: EvolutionRun, *, inputs_too: bool) -> None:
+    """Give the run's network the scaling that it lacks: of its outputs, and if asked of its inputs too.
 
     Weights from the inputs that were set by hand may be another random start, or may be in the task's units.
     """
-    is_unscaled = scale and network.scaling is None
+    network, actions = run.network, run.workers.task.actions
+    is_unscaled = inputs_too and network.scaling is None
     is_blank, was_set = is_unscaled and network.origin in FRESH, is_unscaled and network.origin == "set"
-    actions = workers.task.actions
     if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
         outputs = _output_scale(actions, network.topology.layers[-1].activation)
         if network.origin == "drawn" and (is_blank or _is_far(outputs)):
             _scale_outputs(network, outputs)
         elif _is_far(outputs):
-            _adapt(network, outputs, workers, plan)
+            _adapt(run, outputs)
     if is_blank or was_set:
-        _scale_inputs(network, workers, plan, must_gain=was_set)
+        _scale_inputs(run, must_gain=was_set)
 
 
-def _scale_inputs(network: Network, workers: Workers, plan: EvolutionPlan, *, must_gain: bool) -> None:
+def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
+    network, workers, plan = run
     seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
-    seen = workers.task.observations(network, _first_candidates(network, plan), seeds)
+    seen = workers.task.observations(network, run.new_search().ask(), seeds)
     if seen is None:
         return
     scaled, inputs = network.like(network.params), _input_scale(seen)
     scaled.scaling = Scaling(inputs, network.scaling_or_neutral.outputs)
-    if not must_gain or (_is_far(inputs) and _does_better(scaled, network, workers, plan)):
+    if not must_gain or (_is_far(inputs) and _does_better(scaled, run)):
         network.scaling = scaled.scaling
 
 
-def _first_candidates(network: Network, plan: EvolutionPlan) -> Array:
-    return plan.strategy.start(network.params, plan.workload.population, seed=plan.seed).ask()
-
-
 def _input_scale(seen: Array) -> Scale:
-    """Poor players see wild values, so the scale is the median deviation, which those do not inflate.
+    """Scale by the median deviation, which the wild values that poor players see do not inflate.
 
     Zero often means something to a controller, such as upright or at rest. It is kept unless it is far off.
     """
@@ -63,9 +59,8 @@ def _input_scale(seen: Array) -> Scale:
     middle = np.median(seen, axis=0)
     typical, largest = np.quantile(abs(seen - middle), [0.5, 1], axis=0)
     # A flag is mostly constant, and what never varied may yet come to, such as a leg touching the ground.
-    scale = np.where(
-        typical > 1e-4 * largest, typical, np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
-    )
+    fallback = np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
+    scale = np.where(typical > 1e-4 * largest, typical, fallback)
     return Scale(np.where(abs(middle) > 10 * scale, middle, 0), scale)
 
 
@@ -73,12 +68,8 @@ def _output_scale(bounds: Bounds, activation: Activation) -> Scale:
     """Lay the usual range of the last layer over that of each action."""
     endless = _ENDLESS_WHOLE if bounds.whole else _ENDLESS
     least, most = _range_of(activation)
-    spans = [
-        _span(low, high, endless, (least, most)) for low, high in zip(bounds.low, bounds.high, strict=True)
-    ]
-    low, high = np.array(spans).T + 0.5 * bounds.whole * np.array(
-        [[-1], [1]]
-    )  # an equal share for each whole
+    spans = [_span(*ends, endless, (least, most)) for ends in zip(bounds.low, bounds.high, strict=True)]
+    low, high = np.array(spans).T + bounds.whole * np.array([[-0.5], [0.5]])  # an equal share for each whole
     scale = np.where(high > low, high - low, most - least) / (most - least)
     return Scale(low - least * scale, scale)
 
@@ -111,27 +102,25 @@ def _scale_outputs(network: Network, outputs: Scale) -> None:
             network.rest = outputs.offset
 
 
-def _adapt(network: Network, outputs: Scale, workers: Workers, plan: EvolutionPlan) -> None:
-    """Parameters that were set or learned may be in the task's units already. They are taken to be unless a
-    first generation around them does better with its outputs scaled."""
-    scaled = network.like(network.params)
+def _adapt(run: EvolutionRun, outputs: Scale) -> None:
+    """Scale the outputs of parameters that were set or learned, if a first generation around them does better so.
+    Otherwise they are taken to be in the task's units already."""
+    scaled = run.network.like(run.network.params)
     _scale_outputs(scaled, outputs)
-    if _does_better(scaled, network, workers, plan):
-        _scale_outputs(network, outputs)
+    if _does_better(scaled, run):
+        _scale_outputs(run.network, outputs)
     else:
-        _restate(network, outputs)
+        _restate(run.network, outputs)
 
 
-def _does_better(scaled: Network, network: Network, workers: Workers, plan: EvolutionPlan) -> bool:
+def _does_better(scaled: Network, run: EvolutionRun) -> bool:
     """Whether the best of a first generation with this scaling beats the network as it is, on new episodes."""
-    candidates = _first_candidates(network, plan)
+    network, workers, plan = run
+    candidates = run.new_search().ask()
     heat, final = (episode_seeds(n, plan.seed, Purpose.PILOT, 0, n) for n in (1, plan.workload.trials))
     rival = candidates[best_of(workers.scores(scaled, candidates, heat))]
-    scores = [
-        workers.scores(network, network.params[None], final),
-        workers.scores(scaled, rival[None], final),
-    ]
-    return bool(best_of(np.concatenate(scores)))
+    own = workers.scores(network, network.params[None], final)
+    return bool(best_of(np.concatenate([own, workers.scores(scaled, rival[None], final)])))
 
 
 def _restate(network: Network, outputs: Scale) -> None:

@@ -3,10 +3,9 @@
 import math
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,31 +21,13 @@ _PARTS_PER_WORKER = 3  # so that one slow part does not leave the others idle fo
 _LEAST_COMPILED = 64  # episodes in a part: a block of lanes costs the same however few it holds
 
 
-@dataclass(frozen=True)
-class PickledTask:
-    """Carries a task to another process by cloudpickle, which takes lambdas and closures."""
-
-    task: Task
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
-
-        return _unpack, (cloudpickle.dumps(self.task),)
-
-
-def _unpack(content: bytes) -> PickledTask:
-    import cloudpickle
-
-    return PickledTask(cloudpickle.loads(content))
-
-
 class Workers(NamedTuple):
+    """Scores members on a task: here, or in up to so many `parts` on an executor."""
+
     task: Task
     executor: Executor | None
     parts: int
-    cancels: bool = (
-        True  # the jobs that wait after an error. Loky cannot kill its workers if any is cancelled.
-    )
+    cancels: bool = True  # the jobs left after an error. Loky cannot kill its workers if any is cancelled.
 
     def scores(self, network: Network, params: Array, seeds: Array) -> Array:
         """The fitness of each row of `params` in each of the same episodes."""
@@ -62,13 +43,13 @@ class Workers(NamedTuple):
     ) -> Array:
         least = _LEAST_COMPILED if isinstance(self.task, Simulator) else 1
         parts = min(self.parts, math.ceil(len(seeds) / least))
+        shares = zip(np.array_split(members, parts), np.array_split(seeds, parts), strict=True)
+        score = self.task.score if isinstance(executor, ThreadPoolExecutor) else _portable_score(self.task)
         futures = []
         try:
-            for own, own_seeds in zip(
-                np.array_split(members, parts), np.array_split(seeds, parts), strict=True
-            ):
-                job = PickledTask(self.task), network, params[own[0] : own[-1] + 1], own - own[0], own_seeds
-                futures.append(executor.submit(_score, *job))
+            for own, own_seeds in shares:
+                own_params = params[own[0] : own[-1] + 1]
+                futures.append(executor.submit(score, network, own_params, own - own[0], own_seeds))
             return np.concatenate([future.result() for future in futures])
         except BrokenExecutor as error:
             raise WorkerError(
@@ -81,13 +62,16 @@ class Workers(NamedTuple):
                     future.cancel()
 
 
-def _score(pickled: PickledTask, network: Network, params: Array, members: Array, seeds: Array) -> Array:
-    return pickled.task.score(network, params, members, seeds)
+def _portable_score(task: Task) -> Callable[..., Array]:
+    """The task's `score`, which any executor can send to another process even if it holds lambdas or closures."""
+    from loky import wrap_non_picklable_objects
+
+    return wrap_non_picklable_objects(task.score, keep_wrapper=False)
 
 
 @contextmanager
-def workers_for(task: Task, workers: Any, executor: Any) -> Iterator[Workers]:
-    """Compiled tasks release the GIL, and so take threads. The rest take processes."""
+def start_workers(task: Task, workers: Any, executor: Any) -> Iterator[Workers]:
+    """The workers for one run. Compiled tasks release the GIL, and so take threads. The rest take processes."""
     workers = checks.whole("workers", workers, 1, 1024)
     if executor is not None:
         if workers > 1:
@@ -108,7 +92,7 @@ def workers_for(task: Task, workers: Any, executor: Any) -> Iterator[Workers]:
 
 def _check_portable(task: Task) -> None:
     try:
-        pickle.dumps(PickledTask(task))
+        pickle.dumps(_portable_score(task))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"The task cannot be sent to another process: {error}. Make that object inside the function, "

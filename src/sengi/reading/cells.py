@@ -13,7 +13,7 @@ from sengi.errors import InputError
 from sengi.reading.columns.dates import EPOCH
 from sengi.reading.columns.distinct import CellError, Cells, some_rows
 from sengi.reading.columns.kinds import CellRules, read_cells
-from sengi.reading.columns.numerals import parse_numbers
+from sengi.reading.columns.numerals import split_unit
 from sengi.reading.frames import in_microseconds, is_categorical, to_numpy
 
 _FORMS = {"number": "a plain number such as 1234.5", "date": "a date such as 2024-03-31"}
@@ -25,12 +25,12 @@ def plain(name: str, column: Any) -> Array:
 
 
 def as_numbers(name: str, column: Any, *, codes_are_gaps: bool | None = None) -> Array:
-    """With `codes_are_gaps`, as for a model that saw gaps in the column, even a lone word is a missing number."""
+    """A column as numbers. With `codes_are_gaps`, as for a model that saw gaps in it, even a lone word is a gap."""
     return _read(column, CellRules(name, codes_are_gaps=codes_are_gaps), "number")
 
 
 def as_dates(name: str, column: Any, *, near: np.datetime64 | None = None, utc: bool = False) -> Array:
-    """A date that they lie `near` settles the century of 3/15/65, and whether 18.03.04 is a time of day.
+    """A column as dates. One that they lie `near` settles the century of 3/15/65, and whether 18.03.04 is a time.
 
     With `utc`, the offset of a text such as 14:05+01:00 is taken off.
     """
@@ -47,7 +47,7 @@ def unit_of(column: Any) -> str:
     array = to_numpy(column)
     if array.dtype.kind not in "OUST":
         return ""
-    return parse_numbers(Cells.of(array[some_rows(len(array))].tolist()).texts, ".", lambda *_: None)[1]
+    return split_unit(Cells.of(array[some_rows(len(array))].tolist()).texts)[1]
 
 
 def read_typed(array: Array, kind: str | None) -> Array | None:

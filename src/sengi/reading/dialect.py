@@ -17,9 +17,7 @@ class Dialect:
     totals: bool | None = None  # True is --skip-totals, False is --keep-totals
     sheet: str | None = None  # --sheet
     units: bool | None = None  # --units, --no-units
-    missing: tuple[
-        str, ...
-    ] = ()  # --missing: words or numbers that mark a missing cell, besides the usual ones
+    missing: tuple[str, ...] = ()  # --missing: further words or numbers that mark a missing cell
     guess_missing: bool = True  # False is --no-missing, which keeps -999 and its kin as numbers
 
     def __post_init__(self) -> None:

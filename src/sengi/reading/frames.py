@@ -84,9 +84,8 @@ def column_names(data: Any) -> tuple[str, ...] | None:
         names = tuple(data.columns) if data.ndim == 2 else ()
     else:
         names = () if (frame := as_frame(data)) is None else frame.names
-    return (
-        names if names and all(isinstance(n, str) for n in names) and len(set(names)) == len(names) else None
-    )
+    are_distinct_texts = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if names and are_distinct_texts else None
 
 
 def by_name(name: str, data: Any, wanted: Sequence[str] | None) -> Any:
@@ -121,14 +120,13 @@ def to_numpy(column: Any) -> Array:
     if is_categorical(column) and hasattr(kind, "value_type"):  # Arrow would fill the gaps with some label
         column = column.cast(kind.value_type)
     zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
-    array = (
-        column.to_numpy() if hasattr(column, "dtype") and hasattr(column, "to_numpy") else np.asarray(column)
-    )
+    is_series = hasattr(column, "dtype") and hasattr(column, "to_numpy")
+    array = column.to_numpy() if is_series else np.asarray(column)
     return wall_times(array, zone) if zone else array
 
 
 def in_microseconds(array: Array) -> Array:
-    """Dates and spans of time in any finer unit would become bare numbers as Python objects."""
+    """Round dates and spans of time to microseconds. Finer ones would become bare numbers as Python objects."""
     return array.astype(f"{array.dtype.kind}8[us]") if array.dtype.kind in "mM" else array
 
 

@@ -18,11 +18,11 @@ from sengi.reading.columns.distinct import CellError
 from sengi.reading.columns.labels import fold
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import totals
-from sengi.reading.files.grid import Grid, Indices
+from sengi.reading.files.column_reader import ColumnReader
+from sengi.reading.files.grid import Grid
 from sengi.reading.files.layout import is_surely_a_unit
 from sengi.reading.files.sources import read_grid
 from sengi.reading.files.text_columns import as_classes, kind_of
-from sengi.reading.files.values import Values
 
 __all__ = ["Dialect", "Table", "read_table"]
 
@@ -45,7 +45,8 @@ class Table:
 
     `names` holds the column names, and `unnamed` the positions, from 1, of columns with data but no name.
     `notes` says what was skipped or assumed, `units` holds each column's unit or currency, and `marks` the
-    numbers that stand for a missing cell in it. Those three grow as columns are read.
+    numbers that stand for a missing cell in it. Those three grow as columns are read. `lines` holds the line on
+    which each row begins, and `places` its number if rows of bare separators and skipped totals are counted too.
     """
 
     def __init__(self, grid: Grid, dialect: Dialect) -> None:
@@ -54,16 +55,17 @@ class Table:
         self.separator = grid.sheet.separator
         self._positions = {name: i for i, name in enumerate(grid.header) if name}
         self.names = tuple(self._positions)
-        self.unnamed = tuple(
-            i + 1 for i, name in enumerate(grid.header) if not name and (grid.column(i) != "").any()
-        )
+        nameless = (i for i, name in enumerate(grid.header) if not name)
+        self.unnamed = tuple(i + 1 for i in nameless if (grid.column(i) != "").any())
         self._alike: dict[str, list[str]] = {}
         for name in self.names:
             self._alike.setdefault(fold(name), []).append(name)
         self._positions = {str(number): number - 1 for number in self.unnamed} | self._positions
-        self._values = Values(grid, dialect, self._positions)
+        self._reader = ColumnReader(grid, dialect, self._positions)
         if dialect.totals is not False:
             self._settle_totals()
+        self.notes, self.units, self.marks = self._grid.notes, self._reader.units, self._reader.marks
+        self.lines, self.places = self._grid.lines, self._grid.places
 
     def __repr__(self) -> str:
         return f"<Table of {len(self):,} rows from {self.source}: {', '.join(self.names)}>"
@@ -75,39 +77,17 @@ class Table:
         return fold(name) in self._alike
 
     @property
-    def notes(self) -> list[str]:
-        return self._grid.notes
-
-    @property
-    def units(self) -> dict[str, str]:
-        return self._values.units
-
-    @property
-    def marks(self) -> dict[str, list[float]]:
-        return self._values.marks
-
-    @property
     def assumes_point(self) -> bool:
         """Whether a text file's 1.234 is a decimal if nothing in the file says otherwise."""
-        return self._values.assumes_point
+        return self._reader.assumes_point
 
     @assumes_point.setter
     def assumes_point(self, assumes: bool) -> None:
-        self._values.assumes_point = assumes
-
-    @property
-    def lines(self) -> Indices:
-        """The line on which each row begins."""
-        return self._grid.sheet.lines[self._grid.rows]
-
-    @property
-    def places(self) -> Indices:
-        """The number of each row if rows of bare separators and skipped totals are counted too."""
-        return self._grid.places
+        self._reader.assumes_point = assumes
 
     @property
     def has_decimal_commas(self) -> bool:
-        return self.dialect.decimal == "," if self.dialect.decimal else "," in self._values.decimal_marks
+        return self.dialect.decimal == "," if self.dialect.decimal else "," in self._reader.decimal_marks
 
     def find(self, name: str) -> str:
         """The column of this name, or the only one that differs in case or spacing, or that of this number."""
@@ -138,7 +118,7 @@ class Table:
 
         A "number" is Float64, a "date" is Datetime("us") in local time and a "category" is String. Kinds that
         are not given are inferred. That means a model is to be fitted, so a last row of sums is refused too.
-        `hints` holds what a fitted model knows of a column, as fields of `Rules`.
+        `hints` holds what a fitted model knows of a column, as fields of `CellRules`.
         """
         imposed = {self.find(name): named("kind", kind, _KINDS) for name, kind in (kinds or {}).items()}
         found = {name: self.find(name) for name in (self.names if names is None else names)}
@@ -168,7 +148,7 @@ class Table:
     def target(self, name: str) -> NDArray[Any]:
         """One column, shaped (rows,): int64, or float64 with NaN for missing, or str labels with None."""
         name = self.find(name)
-        cells, are_spans = self.cells(name), self._values.are_spans(name)
+        cells, are_spans = self.cells(name), self._reader.are_spans(name)
         if kind_of(cells) != "number" and not are_spans:
             return self.labels(name)
         remedy = " If the column holds labels, add --task classification."
@@ -204,7 +184,7 @@ class Table:
 
     def cells(self, name: str) -> pl.Series:
         """How the cells of a column are spelled."""
-        return self._values.texts(name)
+        return self._reader.texts(name)
 
     def error(self, name: str, row: int, problem: str) -> InputError:
         cell = self.cells(name)[row]
@@ -219,7 +199,7 @@ class Table:
 
     def _read(self, name: str, kind: str | None, remedy: str = "", **known: Any) -> pl.Series:
         try:
-            values, notes = self._values.read(name, kind, **known)
+            values, notes = self._reader.read(name, kind, **known)
         except CellError as error:
             advice = remedy if error.among else f" {error.options}"
             cell = self.cells(name)[error.row]
@@ -234,15 +214,14 @@ class Table:
         labels = totals.row_labels(leading)
         rows = sorted({*totals.named_totals(labels), *totals.subtotals(labels, self._all_numbers({}))})
         if rows and not self.dialect.totals:
-            raise InputError(
-                f"{self._grid.where(rows[0])} begins with {brief(labels[rows[0]])}, {totals.REMEDY}"
-            )
+            raise totals.refusal(f"{self._grid.where(rows[0])} begins with {brief(labels[rows[0]])}")
         if self.dialect.totals and not rows and totals.share_of_sums(self._all_numbers({})):
             rows = [len(self) - 1]
         if rows:
             more = f" and {len(rows) - 1:,} more" * (len(rows) > 1)
-            self._grid = self._grid.without(rows, f"Skipped the totals on line {self.lines[rows[0]]}{more}.")
-            self._values = Values(self._grid, self.dialect, self._positions)
+            note = f"Skipped the totals on line {self._grid.lines[rows[0]]}{more}."
+            self._grid = self._grid.without(rows, note)
+            self._reader = ColumnReader(self._grid, self.dialect, self._positions)
 
     def _all_numbers(self, read: Mapping[str, pl.Series]) -> Iterator[NDArray[np.float64]]:
         """Every column of numbers, as far as it can be parsed. Some have been `read` already."""
@@ -251,8 +230,8 @@ class Table:
                 yield read[name].to_numpy()
             elif name not in read and kind_of(self.cells(name)) == "number":
                 with suppress(CellError):
-                    yield self._values.readable_numbers(name)
+                    yield self._reader.readable_numbers(name)
 
     def _refuse_sums(self, columns: Iterator[NDArray[np.float64]]) -> None:
         if self.dialect.totals is None and totals.share_of_sums(columns) > 0.5:
-            raise InputError(f"{self._grid.where(-1)} is the sum of the rows above, {totals.REMEDY}")
+            raise totals.refusal(f"{self._grid.where(-1)} is the sum of the rows above")

@@ -53,9 +53,8 @@ def learning_curves(curve: Sequence[Epoch], loss: str) -> Figure:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-        if training.min() < (
-            floor := held_out.min() / 300
-        ):  # a training loss near zero would flatten the rest
+        floor = held_out.min() / 300  # a training loss near zero would flatten the rest
+        if training.min() < floor:
             axes.set_ylim(floor, 1.5 * max(training.max(), held_out.max()))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=2)
@@ -118,11 +117,8 @@ def confusion(truth: Array, predicted: Array) -> Figure:
     figure, (axes,) = _figure(min(3 + size / 5, 8))
     axes.imshow(shares, cmap="Oranges", vmin=0, vmax=1, interpolation="none", aspect="auto")
     for row, column in np.argwhere(counts):
-        look: dict[str, Any] = {
-            "color": "w" if shares[row, column] > 0.6 else "k",
-            "size": min(11, 190 / size),
-        }
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center", **look)
+        colour, points = "w" if shares[row, column] > 0.6 else "k", min(11, 190 / size)
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=points)
     axes.set_xticks(range(size), labels, rotation=90 * (size * max(map(len, labels)) > 64))
     axes.set_yticks(range(size), labels)
     axes.set(xlabel="predicted", ylabel="true")
@@ -131,7 +127,7 @@ def confusion(truth: Array, predicted: Array) -> Figure:
 
 @_drawn
 def importance(rises: Mapping[str, float], label: str) -> Figure:
-    """The largest few. A rise that is not finite is that of a simulation that blew up."""
+    """Bars for the largest few rises. A rise that is not finite is that of a simulation that blew up."""
     names = sorted(rises, key=lambda name: -rises[name])[:MOST_BARS]
     values = np.array([rises[name] for name in names])
     figure, (axes,) = _figure(0.9 + 0.28 * len(names))

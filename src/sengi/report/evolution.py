@@ -20,10 +20,8 @@ _PLAYER = (
 def evolution_parts(result: EvolveResult, task: Task, settings: Mapping[str, object]) -> list[str]:
     parts = [element("p", result), facts(settings)]
     if isinstance(task, Simulator):
-        replays = [
-            _replay(task, "Best of generation 1", result.first),
-            _replay(task, "Champion", result.best),
-        ]
+        players = {"Best of generation 1": result.first, "Champion": result.best}
+        replays = [_replay(task, title, network) for title, network in players.items()]
         if replays[0]["shapes"]:
             parts += [
                 element("h2", "The same new episode, before and after"),

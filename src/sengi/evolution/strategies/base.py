@@ -34,9 +34,8 @@ class Strategy(checks.Settings, ABC):
         if vector.ndim != 1 or not vector.size or not np.isfinite(vector).all():
             raise InputError(f"centre must be a vector of finite numbers, but it is {checks.brief(centre)}.")
         population, seed = checks.whole("population", population, 4), checks.whole("seed", seed, 0)
-        return Search(
-            self, self.first(vector, population, np.random.default_rng([seed, 0])), population, seed
-        )
+        state = self.first(vector, population, np.random.default_rng([seed, 0]))
+        return Search(self, state, population, seed)
 
     @abstractmethod
     def first(self, centre: Array, population: int, random: np.random.Generator) -> State:

@@ -56,9 +56,8 @@ class Genetic(Strategy):
         from_father = random.random((len(crossed), parents.shape[1]), np.float32) < 0.5
         children[crossed] = np.where(from_father, parents[fathers[crossed]], children[crossed])
         mutated = random.random(children.shape, np.float32) < self.rate
-        scales = self.scale * np.where(
-            random.random(population) < self.fine, 1e-3 ** random.random(population), 1
-        )
+        is_fine = random.random(population) < self.fine
+        scales = self.scale * np.where(is_fine, 1e-3 ** random.random(population), 1)
         scales = np.repeat(scales, mutated.sum(axis=1))
         children[mutated] += scales * random.standard_normal(len(scales))
         children[: self.elites] = parents[np.argsort(-fitness, kind="stable")[: self.elites]]

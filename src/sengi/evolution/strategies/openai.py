@@ -33,11 +33,8 @@ class OpenAIES(Strategy):
         return {"centre": centre, "moments": np.zeros((2, len(centre))), "generation": np.zeros(1)}
 
     def propose(self, state: State, population: int, random: np.random.Generator) -> Array:
-        offsets = (
-            self.sigma
-            * self._shrinkage(state)
-            * random.standard_normal((population // 2, len(state["centre"])))
-        )
+        sigma = self.sigma * self._shrinkage(state)
+        offsets = sigma * random.standard_normal((population // 2, len(state["centre"])))
         return state["centre"] + np.concatenate([offsets, -offsets])
 
     def learn(self, state: State, candidates: Array, fitness: Array) -> State:

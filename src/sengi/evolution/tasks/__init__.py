@@ -59,6 +59,5 @@ def _is_factory(function: Any) -> bool:
         signature.bind()
     except (TypeError, ValueError):
         return False
-    return isinstance(function, type) or all(
-        p.kind != p.VAR_POSITIONAL for p in signature.parameters.values()
-    )
+    kinds = {parameter.kind for parameter in signature.parameters.values()}
+    return isinstance(function, type) or inspect.Parameter.VAR_POSITIONAL not in kinds

@@ -31,7 +31,7 @@ class Workload(NamedTuple):
     paced: bool = False  # by the age of the search and the length of an episode
 
     def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
-        """`steps` measures an episode. Short ones are cheap and say little, so a paced run plays more of them."""
+        """Each member's episodes. Those of few `steps` are cheap and say little, so a paced run plays more."""
         most = min(self.episodes, 1 << min(generation - 1, 20)) if self.ramps_up else self.episodes
         if not self.paced or most == 1:
             return most
@@ -82,18 +82,15 @@ class Task(ABC):
         self.check(network)
         params = np.atleast_2d(players.params)
         seeds = episode_seeds(checks.whole("episodes", episodes), checks.whole("seed", seed, 0))
-        fitness = (
-            self.score(network, params, *every_pair(len(params), seeds)).reshape(len(params), -1).mean(axis=1)
-        )
+        scores = self.score(network, params, *every_pair(len(params), seeds))
+        fitness = scores.reshape(len(params), -1).mean(axis=1)
         return fitness if isinstance(players, Population) else fitness[0]
 
     def check(self, network: Network) -> None:
         topology = network.topology
-        if (
-            self.inputs is not None
-            and self.outputs is not None
-            and (topology.inputs, topology.outputs) != (self.inputs, self.outputs)
-        ):
+        if self.inputs is None or self.outputs is None:
+            return
+        if (topology.inputs, topology.outputs) != (self.inputs, self.outputs):
             raise InputError(
                 f"{self.name} needs a network with {count(self.inputs, 'input')} and {count(self.outputs, 'output')}, "
                 f"but this one has {topology.inputs} and {topology.outputs}. "

@@ -15,7 +15,8 @@ _NORMALIZERS = wrappers.NormalizeObservation, wrappers.NormalizeReward
 
 
 def check_spaces(name: str, environment: Any) -> None:
-    sights, actions = getattr(environment, "observation_space", None), environment.action_space
+    sights: Any = getattr(environment, "observation_space", None)
+    actions = environment.action_space
     if isinstance(environment, gymnasium.vector.VectorEnv):
         raise InputError(
             f"{name} is a vector of environments. Make a single one, and use workers= for speed."
@@ -25,9 +26,7 @@ def check_spaces(name: str, environment: Any) -> None:
             f"{name} needs an observation_space and an action_space from gymnasium.spaces. "
             "Those of the old gym package will not do."
         )
-    if not (
-        isinstance(actions, spaces.Discrete | spaces.Box) and environment.observation_space.is_np_flattenable
-    ):
+    if not (isinstance(actions, spaces.Discrete | spaces.Box) and sights.is_np_flattenable):
         raise InputError(
             f"{name} has the actions {actions} and the observations {sights}, but sengi "
             "needs Discrete or Box actions, and observations of a fixed size. Convert them with a wrapper."
@@ -42,7 +41,7 @@ def actions_of(space: Any) -> Actions:
 
 
 def spaces_of(sights: Any, actions: Any) -> Spaces:
-    """Where sengi has no layout for the observations, they are those that Gymnasium's `flatten` gives."""
+    """Describe the spaces. Observations that sengi has no layout for are those that Gymnasium's `flatten` gives."""
     layout = layout_of(sights) or Numbers((int(spaces.flatdim(sights)),))
     if isinstance(actions, spaces.Discrete):
         return Spaces(layout)
@@ -66,7 +65,7 @@ def layout_of(space: Any) -> Layout | None:
 
 
 def step_limit(environment: Any) -> int | None:
-    """The spec alone does not tell: an environment that was not registered has none."""
+    """The most steps in an episode. The spec alone does not tell: an unregistered environment has none."""
     limits = [w._max_episode_steps for w in _wrappers(environment) if isinstance(w, wrappers.TimeLimit)]
     spec = getattr(environment, "spec", None)
     return min(limits) if limits else spec and spec.max_episode_steps
@@ -83,7 +82,7 @@ def running_normalizers(environment: Any) -> list[Any]:
 
 
 def check_normalizers(name: str, environment: Any) -> None:
-    """A transform of normalized observations, such as a clip, would be wrong for those of a frozen wrapper."""
+    """Refuse a transform of normalized observations, such as a clip. It would be wrong once they are frozen."""
     transformed = False
     for wrapper in _wrappers(environment):
         if transformed and isinstance(wrapper, wrappers.NormalizeObservation) and wrapper.update_running_mean:
@@ -95,7 +94,7 @@ def check_normalizers(name: str, environment: Any) -> None:
 
 
 def _wrappers(environment: Any) -> Iterator[Any]:
-    """From the outermost inwards."""
+    """The wrappers, from the outermost inwards."""
     while isinstance(environment, gymnasium.Wrapper):
         yield environment
         environment = environment.env

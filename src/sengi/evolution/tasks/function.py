@@ -15,8 +15,8 @@ from sengi.network.network import Network
 
 
 class Function(Task):
-    """Each call gets a network of its own. A function with a parameter `seed` also gets the episode's seed,
-    which is the same for every member of a generation."""
+    """A fitness function as a task. Each call gets a network of its own, and a parameter `seed` gets the episode's
+    seed, which is the same for every member of a generation."""
 
     name = "a function"
 
@@ -26,12 +26,8 @@ class Function(Task):
             self._takes_seed = "seed" in inspect.signature(function).parameters
 
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
-        return np.array(
-            [
-                self._call(network.like(params[m], seed), seed)
-                for m, seed in zip(members, seeds.tolist(), strict=True)
-            ]
-        )
+        pairs = zip(members, seeds.tolist(), strict=True)
+        return np.array([self._call(network.like(params[member], seed), seed) for member, seed in pairs])
 
     def _call(self, network: Network, seed: int) -> float:
         value = self._function(network, seed=seed) if self._takes_seed else self._function(network)

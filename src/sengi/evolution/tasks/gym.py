@@ -23,6 +23,10 @@ _NEW_RESET = (
     "Gymnasium's reset(self, *, seed=None, options=None) calls super().reset(seed=seed), "
     "and returns (observation, info)."
 )
+_NEW_STEP = (
+    "which returns four values. Gymnasium's returns five: (observation, reward, terminated, truncated, info). "
+    "For `done`, return `done, False`."
+)
 _FROZEN = (
     "Run the champion without NormalizeObservation, which was switched off: it scales its own observations."
 )
@@ -71,9 +75,8 @@ class Gym(Task):
         environments.check_spaces(self.name, made)
         environments.check_normalizers(self.name, made)
         sights, actions = made.observation_space, made.action_space
-        self.steps = checks.whole(
-            "steps", environments.step_limit(made) or STEP_LIMIT if steps is None else steps
-        )
+        steps = (environments.step_limit(made) or STEP_LIMIT) if steps is None else steps
+        self.steps = checks.whole("steps", steps)
         self.actions, self.spaces = environments.actions_of(actions), environments.spaces_of(sights, actions)
         self.inputs = self.spaces.observation.size
         self.outputs = math.prod(actions.shape) if self.spaces.action_type else int(actions.n)
@@ -94,7 +97,7 @@ class Gym(Task):
         return np.concatenate(episodes)
 
     def _check_finite(self, episodes: list[Array]) -> None:
-        """A member that blows the simulation up only loses. None is to blame at a reset, or if all of them do."""
+        """Refuse observations that are not finite at a reset, or for all members. Otherwise the member only loses."""
         broken = [seen for seen in episodes if not np.isfinite(seen[-1]).all()]
         if len(broken) == _OBSERVED or any(len(seen) == 1 for seen in broken):
             self._refuse_unless_finite(broken[0][-1])
@@ -107,7 +110,7 @@ class Gym(Task):
     def _episodes(
         self, network: Network, params: Array, members: Array, seeds: Array
     ) -> Iterator[Iterator[tuple[Array, float]]]:
-        """No episode may depend on those before it, since they change with the number of workers."""
+        """Play the episodes. None may depend on those before it, since they change with the number of workers."""
         from sengi.evolution.tasks.environments import running_normalizers
 
         player, pairs = network.like(network.params), list(zip(members, seeds.tolist(), strict=True))
@@ -137,7 +140,8 @@ class Gym(Task):
             try:
                 sight, reward, terminated, truncated, _ = environment.step(shaped(take(outputs)))
             except ValueError as error:
-                self._explain_old_step(error)
+                if "unpack (expected 5, got 4)" in str(error):  # any wrapper may be the first to unpack it
+                    raise InputError(f"{self.name} has the old gym's step, {_NEW_STEP}") from error
                 raise
             yield seen, float(reward.item() if type(reward) is np.ndarray else reward)
             if terminated or truncated:
@@ -170,11 +174,3 @@ class Gym(Task):
                 f"{self.name} has the old gym's reset: it gave {checks.brief(result)}. {_NEW_RESET}"
             )
         return result[0]
-
-    def _explain_old_step(self, error: ValueError) -> None:
-        """Any wrapper may be the first to unpack the result, so the error is all that tells."""
-        if "unpack (expected 5, got 4)" in str(error):
-            raise InputError(
-                f"{self.name} has the old gym's step, which returns four values. Gymnasium's returns five: "
-                "(observation, reward, terminated, truncated, info). For `done`, return `done, False`."
-            ) from error

@@ -73,11 +73,8 @@ def trace_rules(
         raise FormulaError("It must return (state, observation).")
 
     def advance(random: Draws, *values: Any) -> tuple[Any, ...]:
-        state, chosen, (on, *total) = (
-            values[: sizes["state"]],
-            values[sizes["state"] : -TALLY],
-            values[-TALLY:],
-        )
+        state, chosen = values[: sizes["state"]], values[sizes["state"] : -TALLY]
+        on, *total = values[-TALLY:]
         match step(state if sizes["is_sequence"] else state[0], _action(chosen, bounds), random):
             case [after, observation, reward, done]:
                 if isinstance(reward, _SEVERAL) or isinstance(done, _SEVERAL):
@@ -104,10 +101,7 @@ def _added(reward: Any, fitness: Any, owed: Any) -> tuple[Any, Any]:
 def _action(outputs: Sequence[Any], bounds: Bounds | None) -> Any:
     """The outputs clipped to their bounds, or else the number of the first largest."""
     if bounds is not None:
-        return tuple(
-            np.clip(output, low, high)
-            for output, low, high in zip(outputs, bounds.low, bounds.high, strict=True)
-        )
+        return tuple(map(np.clip, outputs, bounds.low, bounds.high))
     choice, top = 0 * (outputs[0] > 0), outputs[0]
     for number, output in enumerate(outputs[1:], 1):
         choice, top = np.where(output > top, number, choice), np.maximum(output, top)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.reading.columns.days import DAY, parse_days, read_day
-from sengi.reading.columns.distinct import CellError, factorised, some_rows
+from sengi.reading.columns.distinct import blaming_rows, factorised, some_rows
 from sengi.reading.columns.respelling import RARE, respelled
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def parse_dates(
     near: np.datetime64 | None = None,
     name: str = "",
 ) -> Array:
-    """datetime64[us], with NaT for the rest. A bare time counts from 1970-01-01.
+    """Read texts as datetime64[us], with NaT for the rest. A bare time counts from 1970-01-01.
 
     A time is the one on the wall, which daily and weekly habits follow. With `utc`, its offset is taken off.
     The dates are known to lie around `near`, if that is given. The column's `name` may tell of times or births.
@@ -68,27 +68,20 @@ def parse_dates(
         near = np.datetime64("today", "Y") - _MIDDLE_AGE
     heads, head_codes = factorised([text[: text.find(":") + 1] or text for text in texts])
     tails, tail_codes = factorised([text.partition(":")[2] for text in texts])
-    try:
-        days, hours = _days_and_hours(heads, day_first, near)
-    except CellError as error:
-        error.row = int((head_codes == error.row).argmax())
-        raise
+    year = None if near is None else near.astype("M8[D]").item().year
+    with blaming_rows(head_codes):
+        days, hours = _days_and_hours(heads, day_first, year)
     seconds, halves, offsets = np.array([_rest(tail) for tail in tails]).reshape(-1, 3)[tail_codes].T
     hours = np.where(np.isnan(halves), hours[head_codes], hours[head_codes] % 12 + halves)
     seconds = 3600 * hours + seconds - (offsets if utc else 0)
     return days[head_codes] + (1e6 * seconds).round().astype("timedelta64[us]")
 
 
-def _days_and_hours(
-    heads: list[str], day_first: bool | None, near: np.datetime64 | None
-) -> tuple[Array, Array]:
+def _days_and_hours(heads: list[str], day_first: bool | None, year: int | None) -> tuple[Array, Array]:
     pairs = [_split(head.lower()) for head in heads]
     spellings, codes = factorised([day for day, _ in pairs])
-    try:
-        days = parse_days(spellings, day_first, None if near is None else near.astype("M8[D]").item().year)
-    except CellError as error:
-        error.row = int((codes == error.row).argmax())
-        raise
+    with blaming_rows(codes):
+        days = parse_days(spellings, day_first, year)
     dates = np.array(days, "datetime64[us]")
     dates[[spelling == _NO_DAY for spelling in spellings]] = EPOCH
     return dates[codes], np.array([hour for _, hour in pairs], float)
@@ -112,7 +105,7 @@ def _rest(tail: str) -> tuple[float, float, float]:
 
 
 def _with_colons(texts: Sequence[str], near: np.datetime64 | None, name: str) -> Sequence[str]:
-    """With 18:00:00 for 18.00.00, after a day or in a column of such times, and likewise for rarer spellings."""
+    """Respell 18.00.00 as 18:00:00, after a day or in a column of such times, and likewise rarer spellings."""
     some = [texts[row] for row in some_rows(len(texts))]
     texts = respelled(texts, some)
     if any(map(_DOTTED_AFTER_DAY.search, some)):

@@ -8,6 +8,7 @@ import numpy as np
 
 from sengi.reading.columns.distinct import CellError
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
     r"oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
@@ -65,7 +66,7 @@ def read_day(spelling: str, day_first: bool) -> date | None:
 
 
 def _with_named_month(fields: list[str]) -> date:
-    """dateutil knows the English names in any locale, which strptime does not."""
+    """Read a day such as 5 Mar 24. dateutil knows the English names in any locale, which strptime does not."""
     from dateutil import parser  # type: ignore[import-untyped]
 
     if all(len(field) != 4 for field in fields if field.isdecimal()):
@@ -74,7 +75,7 @@ def _with_named_month(fields: list[str]) -> date:
 
 
 def _in_their_order(spellings: Sequence[str]) -> list[date | None]:
-    """The order of day and month is the one that fits more of the spellings. Dots put the day first."""
+    """Read the days in the order of day and month that fits more of the spellings. Dots put the day first."""
     by_day, by_month = ([read_day(spelling, order) for spelling in spellings] for order in (True, False))
     misfits = by_day.count(None) - by_month.count(None)
     for row, (one, other) in enumerate(zip(by_day, by_month, strict=True)):

@@ -1,7 +1,8 @@
 """A column as its distinct cells, so that each is read once however often it occurs."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -49,8 +50,15 @@ class Cells:
     def cell(self, code: int) -> Any:
         return self.typed.get(code, self.texts[code])
 
-    def first_row(self, code: int) -> int:
-        return int((self.codes == code).argmax())
+
+@contextmanager
+def blaming_rows(codes: Array) -> Iterator[None]:
+    """Turn a CellError about a distinct cell into one about the first row that has its code."""
+    try:
+        yield
+    except CellError as error:
+        error.row = int((codes == error.row).argmax())
+        raise
 
 
 def factorised(cells: Sequence[Any]) -> tuple[list[Any], Array]:
@@ -74,6 +82,14 @@ def some_rows(rows: int) -> Array:
     return np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
 
 
+def as_datetime(day: date) -> datetime:
+    return day if isinstance(day, datetime) else datetime.combine(day, time())
+
+
+def since_midnight(clock: time) -> timedelta:
+    return datetime.combine(date.min, clock, None) - datetime.min
+
+
 def _typed(cell: Any) -> Any:
     """A number, a datetime or a timedelta. Anything else is text."""
     if isinstance(cell, np.datetime64 | np.timedelta64):
@@ -82,9 +98,9 @@ def _typed(cell: Any) -> Any:
         return cell if cell == cell else ""
     cell = getattr(cell, "start_time", cell)  # of a period of pandas
     if isinstance(cell, date):
-        return "" if cell != cell else cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        return "" if cell != cell else as_datetime(cell)
     if isinstance(cell, time):
-        return datetime.combine(date.min, cell.replace(tzinfo=None)) - datetime.min
+        return since_midnight(cell)
     if isinstance(cell, bytes):
         return cell.decode(errors="replace").strip()
     return "" if cell is None else str(cell).strip()

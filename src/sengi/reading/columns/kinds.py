@@ -12,7 +12,7 @@ import numpy as np
 
 from sengi.checks import Array, brief, count
 from sengi.reading.columns.dates import EPOCH, looks_like_date, parse_dates
-from sengi.reading.columns.distinct import CellError, Cells, some_rows
+from sengi.reading.columns.distinct import CellError, Cells, blaming_rows, some_rows
 from sengi.reading.columns.labels import spelled
 from sengi.reading.columns.missing import is_fault, is_no_label, is_no_number
 from sengi.reading.columns.numerals import UsualMark, looks_like_number, parse_numbers, parse_truths
@@ -20,7 +20,7 @@ from sengi.reading.columns.strays import MANY_VALUES, Strays
 
 Kind: TypeAlias = Literal["number", "date", "category"]
 
-NOT_NUMBER = (
+_NOT_NUMBER = (
     "is not a usable number. Write a finite number such as 1234.5, with the same units in every row or none."
 )
 _NOT_DATE = "is not a usable date. Write it like the others, or as 2024-03-31 or 2024-03-31 14:05:00."
@@ -53,13 +53,10 @@ class Reading(NamedTuple):
 def read_cells(cells: Cells, rules: CellRules, kind: str | None = None) -> Reading:
     """The cells as this `kind`, or as the one that they are. A cell that could be misread raises a CellError."""
     found = kind or kind_of(cells)
-    try:
+    with blaming_rows(cells.codes):
         if found == "number":
             return _numbers(cells, rules, may_be_categories=kind is None)
         return Reading(_dates(cells, rules) if found == "date" else _labels(cells))
-    except CellError as error:
-        error.row = cells.first_row(error.row)
-        raise
 
 
 def kind_of(cells: Cells) -> Kind:
@@ -99,7 +96,7 @@ def _look(cell: Any) -> str:
 
 
 def _are_measurements(distinct: list[Any]) -> bool:
-    """Many numbers beside a word that is repeated, such as "ND"; or many of one unit, as 273K is and 12B is not."""
+    """Whether many numbers stand beside a repeated word such as "ND", or share a unit as 273K may and 12B not."""
     texts = list(map(str, distinct))
     if len({match and match[1] for match in (re.search(r"\d([A-Z]{1,2})$", text) for text in texts)}) == 1:
         texts = [re.sub(r"(\d)[A-Z]{1,2}$", r"\1", text) for text in texts]
@@ -126,7 +123,7 @@ def _numbers(cells: Cells, rules: CellRules, *, may_be_categories: bool) -> Read
         typo = next(iter(gaps))
     typo = next(filter(gaps.__contains__, strays.numbers()), typo)  # such as a bound in another unit
     if typo is not None:
-        raise CellError(odd[typo][0], NOT_NUMBER, among="number")
+        raise CellError(odd[typo][0], _NOT_NUMBER, among="number")
     return Reading(values, unit, _notes(rules.name, inside, _rows_of(cells, faults) | gaps))
 
 
@@ -162,9 +159,8 @@ def _notes(name: str, inside: dict[str, str], gaps: dict[str, int]) -> list[str]
     notes = []
     if inside:
         text, number = next(iter(inside.items()))
-        notes.append(
-            f"Read {brief(text)} in {brief(name)} as {number}{', and others like it' * (len(inside) > 1)}."
-        )
+        others = ", and others like it" * (len(inside) > 1)
+        notes.append(f"Read {brief(text)} in {brief(name)} as {number}{others}.")
     if gaps:
         shown = ", ".join(map(brief, list(gaps)[:3])) + " and others" * (len(gaps) > 3)
         notes.append(f"Took {shown} in {brief(name)} as missing ({count(sum(gaps.values()), 'cell')}).")

@@ -31,10 +31,8 @@ def find_marks(values: Array) -> list[float]:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     for number in range(min(_MOST_MARKS, len(distinct) - 2), 0, -1):
         # Six digits see through the error of a float32.
-        marks, rest = (
-            [float(f"{mark:.6g}") if mark > -1e6 else mark for mark in distinct[:number]],
-            distinct[number:],
-        )
+        marks = [float(f"{mark:.6g}") if mark > -1e6 else mark for mark in distinct[:number]]
+        rest = distinct[number:]
         is_a_level = -marks[-1] == rest[-1] and len(rest) < _FEW_LEVELS  # of a signal such as -99, 0, 99
         is_a_small_loss = marks[-1] > -99 and (rest[0] < 0 or counts[number - 1] < 2)
         is_a_refund = marks[-1] > -100 and marks[-1] % 1 and -distinct[number - 1] in rest  # of a price, 9.99
@@ -54,7 +52,7 @@ def usual_marks(lowest: float) -> list[float]:
 
 
 def without_marks(values: Array, marks: list[float]) -> Array:
-    """With NaN for each mark, also where it has been through a float32."""
+    """The values with NaN for each mark, also where it has been through a float32."""
     if not marks:
         return values
     with np.errstate(over="ignore"):

@@ -28,7 +28,7 @@ DOUBTFUL = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def _spelling(decimal: str, group: str) -> str:
-    """Digits are grouped by one mark throughout, so the comma in 1 300,125 is decimal."""
+    """The pattern of a number. Digits are grouped by one mark throughout, so the comma in 1 300,125 is decimal."""
     threes = rf"[1-9][0-9]{{0,2}}(?:(?:[{group}][0-9]{{3}})+|(?:['’\s][0-9]{{3}})+)"
     grouped = rf"{threes}|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
     return rf"^[-+]?(?:{grouped}|[0-9]*)(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
@@ -69,7 +69,7 @@ def parse_numbers(texts: Sequence[str], decimal: str | None, usual: UsualMark) -
     >>> parse_numbers(["1.234,5 €", "(2 €)", "?"], None, lambda *_: None)
     (array([1234.5,   -2. ,    nan]), '€')
     """
-    texts, unit = _without_unit(texts)
+    texts, unit = split_unit(texts)
     decimal = decimal or settle_mark(texts, usual)
     values = _read(texts, decimal or ".")
     if not decimal and (unread := np.flatnonzero(np.isnan(values))).size:
@@ -122,7 +122,7 @@ def _float(text: str) -> float:
         return np.nan
 
 
-def _without_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
+def split_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
     """The cells with plain minus signs, and without a unit or currency if every number has the same."""
     if all(map(_is_bare, texts)):
         return texts, ""
@@ -137,6 +137,6 @@ def _without_unit(texts: Sequence[str]) -> tuple[Sequence[str], str]:
 
 
 def _typed_plainly(text: str) -> str:
-    """With a leading minus for the (5) and 5- of accounts, and nothing of pasted text or Fortran."""
+    """The text with a leading minus for the (5) and 5- of accounts, and nothing of pasted text or Fortran."""
     text = re.sub(_FORTRAN, r"\1e\2", text.translate(_UNPASTED))
     return re.sub(r"^\((.*[0-9].*)\)$|^([0-9][0-9.,]*)-$", r"-\1\2", text)

@@ -35,7 +35,7 @@ _REWRITES = [(re.compile(f"(?i)^{rare}$"), usual) for rare, usual in (_USUAL | {
 
 
 def respelled(texts: Sequence[str], some: Sequence[str]) -> Sequence[str]:
-    """With the usual spelling for each rare one that `some` of the texts have.
+    """The texts with the usual spelling for each rare one that `some` of the texts have.
 
     >>> respelled(texts := ["20241231T1405", "1 day, 2:00:00", "4:05.5", "soon"], texts)
     ['20241231 14:05:00', '26:00:00', '00:04:05.5', 'soon']

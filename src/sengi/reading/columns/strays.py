@@ -64,7 +64,6 @@ class Strays(NamedTuple):
         """Whether it is a number gone wrong, as 3o and 1.2.3 are, or the header over again."""
         if text == self.name or re.fullmatch(r"(?i)[-+]?inf(inity)?", text):
             return True
-        is_mistyped = re.search(r"\d", text) and re.fullmatch(
-            r"[-+\s.,]*[\d\s.,;']+", text.translate(_LOOKALIKES)
-        )
+        as_digits = text.translate(_LOOKALIKES)
+        is_mistyped = re.search(r"\d", text) and re.fullmatch(r"[-+\s.,]*[\d\s.,;']+", as_digits)
         return bool(is_mistyped or (not self.are_whole and re.match(r"[-+.]?\d", text)))

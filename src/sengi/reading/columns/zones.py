@@ -1,7 +1,6 @@
 """Times with a zone."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -9,11 +8,6 @@ import numpy as np
 from sengi.checks import Array
 
 _STEP = "datetime64[15m]"  # clocks change on a quarter of an hour
-
-
-class Zoned(NamedTuple):
-    utc: Array
-    zone: str
 
 
 def wall_times(utc: Array, zone: str) -> Array:

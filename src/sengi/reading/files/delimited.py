@@ -135,7 +135,6 @@ def _separator(text: str, dialect: Dialect, source: str) -> str:
     if not agreement(separator):
         return ","
     limits.check_shape(1, lines[0].rstrip(separator).count(separator) + 1, source)
-    is_one_column = dialect.decimal == separator and all(
-        re.fullmatch(r"[^,]*(,\d+)?", line) for line in lines
-    )
+    decimals = (re.fullmatch(r"[^,]*(,\d+)?", line) for line in lines)
+    is_one_column = dialect.decimal == separator and all(decimals)
     return ";" if is_one_column else separator

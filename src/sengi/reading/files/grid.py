@@ -9,7 +9,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sengi.checks import Array
-from sengi.reading.columns.zones import Zoned, wall_times
 
 Indices: TypeAlias = NDArray[np.int64]
 
@@ -28,7 +27,7 @@ class Sheet:
     counts: Indices  # of the cells in each row
     used: Indices  # the same, without trailing empty cells
     lines: Indices  # on which each row begins
-    typed: Callable[[int], Array | Zoned | None] | None = None
+    typed: Callable[[int, bool], Array | None] = lambda position, utc: None
 
     def where(self, row: int) -> str:
         return f"{'Line' if self.separator else 'Row'} {self.lines[row]} of {self.source}"
@@ -50,13 +49,15 @@ class Grid:
     notes: list[str]
     units: tuple[str, ...] = ()
 
+    @property
+    def lines(self) -> Indices:
+        return self.sheet.lines[self.rows]
+
     def column(self, position: int) -> pl.Series:
         return self.sheet.column(position).gather(self.rows)
 
     def typed(self, position: int, *, utc: bool) -> Array | None:
-        values = self.sheet.typed(position) if self.sheet.typed else None
-        if isinstance(values, Zoned):
-            values = values.utc if utc else wall_times(*values)
+        values = self.sheet.typed(position, utc)
         return None if values is None else values[self.rows]
 
     def where(self, row: int) -> str:
@@ -65,16 +66,3 @@ class Grid:
     def without(self, rows: list[int], note: str) -> Self:
         kept, places = np.delete(self.rows, rows), np.delete(self.places, rows)
         return replace(self, rows=kept, places=places, notes=[*self.notes, note])
-
-
-def typed_grid(
-    source: str,
-    header: list[str],
-    height: int,
-    columns: tuple[Callable[[int], pl.Series], Callable[[int], Array | Zoned | None]],
-    notes: list[str],
-) -> Grid:
-    """The grid of a format that has nothing but data, given its `columns` as text and as typed arrays."""
-    rows, counts = np.arange(height), np.full(height, len(header))
-    sheet = Sheet(source, "", columns[0], [], counts, counts, rows + 1, columns[1])
-    return Grid(sheet, header, True, rows, rows, notes)

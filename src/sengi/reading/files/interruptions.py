@@ -31,7 +31,8 @@ def find_comments(sheet: Sheet, top: int, values: Array, words: Array) -> Indice
     width, counts, used = sheet.used[header], sheet.counts[rows], sheet.used[rows]
     misfits = (counts < width) | (used > sheet.counts[header]) | (used == 1) & (width > 1)
     if measured.size:
-        misfits |= _are_words(sheet.column(int(measured[0])).gather(rows))
+        cells = sheet.column(int(measured[0])).gather(rows)
+        misfits |= ~are_values(cells) & ~_match(cells, NO_NUMBER)
     is_remark = _match(first.gather(rows), r"^#+$|^#+\s|^#\D.*\s") | (counts == 1)
     return np.asarray(rows[misfits & is_remark])
 
@@ -47,14 +48,14 @@ def find_repeats(sheet: Sheet, top: int, first: int) -> Indices:
     return np.unique(np.concatenate([_copies(sheet, cells, below) for cells in sheet.head[:first]]))
 
 
-def find_toa5_extras(sheet: Sheet) -> Indices:
-    """The fourth line of each header in a Campbell TOA5 file, which says how the values were processed."""
+def without_toa5_extras(sheet: Sheet) -> Sheet:
+    """Drop the fourth line of each header in a Campbell TOA5 file, which says how the values were processed."""
     rows = np.flatnonzero((sheet.column(0) == "TOA5").to_numpy()) + 3
-    return rows[rows < len(sheet.used)]
+    return without_rows(sheet, rows[rows < len(sheet.used)])
 
 
 def without_rows(sheet: Sheet, rows: Indices) -> Sheet:
-    """As if these rows had never been written, except that the others keep their line numbers."""
+    """The sheet as if these rows had never been written, except that the others keep their line numbers."""
     if not rows.size:
         return sheet
     kept = np.delete(np.arange(len(sheet.used)), rows)
@@ -77,8 +78,9 @@ def _copies(sheet: Sheet, cells: list[str], rows: Indices) -> Indices:
     return rows
 
 
-def _are_words(cells: pl.Series) -> Array:
-    return ~(look_like_numbers(cells) | look_like_dates(cells) | cells.str.contains(NO_NUMBER)).to_numpy()
+def are_values(cells: pl.Series) -> Array:
+    """Which cells are meant as numbers or dates."""
+    return (look_like_numbers(cells) | look_like_dates(cells)).to_numpy()
 
 
 def _match(cells: pl.Series, pattern: str) -> Array:

@@ -11,12 +11,11 @@ import polars as pl
 
 from sengi.checks import brief, count
 from sengi.errors import InputError
-from sengi.reading.columns.dates import look_like_dates
 from sengi.reading.columns.missing import FAULTS, NO_NUMBER
-from sengi.reading.columns.numerals import look_like_numbers
 from sengi.reading.dialect import Dialect
+from sengi.reading.files import interruptions
 from sengi.reading.files.grid import Grid, Indices, Sheet
-from sengi.reading.files.interruptions import find_comments, find_repeats, find_toa5_extras, without_rows
+from sengi.reading.files.interruptions import are_values, find_comments, find_repeats, without_rows
 
 _LONGEST_UNIT = 24
 _TOA5_UNITS = ("TS", "RN")  # of the stamp and the record number, in Campbell Scientific's logs
@@ -35,7 +34,7 @@ class _Head:
         width = max(map(len, self.rows))
         self.cells = np.array([row + [""] * (width - len(row)) for row in self.rows], object)
         flat = pl.Series(self.cells.ravel().tolist())
-        self.values = _are_values(flat).to_numpy().reshape(-1, width)
+        self.values = are_values(flat).reshape(-1, width)
         self.words = ~flat.str.contains(NO_NUMBER).to_numpy().reshape(-1, width) & ~self.values
         # ERR is a missing reading beside values, or in a later row of nothing else. Error may well be a name.
         faults = flat.str.contains(f"(?i)^(?:{FAULTS})$").to_numpy().reshape(-1, width)
@@ -61,10 +60,8 @@ def find_table(sheet: Sheet, dialect: Dialect, expected: frozenset[str]) -> Grid
     if not sheet.head:
         raise InputError(f"There is nothing in {sheet.source}: it is empty. Expected rows of data.")
     if is_toa5 := sheet.head[0][0] == "TOA5" and len(sheet.used) > 3 and bool(sheet.used[:3].all()):
-        sheet, dialect = (
-            without_rows(sheet, find_toa5_extras(sheet)),
-            replace(dialect, header=True, units=True),
-        )
+        sheet = interruptions.without_toa5_extras(sheet)
+        dialect = replace(dialect, header=True, units=True)
     head = _Head(sheet)
     top = 1 if is_toa5 else _top(head, dialect)
     if (comments := find_comments(sheet, top, head.values, head.words)).size:
@@ -112,7 +109,7 @@ def find_table(sheet: Sheet, dialect: Dialect, expected: frozenset[str]) -> Grid
 
 
 def is_surely_a_unit(cell: str) -> bool:
-    """Unlike a word that stands in for a value, such as "ND" or "pending"."""
+    """Whether a cell can only be a unit, unlike a word that stands in for a value, such as "ND" or "pending"."""
     return _is_bracketed(cell) or cell in _TOA5_UNITS or bool(_UNITS.fullmatch(cell))
 
 
@@ -166,17 +163,14 @@ def _heads_groups(head: _Head, row: int) -> bool:
         return False
     measured = head.measured(row + 1)
     names = head.cells[row + 1, measured]
-    if (
-        not head.words[row + 1, measured].all()
-        or any(map(_is_bracketed, names))
-        or len({*names}) < len(names)
-    ):
+    are_names = head.words[row + 1, measured].all() and not any(map(_is_bracketed, names))
+    if not are_names or len({*names}) < len(names):
         return False
     return bool((head.cells[row, measured[measured > head.words[row].argmax()]] == "").any())
 
 
 def _holds(row: list[str], expected: frozenset[str]) -> bool:
-    """Names that are just column numbers prove nothing, since they are what a file with no header has."""
+    """Whether a row has the `expected` names. Column numbers prove nothing: a file with no header has those."""
     return expected <= set(row) and not expected <= {str(i + 1) for i in range(len(row) + 1)}
 
 
@@ -213,7 +207,7 @@ def _counts_up(head: _Head, row: int) -> bool:
 
 
 def _is_units(head: _Head, row: int) -> bool:
-    """Short words and no numbers, above columns of values. One word beside a label is a stray cell."""
+    """Whether a row has short words and no numbers, above values. One word beside a label is a stray cell."""
     if row >= len(head.rows):
         return False
     if not head.names_values(row):  # dashes stand for no unit
@@ -240,11 +234,11 @@ def _footnotes(sheet: Sheet, rows: Indices) -> int:
     if not last.size or last[0] == wide[-1] + 1:
         return 0
     remarks = sheet.column(0).gather(last)
-    return len(last) if (remarks.str.contains(r"\w.*[ :]") & ~_are_values(remarks)).all() else 0
+    return len(last) if remarks.str.contains(r"\w.*[ :]").all() and not are_values(remarks).any() else 0
 
 
 def _width(sheet: Sheet, top: int, rows: Indices, has_header: bool) -> int:
-    """Data to the right of the top row is a column only in a perfect rectangle; else cells have shifted."""
+    """Count the columns. Data right of the top row is one only in a perfect rectangle; else cells have shifted."""
     counts, used, width = sheet.counts, sheet.used, int(sheet.used[top])
     if (counts[rows] == counts[top]).all():
         return max(width, int(used[rows].max()))
@@ -258,7 +252,3 @@ def _width(sheet: Sheet, top: int, rows: Indices, has_header: bool) -> int:
             f"{sheet.separator or ','!r}, and delete any title above the header or note below the data.{commas}"
         )
     return width
-
-
-def _are_values(cells: pl.Series) -> pl.Series:
-    return look_like_numbers(cells) | look_like_dates(cells)

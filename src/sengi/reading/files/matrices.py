@@ -6,7 +6,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -16,9 +15,8 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import limits
-from sengi.reading.files.grid import Grid, typed_grid
-from sengi.reading.files.layout import check_names
-from sengi.reading.files.parquet import spell_column, typed_column
+from sengi.reading.files.grid import Grid
+from sengi.reading.files.typed import refusing_damage, typed_grid
 
 _HEADER = 128  # bytes, before the first variable of a MAT-file
 _COMPRESSED = 15  # the type of a packed variable
@@ -36,47 +34,39 @@ def holds_arrays(archive: IO[bytes]) -> bool:
 
 
 def read_numpy(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
-    """An npy or npz file."""
-    try:
-        loaded = np.load(file, allow_pickle=False)
-        if not isinstance(loaded, np.ndarray):
-            limits.check_bytes(sum(part.file_size for part in loaded.zip.infolist()), source)
-        arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except InputError:
-        raise
-    except (*_DAMAGE, zipfile.BadZipFile) as error:
-        if "allow_pickle" in str(error):
+    """Read an npy or npz file."""
+    with refusing_damage(source, "NumPy file", (*_DAMAGE, zipfile.BadZipFile)):
+        try:
+            if not isinstance(loaded := np.load(file, allow_pickle=False), np.ndarray):
+                limits.check_bytes(sum(part.file_size for part in loaded.zip.infolist()), source)
+            arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        except ValueError as error:
+            if "allow_pickle" not in str(error):
+                raise
             raise InputError(
                 f"{source} holds Python objects, and opening those could run a program. Save arrays of numbers, "
                 "dates or text, as with array.astype(str)."
             ) from None
-        raise InputError(f"{source} is damaged, or is not a NumPy file. Copy it again.") from None
     return _as_grid(arrays, source, dialect)
 
 
 def read_matlab(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
-    """A MAT-file up to version 7."""
+    """Read a MAT-file up to version 7."""
     from scipy.io import matlab
 
-    try:
-        version = matlab.matfile_version(file)[0]
-        if version == 2:
-            raise InputError(
-                f"{source} is a MAT-file of version 7.3. Save it with save(..., '-v7'), or as CSV."
-            )
+    with refusing_damage(source, "MAT-file", (*_DAMAGE, matlab.MatReadError)):
+        if (version := matlab.matfile_version(file)[0]) == 2:
+            remedy = "Save it with save(..., '-v7'), or as CSV."
+            raise InputError(f"{source} is a MAT-file of version 7.3. {remedy}")
         limits.check_bytes(_unpacked_size(file) if version else 0, source)
         file.seek(0)
         variables = matlab.loadmat(file, simplify_cells=True)
-    except InputError:
-        raise
-    except (*_DAMAGE, matlab.MatReadError):
-        raise InputError(f"{source} is damaged, or is not a MAT-file. Copy it again.") from None
     arrays = {name: value for name, value in variables.items() if not name.startswith("__")}
     return _as_grid(arrays, source, dialect)
 
 
 def _unpacked_size(file: IO[bytes]) -> int:
-    """Each variable begins with its type and its size. A packed one has those again inside."""
+    """Add up the variables. Each begins with its type and its size, and a packed one has those again inside."""
     file.seek(_HEADER - 2)
     tag, total = struct.Struct("<II" if file.read(2) == b"IM" else ">II"), 0
     while start := file.read(tag.size):
@@ -90,7 +80,7 @@ def _unpacked_size(file: IO[bytes]) -> int:
 
 
 def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Grid:
-    """The arrays of the commonest length make the table. Only a list of words can name a lone matrix's columns."""
+    """The table of the arrays of the commonest length. Only a list of words can name a lone matrix's columns."""
     leaves = dict(_leaves("", variables))
     arrays = {name: array for name, array in leaves.items() if _is_usable(array)}
     if not arrays:
@@ -99,29 +89,20 @@ def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Gri
             "or write a CSV file, as MATLAB's writetable does."
         )
     height = _height(list(arrays.values()))
-    labels = {
-        name: a for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 1 and len(a) != height
-    }
+    labels = {name: a for name, a in arrays.items() if a.dtype.kind == "U" and a.ndim == 1}
     arrays = {name: a if len(a) == height else a.T for name, a in arrays.items() if height in a.shape}
     limits.check_shape(height, sum(array.size // height for array in arrays.values()), source)
     is_lone_matrix = len(arrays) == 1 and ("" in arrays or next(iter(arrays.values())).ndim == 2)
     columns = [column for array in arrays.values() for column in array.reshape(height, -1).T]
     header = [str(i + 1) for i in range(len(columns))] if is_lone_matrix else _header(arrays)
-    naming = [
-        name
-        for name, words in labels.items()
-        if is_lone_matrix and len({*words}) == len(words) == len(columns)
-    ]
-    if len(naming) == 1:
+    naming = [name for name, words in labels.items() if height != len(words) == len({*words}) == len(columns)]
+    if is_lone_matrix and len(naming) == 1:
         header, is_lone_matrix = np.strings.strip(leaves.pop(naming[0])).tolist(), False
-    check_names(header, source)
     frame = pl.DataFrame([_series(column).alias(str(i)) for i, column in enumerate(columns)])
     others = ", ".join(brief(name) for name in leaves if name not in arrays)
     notes = [f"Left out {others}, since a column is a vector of {height:,} numbers, dates or words."]
-    readers = partial(spell_column, frame, dialect.decimal or "."), partial(typed_column, frame, {})
-    return replace(
-        typed_grid(source, header, height, readers, notes * bool(others)), has_header=not is_lone_matrix
-    )
+    grid = typed_grid(frame, header, source, dialect, {})
+    return replace(grid, has_header=not is_lone_matrix, notes=notes * bool(others))
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -134,10 +115,8 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         for field, part in value.items():
             yield from _leaves(f"{name}.{field}" if name else field, part)
     elif type(value) is np.ndarray:
-        yield (
-            name,
-            _gathered(value.tolist()) if value.dtype == object and value.ndim == 1 else value.squeeze(),
-        )
+        is_cell_array = value.dtype == object and value.ndim == 1
+        yield name, _gathered(value.tolist()) if is_cell_array else value.squeeze()
     else:
         yield name, None
 
@@ -166,7 +145,7 @@ def _height(arrays: list[Array]) -> int:
 
 
 def _header(arrays: Mapping[str, Array]) -> list[str]:
-    """A field goes by its own name if no other has it, and the columns of a matrix u are u_1, u_2, ..."""
+    """The columns' names. A field goes by its own if no other has it, and those of a matrix u are u_1, u_2, ..."""
     fields = Counter(name.rpartition(".")[2] for name in arrays)
     header = []
     for name, array in arrays.items():

@@ -10,7 +10,7 @@ _LITERALS = r'"[^"]*"|[\\_*].|\[[^\]]*\]'  # in which a % sign multiplies nothin
 
 
 def percent_cells(file: IO[bytes], sheet: str) -> list[tuple[int, int]]:
-    """Their rows and columns, from 0."""
+    """The row and column, from 0, of each cell that is shown as a percentage."""
     with zipfile.ZipFile(file) as archive:
         try:
             styles = _percent_styles(ElementTree.fromstring(archive.read("xl/styles.xml")))
@@ -22,16 +22,15 @@ def percent_cells(file: IO[bytes], sheet: str) -> list[tuple[int, int]]:
 
 
 def column_number(letters: bytes) -> int:
-    """A is 1, and AA is 27."""
+    """The number of a column: A is 1, and AA is 27."""
     return sum((code - 64) * 26**i for i, code in enumerate(letters[::-1]))
 
 
 def _percent_styles(styles: ElementTree.Element) -> list[str]:
     codes = {form.get("numFmtId"): form.get("formatCode", "") for form in styles.iterfind("{*}numFmts/*")}
     formats = _BUILT_IN | {number for number, code in codes.items() if "%" in re.sub(_LITERALS, "", code)}
-    return [
-        str(i) for i, style in enumerate(styles.iterfind("{*}cellXfs/*")) if style.get("numFmtId") in formats
-    ]
+    used = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/*"))
+    return [str(style) for style, number in enumerate(used) if number in formats]
 
 
 def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:

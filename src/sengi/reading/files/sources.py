@@ -18,7 +18,6 @@ from sengi.reading.files.grid import Grid
 from sengi.reading.files.layout import find_table
 from sengi.reading.files.matrices import holds_arrays, read_matlab, read_numpy
 from sengi.reading.files.parquet import read_parquet
-from sengi.reading.files.workbooks import read_workbook
 
 _GZIP, _ZIP, _OLD_OFFICE, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _MATLAB, _NUMPY = b"MATLAB 5.0 MAT-file", b"\x93NUMPY"
@@ -37,6 +36,8 @@ def read_grid(path: Path, dialect: Dialect, expected: frozenset[str]) -> Grid:
             if _begins(file, _NUMPY) or (_begins(file, _ZIP) and holds_arrays(file)):
                 return read_numpy(file, source, dialect)
             if _begins(file, _ZIP):
+                from sengi.reading.files.workbooks import read_workbook
+
                 return read_workbook(file, source, dialect, expected)
             if _begins(file, _PARQUET) or path.suffix.lower() == ".parquet":
                 return read_parquet(file, source, dialect)

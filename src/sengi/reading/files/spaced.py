@@ -8,11 +8,12 @@ from typing import NamedTuple
 import polars as pl
 
 from sengi.reading.columns.dates import look_like_dates
+from sengi.reading.columns.days import MONTHS
 from sengi.reading.files import limits
 from sengi.reading.files.layout import is_surely_a_unit
 
 _QUOTED = r'"(?:[^"\\]|\\.|"")*"'
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = f"(?i:{'|'.join(MONTHS)})[a-z]{{0,6}}"
 _NAMED_DAY = rf"(?:[0-9]{{1,2}} {_MONTH}|{_MONTH} +[0-9]{{1,2}},?) (?:19|20)[0-9]{{2}}\b"
 _DAY = rf"(?:[0-9]{{1,4}}[-/.][0-9A-Za-z]{{1,3}}[-/.][0-9]{{1,4}}|{_NAMED_DAY})"
 _CLOCK = r"[0-9]{1,2}[:.][0-9]{2}[:.][0-9]{2}\S*|[0-9]{1,2}:[0-9]{2}\S*"
@@ -54,34 +55,24 @@ class Spacing(NamedTuple):
             .then(cells.list.join("\t"))
             .otherwise(line)
         )
-        lines = pl.Series("line", [text]).str.split("\n").explode().to_frame()
-        lines = lines.with_columns(
-            cells=line.str.replace_all('\\"', '""', literal=True).str.extract_all(self.cell)
-        )
+        cut = line.str.replace_all('\\"', '""', literal=True).str.extract_all(self.cell)
+        lines = pl.Series("line", [text]).str.split("\n").explode().to_frame().with_columns(cells=cut)
         if (lines["cells"].list.len() > self.width).any():
             lines = lines.with_columns(cells=self._without_overflow(cells))
         return str(lines.select(tabbed.str.join("\n")).item())
 
     def _without_overflow(self, cells: pl.Expr) -> pl.Expr:
-        """A row may end with a # remark, or its last cell may be several words that follow a number."""
+        """Drop a # remark from the end of a row, or join a last cell of several words that follow a number."""
 
         def begins(position: int, pattern: str) -> pl.Expr:
             return cells.list.get(position, null_on_oob=True).str.contains(f"^{pattern}").fill_null(False)
 
         last, number = self.width - 1, "[-+]?[0-9]"
         phrase = pl.concat_list(cells.list.head(last), cells.list.slice(last).list.join(" "))
-        return (
-            pl.when(begins(0, number) & begins(self.width, "#"))
-            .then(cells.list.head(self.width))
-            .when(
-                begins(0, number)
-                & begins(last - 1, number)
-                & begins(last, r"\p{L}")
-                & begins(self.width, r"\p{L}")
-            )
-            .then(phrase)
-            .otherwise(cells)
-        )
+        has_remark = begins(self.width, "#")
+        has_phrase = begins(last - 1, number) & begins(last, r"\p{L}") & begins(self.width, r"\p{L}")
+        mended = pl.when(has_remark).then(cells.list.head(self.width)).when(has_phrase).then(phrase)
+        return pl.when(begins(0, number)).then(mended.otherwise(cells)).otherwise(cells)
 
 
 def find_spacing(lines: list[str], source: str) -> Spacing | None:
@@ -103,7 +94,7 @@ def find_spacing(lines: list[str], source: str) -> Spacing | None:
 
 
 def _has_separators(line: str) -> bool:
-    """Quoted marks and decimal commas separate nothing."""
+    """Whether a line has tabs, semicolons, commas or bars. Quoted marks and decimal commas separate nothing."""
     bare = re.sub(rf"{_QUOTED}|(?<!\S)[-+]?\d+,\d+(?!\S)", "", line)
     return bool(re.search(r"[\t;,|]", bare))
 
@@ -112,9 +103,8 @@ def _is_one_column(rows: list[str]) -> bool:
     """Whether the spaces lie within values, as in 1 234, 5 kg and 31 Dec 2024."""
     units = {re.sub(rf"^(?:{_THOUSANDS.pattern}|[-+]?[0-9][0-9.,]*)(?= [^\s\d]+$)", "", row) for row in rows}
     has_one_unit = len(units) == 1 and not units & {*rows} and not _VALUE.fullmatch(min(units).strip())
-    return (
-        has_one_unit or all(map(_THOUSANDS.fullmatch, rows)) or bool(look_like_dates(pl.Series(rows)).all())
-    )
+    are_thousands = all(map(_THOUSANDS.fullmatch, rows))
+    return has_one_unit or are_thousands or bool(look_like_dates(pl.Series(rows)).all())
 
 
 def _even_cut(cell: str, rows: list[str]) -> Spacing | None:
@@ -127,7 +117,7 @@ def _even_cut(cell: str, rows: list[str]) -> Spacing | None:
 
 
 def _with_header(spacing: Spacing, lines: list[str], rows: list[str], unnamed: int) -> Spacing | None:
-    """With the line above the data that names all the columns but the first `unnamed`, if there is one."""
+    """The spacing with the line above the data that names all but the first `unnamed` columns, if there is one."""
     if unnamed and not _have_row_names(rows):
         return None
     usual = median_high(_count_values(re.findall(spacing.cell, row)) for row in rows)
@@ -146,14 +136,12 @@ def _with_header(spacing: Spacing, lines: list[str], rows: list[str], unnamed: i
 
 def _have_row_names(rows: list[str]) -> bool:
     firsts = [re.findall(_CELLS[1], row)[0] for row in rows]
-    are_counted = (
-        all(first.isdecimal() for first in firsts) and int(firsts[-1]) - int(firsts[0]) == len(rows) - 1
-    )
+    are_counted = all(map(str.isdecimal, firsts)) and int(firsts[-1]) - int(firsts[0]) == len(rows) - 1
     return len({*firsts}) == len(rows) and (are_counted or all(first.startswith('"') for first in firsts))
 
 
 def _needs_no_header(spacing: Spacing, lines: list[str], rows: list[str]) -> bool:
-    """Rows of values may follow any title. Rows with words, below a shorter line, are one column of phrases."""
+    """Whether the cut holds with no names. Rows with words, below a shorter line, are one column of phrases."""
     cells = [cell for row in rows for cell in re.findall(spacing.cell, row)]
     first = next(line for line in lines if not line.startswith("# "))
     is_even = len(re.findall(spacing.cell, first)) == spacing.width and not _has_separators(first)

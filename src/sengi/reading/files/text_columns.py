@@ -8,13 +8,7 @@ from sengi.reading.columns import kinds
 from sengi.reading.columns.distinct import CellError, Cells, some_rows
 from sengi.reading.columns.kinds import CellRules, Kind, Reading
 from sengi.reading.columns.missing import NO_LABEL, NO_NUMBER
-from sengi.reading.columns.numerals import (
-    DOUBTFUL,
-    decimal_marks,
-    looks_like_number,
-    parse_numbers,
-    settle_mark,
-)
+from sengi.reading.columns.numerals import DOUBTFUL, decimal_marks, looks_like_number, settle_mark, split_unit
 
 _GLANCE = 200  # cells
 _ISO = {
@@ -55,13 +49,15 @@ def proven_marks(texts: pl.Series) -> set[str]:
 
 def read_plain(texts: pl.Series, rules: CellRules, kind: str | None) -> Reading | None:
     """What the reader would give, if every cell is a plain number, an ISO date or missing. Else None."""
-    glance = texts.head(_GLANCE)
     if kind in (None, "number"):
         bare, unit = _without_unit(texts)
-        if (numbers := _plain_numbers(bare, bare.head(_GLANCE), rules)) is not None:
+        if (numbers := _plain_numbers(bare, rules)) is not None:
             return Reading(numbers, unit)
     for shape, form in _ISO.items() if kind in (None, "date") else ():
-        if glance.str.contains(shape).any() and (texts.str.contains(shape) | (texts == "")).all():
+        if (
+            texts.head(_GLANCE).str.contains(shape).any()
+            and (texts.str.contains(shape) | (texts == "")).all()
+        ):
             dates = texts.str.to_datetime(form, time_unit="us", strict=False)
             return Reading(dates.to_numpy()) if _are_missing(texts, dates.is_null()) else None
     return None
@@ -84,25 +80,26 @@ def as_classes(cells: pl.Series) -> pl.Series:
 def _without_unit(texts: pl.Series) -> tuple[pl.Series, str]:
     """The cells without the unit of the first, if all that are not missing end in it."""
     first = texts[0] if len(texts) else ""
-    unit = parse_numbers([first], ".", lambda *_: None)[1] if looks_like_number(first) else ""
+    unit = split_unit([first])[1] if looks_like_number(first) else ""
     if not unit or not _are_missing(texts, ~texts.str.contains(rf"[0-9] ?{pl.escape_regex(unit)}$")):
         return texts, ""
     return texts.str.strip_suffix(unit).str.strip_chars_end(), unit
 
 
-def _plain_numbers(texts: pl.Series, glance: pl.Series, rules: CellRules) -> Array | None:
+def _plain_numbers(texts: pl.Series, rules: CellRules) -> Array | None:
+    glance = texts.head(_GLANCE)
     mark = rules.decimal or ("," if glance.str.contains(",", literal=True).any() else ".")
     for cells in glance, texts:
         pointed = cells if mark == "." else cells.str.replace_many({",": ".", ".": ","})
         values = pointed.cast(pl.Float64, strict=False)
         if not _are_missing(cells, ~values.is_finite().fill_null(False)):
             return None
-    return values.to_numpy() if rules.decimal or _is_decimal(mark, texts, glance, rules) else None
+    return values.to_numpy() if rules.decimal or _is_decimal(mark, texts, rules) else None
 
 
-def _is_decimal(mark: str, texts: pl.Series, glance: pl.Series, rules: CellRules) -> bool:
+def _is_decimal(mark: str, texts: pl.Series, rules: CellRules) -> bool:
     """Whether the only mark in a column is no separator of thousands. One cell of each form is enough to tell."""
-    if decimal_marks(glance.head(20)) or not (is_doubtful := texts.str.contains(DOUBTFUL)).any():
+    if decimal_marks(texts.head(20)) or not (is_doubtful := texts.str.contains(DOUBTFUL)).any():
         return True
     others = texts.filter(~is_doubtful)
     forms = (others.filter(others.str.contains(form)) for form in (r"\d[.,]|[.,]\d", r"^[-+]?\d+$", r"\d{4}"))

@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from sengi.checks import Array
-
-REMEDY = (
-    "so it looks like a totals row. Add --skip-totals to leave it out, or --keep-totals if it is a sample."
-)
+from sengi.errors import InputError
 
 LABEL_COLUMNS = 3  # the first columns, in which a row's label is looked for
 
@@ -19,6 +16,11 @@ _CENTRE = r"average|avg|mean|median"
 _SPREAD = r"sd|sem?|(std?|standard)[. ]*(dev|deviation|err|error)?|var|variance|count|n|range"
 _STATISTIC = rf"(?i)^({_CENTRE}|{_SPREAD}|min|max|minimum|maximum|totals?|sum)\s*[.:]?$"
 _MOST_STATISTICS = 12
+
+
+def refusal(evidence: str) -> InputError:
+    remedy = "Add --skip-totals to leave it out, or --keep-totals if it is a sample."
+    return InputError(f"{evidence}, so it looks like a totals row. {remedy}")
 
 
 def row_labels(leading: Sequence[pl.Series]) -> pl.Series:
@@ -53,7 +55,7 @@ def subtotals(labels: pl.Series, columns: Iterable[Array]) -> list[int]:
 
 
 def _last_statistics(labels: pl.Series) -> list[int]:
-    """A lone "Max" or "SD" may well be a name, so there must be an average, or both extremes."""
+    """The closing rows of statistics. A lone "Max" or "SD" may be a name, so they need an average or both extremes."""
     last = labels.tail(_MOST_STATISTICS).reverse()
     last = last.head(int((last.str.contains(_STATISTIC) & last.is_unique()).cast(pl.Int8).cum_min().sum()))
     centre, least, most = (last.str.contains(f"(?i)^({word})").any() for word in (_CENTRE, "min", "max"))

@@ -4,24 +4,22 @@ import re
 import zipfile
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from sengi.checks import Array, brief, count, suggestion
 from sengi.errors import InputError
+from sengi.reading.columns.distinct import as_datetime, since_midnight
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import limits
 from sengi.reading.files.delimited import HEAD
 from sengi.reading.files.grid import Grid, Sheet
 from sengi.reading.files.layout import find_table
 from sengi.reading.files.percentages import column_number, percent_cells
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 # A time past 24 hours that is formatted as a clock comes as a date in the first weeks of Excel's calendar.
@@ -30,9 +28,7 @@ _MAC_DAY_ZERO = datetime(1904, 1, 1)  # of the other calendar that a workbook ma
 
 
 def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: frozenset[str]) -> Grid:
-    """Formulas give their saved values, errors such as #DIV/0! give empty cells, and 5% stays 5%."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
+    """Read one sheet. Formulas give their saved values, errors such as #DIV/0! give empty cells, and 5% stays 5%."""
     try:
         _check_size(file, source)
         file.seek(0)
@@ -54,7 +50,7 @@ def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: froz
 
 
 def _check_size(file: IO[bytes], source: str) -> None:
-    """Calamine lays out the whole rectangle, so one stray cell far away could fill the memory."""
+    """Refuse a huge sheet. Calamine lays out the whole rectangle, so one stray cell could fill the memory."""
     with zipfile.ZipFile(file) as archive:
         limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
         for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
@@ -65,12 +61,8 @@ def _check_size(file: IO[bytes], source: str) -> None:
             limits.check_shape(int(last), max(map(column_number, letters), default=0), source)
 
 
-def _choose(
-    workbook: "CalamineWorkbook", source: str, asked: str | None
-) -> tuple["CalamineSheet", list[str]]:
+def _choose(workbook: CalamineWorkbook, source: str, asked: str | None) -> tuple[CalamineSheet, list[str]]:
     """The sheet that is asked for, or else the only one that shows and is not empty, and a note on the others."""
-    from python_calamine import SheetVisibleEnum
-
     names = workbook.sheet_names
     shown = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     found = shown if asked is None else [name for name in names if name.casefold() == asked.casefold()]
@@ -85,12 +77,12 @@ def _choose(
     raise InputError(f"{source} has {problem} Choose one with --sheet: {', '.join(map(brief, names))}.")
 
 
-def _cells(sheet: "CalamineSheet") -> Array:
+def _cells(sheet: CalamineSheet) -> Array:
     """Trimmed text, numbers, dates and spans of time."""
     cells = np.array(sheet.to_python() or [[""]], object)
     for column in cells.T:
         column[:] = [cell if type(cell) is float else _plain(cell) for cell in column]
-        days = {row: _as_moment(cell) for row, cell in enumerate(column) if isinstance(cell, date)}
+        days = {row: as_datetime(cell) for row, cell in enumerate(column) if isinstance(cell, date)}
         if days and (spans := _as_spans([*days.values()], column)):
             column[list(days)] = spans
     return cells
@@ -109,23 +101,21 @@ def _as_spans(days: list[datetime], column: Array) -> list[timedelta] | None:
 
 def _plain(cell: Any) -> Any:
     if isinstance(cell, time):
-        return datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO
+        return since_midnight(cell)
     return str(cell).upper() if isinstance(cell, bool) else cell.strip() if isinstance(cell, str) else cell
-
-
-def _as_moment(day: date) -> datetime:
-    return day if isinstance(day, datetime) else datetime.combine(day, time())
 
 
 def _as_sheet(cells: Array, top: int, source: str, decimal: str) -> Sheet:
     """A view of the cells, which sees later changes to them."""
     height, width = cells.shape
     used = ((cells != "") * np.arange(1, width + 1)).max(axis=1)
-    head = [
-        [_spell(cell, decimal) for cell in cells[row, : used[row]]] for row in np.flatnonzero(used)[:HEAD]
-    ]
-    column, lines = partial(_spell_column, cells, decimal), top + 1 + np.arange(height)
-    return Sheet(source, "", column, head, np.full(height, width), used, lines, lambda i: cells[:, i])
+    filled, lines = np.flatnonzero(used)[:HEAD], top + 1 + np.arange(height)
+    head = [[_spell(cell, decimal) for cell in cells[row, : used[row]]] for row in filled]
+
+    def column(position: int) -> pl.Series:
+        return pl.Series([_spell(cell, decimal) for cell in cells[:, position]], dtype=pl.String)
+
+    return Sheet(source, "", column, head, np.full(height, width), used, lines, lambda i, _: cells[:, i])
 
 
 def _unmerge(cells: Array, merges: list[list[list[int]]], grid: Grid) -> list[str]:
@@ -143,10 +133,6 @@ def _unmerge(cells: Array, merges: list[list[list[int]]], grid: Grid) -> list[st
         elif top < names_row <= bottom:
             header[left] = header[left] or _spell(cells[top, left], ".")
     return header
-
-
-def _spell_column(cells: Array, decimal: str, position: int) -> pl.Series:
-    return pl.Series([_spell(cell, decimal) for cell in cells[:, position]], dtype=pl.String)
 
 
 def _spell(cell: object, decimal: str) -> str:

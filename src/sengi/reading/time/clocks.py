@@ -3,29 +3,45 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from sengi.checks import Array
 from sengi.reading.columns.dates import has_offset, look_like_dates
+from sengi.reading.columns.days import MONTHS
 from sengi.reading.columns.numerals import look_like_numbers
 from sengi.reading.columns.respelling import PACKED
 from sengi.reading.table import Table
-from sengi.reading.time.moments import DAY, HOUR
+from sengi.reading.time.moments import DAY, HOUR, Moments, read_moments
 from sengi.reading.time.names import calendar_part, claim
 
 _PACKED_DATE = rf"^(?:[12]\d{{3}}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?|{PACKED})$"
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK_PARTS = {"hour": ("h", 24), "minute": ("m", 59), "second": ("s", 60)}
 _FEWEST_LEAPS = 3
 _START = np.datetime64("1970-01-01")
 
 
-class Clock(NamedTuple):
+@dataclass(frozen=True)
+class Clock:
+    """The stamps that the columns of these `names` hold between them."""
+
     names: list[str]
     stamps: Array
+
+    @cached_property
+    def moments(self) -> Moments:
+        return read_moments("", self.stamps, len(self.stamps))
+
+    @property
+    def is_dated(self) -> bool:
+        return self.stamps.dtype.kind == "M"
+
+    @property
+    def is_unique(self) -> bool:
+        return len(np.unique(self.stamps)) == len(self.stamps)
 
 
 def column_clock(table: Table, name: str) -> Clock:
@@ -52,7 +68,7 @@ def joint_clocks(table: Table, names: Sequence[str], clocks: Sequence[Clock]) ->
 
     `clocks` are those of the columns that can be read alone.
     """
-    dated = [clock for clock in clocks if clock.stamps.dtype.kind == "M"]
+    dated = [clock for clock in clocks if clock.is_dated]
     times = [one for one in dated if _holds_times_of_day(table, one)]
     days = [one for one in dated if one.stamps.dtype in ("M8[D]", "M8[M]") and (one.stamps != _START).any()]
     parts = {part: one for name in names if (part := calendar_part(name)) and (one := _part(table, name))}
@@ -61,12 +77,12 @@ def joint_clocks(table: Table, names: Sequence[str], clocks: Sequence[Clock]) ->
         coarse = [*days, *([calendar or parts["year"]] if "year" in parts else [])]
         yield from (_with_periods(one, periods) for one in coarse if _divides(periods, one))
     for day in [*days, *([calendar] if calendar else [])]:
-        if day.stamps.dtype.kind != "M":
+        if not day.is_dated:
             yield day
         elif not times:
             if (joint := _with_hours(day, parts)).names[1:]:
                 yield joint
-        elif (day.stamps != day.stamps[0]).any() or len(np.unique(times[0].stamps)) < len(table):
+        elif (day.stamps != day.stamps[0]).any() or not times[0].is_unique:
             yield Clock([*day.names, *times[0].names], day.stamps + (times[0].stamps - _START))
 
 
@@ -85,7 +101,7 @@ def is_local(table: Table, clock: Clock) -> bool:
 
 
 def _holds_times_of_day(table: Table, clock: Clock) -> bool:
-    """An offset may move one into the day before or after."""
+    """Whether the stamps have no date. An offset may move one into the day before or after."""
     reach = int(bool(has_offset(table.cells(clock.names[0])[0])))
     return bool(((clock.stamps >= _START - reach) & (clock.stamps <= _START + 1 + reach)).all())
 
@@ -111,7 +127,7 @@ def _part(table: Table, name: str) -> Clock | None:
     cells = table.cells(name).str.to_lowercase().str.strip_prefix("q").str.strip_suffix(".0")
     with suppress(pl.exceptions.InvalidOperationError):
         return Clock([name], cells.cast(pl.Int64).to_numpy())
-    months = cells.str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
+    months = cells.str.head(3).replace_strict(MONTHS, range(1, 13), default=None)
     return None if months.has_nulls() else Clock([name], months.to_numpy().astype(np.int64))
 
 
@@ -127,9 +143,8 @@ def _calendar(parts: dict[str, Clock]) -> Clock | None:
     if not within("year", 9999):
         return None
     years = parts["year"].stamps
-    starts = (np.where(years < 69, years + 2000, np.where(years < 100, years + 1900, years)) - 1970).astype(
-        "M8[Y]"
-    )
+    full_years = years + np.select([years < 69, years < 100], [2000, 1900])
+    starts = (full_years - 1970).astype("M8[Y]")
     if within("month", 12):
         months = starts.astype("M8[M]") + (parts["month"].stamps - 1)
         if within("day", 31) and parts["day"].stamps.max() > 7:
@@ -149,11 +164,7 @@ def _calendar(parts: dict[str, Clock]) -> Clock | None:
 def _with_hours(day: Clock, parts: dict[str, Clock]) -> Clock:
     """Days that repeat, told apart by columns of hours, minutes and seconds."""
     for part, (unit, most) in _CLOCK_PARTS.items():
-        if (
-            part not in parts
-            or parts[part].stamps.max() > most
-            or len(np.unique(day.stamps)) == len(day.stamps)
-        ):
+        if part not in parts or parts[part].stamps.max() > most or day.is_unique:
             break
         day = Clock([*day.names, *parts[part].names], day.stamps + parts[part].stamps.astype(f"m8[{unit}]"))
     return day
@@ -177,6 +188,6 @@ def _refuse_missing(table: Table, name: str, missing: Array) -> None:
 
 
 def _coarsest(exact: Array) -> Array:
-    """In the coarsest unit that holds them, which shows whether they are days."""
+    """The dates in the coarsest unit that holds them, which shows whether they are days."""
     rounded = (exact.astype(f"datetime64[{unit}]") for unit in ("M", "D", "s", "ms"))
     return next((dates for dates in rounded if (dates == exact).all()), exact)

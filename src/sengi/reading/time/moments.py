@@ -19,7 +19,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Moments(NamedTuple):
-    """A "clock" is a time of day with no date. Dates and clocks count in seconds, from 1970-01-01."""
+    """Stamps as numbers. A "clock" is a time of day alone. Dates and clocks count in seconds, from 1970-01-01."""
 
     shown: Array  # for messages
     times: Array  # from the `origin`, so that large stamps lose no digits
@@ -61,7 +61,7 @@ def read_moments(name: str, stamps: Any, rows: int) -> Moments:
 
 
 def _typed(name: str, stamps: Array) -> Array:
-    """As an array of numbers, datetime64 or timedelta64."""
+    """The stamps as an array of numbers, datetime64 or timedelta64."""
     if stamps.dtype.kind in "iu" and _are_packed_dates(stamps):
         return as_dates(name, stamps.astype(str))
     if stamps.dtype.kind in "iufmM":
@@ -84,7 +84,7 @@ def _since_epoch(stamp: datetime | time | timedelta) -> timedelta:
 
 
 def _are_packed_dates(numbers: Array) -> bool:
-    """As numbers, 20240131 and 202412 would leap at the end of each month or year, and 202401311459 of each hour."""
+    """Whether these are dates such as 202412, 20240131 or 202401311459, which as numbers would leap."""
     if numbers.min() > 10**11:
         return all(re.fullmatch(PACKED, str(number)) for number in numbers.tolist())
     months, days = np.divmod(numbers, 100) if numbers.max() > 10**7 else (numbers, 1)

@@ -58,6 +58,6 @@ def calendar_part(name: str) -> str | None:
 
 
 def _words(name: str) -> list[str]:
-    """In lower case, and without a unit in brackets."""
+    """The words of a name in lower case, and without a unit in brackets."""
     bare = re.sub(r"(?<=.)[(\[].*[)\]]", "", name)
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower())

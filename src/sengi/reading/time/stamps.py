@@ -10,7 +10,6 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.table import Table
 from sengi.reading.time.clocks import Clock, column_clock, holds_dates, holds_numbers, is_local, joint_clocks
-from sengi.reading.time.moments import read_moments
 from sengi.reading.time.names import calendar_part, claim
 from sengi.reading.time.timing import StampError, Timeline, read_timeline, usual_step
 
@@ -30,11 +29,8 @@ _CYCLES = {
 def named_time(table: Table, name: str, used: Collection[str], driven: bool) -> tuple[list[str], Timeline]:
     """The time in the column that the user names, with any others that complete it, as a day does a clock."""
     own = column_clock(table, name)
-    joint = [
-        clock
-        for clock in _clocks(table, [*dict.fromkeys([name, *_unused(table, used)])])[0]
-        if name in clock.names and clock.names[1:]
-    ]
+    clocks, _ = _clocks(table, [*dict.fromkeys([name, *_unused(table, used)])])
+    joint = [clock for clock in clocks if name in clock.names and clock.names[1:]]
     clock = joint[0] if joint and not _is_whole(own) else own
     return clock.names, _read(table, clock, used, driven)
 
@@ -44,7 +40,7 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
     clocks, errors = _clocks(table, _unused(table, used))
     for clock in clocks:
         # A count of the rows is always even, and would hide the gaps that the true stamps have.
-        is_a_stand_in = errors and clock.stamps.dtype.kind != "M" and claim(clock.names[0]) == "mention"
+        is_a_stand_in = errors and not clock.is_dated and claim(clock.names[0]) == "mention"
         if is_a_stand_in or not _runs_like_a_clock(table, clock, used):
             continue
         try:
@@ -59,9 +55,8 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
 
 def _unused(table: Table, used: Collection[str]) -> list[str]:
     """The columns that are left, if their names or their cells suggest a time."""
-    return [
-        name for name in table.names if name not in used and (claim(name) or holds_dates(table.cells(name)))
-    ]
+    left = (name for name in table.names if name not in used)
+    return [name for name in left if claim(name) or holds_dates(table.cells(name))]
 
 
 def _clocks(table: Table, names: Sequence[str]) -> tuple[list[Clock], list[InputError]]:
@@ -72,11 +67,11 @@ def _clocks(table: Table, names: Sequence[str]) -> tuple[list[Clock], list[Input
             clocks.append(column_clock(table, name))
         except InputError as error:
             errors += [error] * _is_meant_as_time(name, table.cells(name))
-    clocks.sort(key=lambda one: (claim(one.names[0]) != "time", one.stamps.dtype.kind != "M"))
+    clocks.sort(key=lambda one: (claim(one.names[0]) != "time", not one.is_dated))
     joint = list(joint_clocks(table, names, clocks))
     if errors:  # a time of day alone must not stand in for days that cannot be read
-        clocks = [clock for clock in clocks if not _is_time_of_day(clock)]
-    joint = [clock for clock in joint if _moves_one_way(_times(clock))] or joint
+        clocks = [clock for clock in clocks if clock.moments.kind != "clock"]
+    joint = [clock for clock in joint if _moves_one_way(clock.moments.times)] or joint
     parts = {name for clock in joint for name in clock.names}
     lone = [clock for clock in clocks if clock.names[0] not in parts]
     whole = [clock for clock in lone if claim(clock.names[0]) == "time" and _is_whole(clock)]
@@ -84,7 +79,7 @@ def _clocks(table: Table, names: Sequence[str]) -> tuple[list[Clock], list[Input
 
 
 def _is_meant_as_time(name: str, cells: pl.Series) -> bool:
-    """For a column with a cell that cannot be read."""
+    """Whether a column with a cell that cannot be read should have been the clock."""
     if holds_dates(cells):
         are_moments = cells.is_unique().all() and not cells.str.contains(r"^\d+:").any()
         return cells.n_unique() > 1 if claim(name) == "time" else bool(are_moments)
@@ -98,9 +93,9 @@ def _is_meant_as_time(name: str, cells: pl.Series) -> bool:
 
 def _runs_like_a_clock(table: Table, clock: Clock, used: Collection[str]) -> bool:
     """Whether these are stamps, faulty or not. The less a name promises, the more its cells must prove."""
-    times, said = _times(clock), "time" if clock.names[1:] else claim(clock.names[0])
+    times, said = clock.moments.times, "time" if clock.names[1:] else claim(clock.names[0])
     steps, distinct = np.diff(times), np.unique(times)
-    is_dated, is_unique = clock.stamps.dtype.kind == "M", len(distinct) == len(times)
+    is_dated, is_unique = clock.is_dated, len(distinct) == len(times)
     if len(distinct) == 1:
         return is_unique and said == "time"
     is_even = _are_mostly_equal(np.diff(distinct))
@@ -115,23 +110,18 @@ def _runs_like_a_clock(table: Table, clock: Clock, used: Collection[str]) -> boo
     if not is_dated and _is_coarse_part(clock, steps):
         return False
     is_shuffled = is_even and is_unique
-    return (
-        _moves_one_way(times)
-        or is_shuffled
-        or (is_dated and not _is_time_of_day(clock))
-        or _cycles_evenly(clock)
-    )
+    has_days = is_dated and clock.moments.kind == "date"
+    return _moves_one_way(times) or is_shuffled or has_days or _cycles_evenly(steps)
 
 
 def _read(table: Table, clock: Clock, used: Collection[str], driven: bool) -> Timeline:
     """The clock's timeline. A fault is told by its line, and by the column that tells several series apart."""
     name = f"The time column {brief(clock.names[-1])}"
-    series = [] if _is_time_of_day(clock) else _series_columns(table, clock, used)
+    series = [] if clock.moments.kind == "clock" else _series_columns(table, clock, used)
     cycles = () if series else _CYCLES.get(calendar_part(clock.names[-1]) or "", ())
+    local = is_local(table, clock)
     try:
-        return read_timeline(
-            name, clock.stamps, len(table), driven=driven, cycles=cycles, local=is_local(table, clock)
-        )
+        return read_timeline(name, clock.stamps, len(table), driven=driven, cycles=cycles, local=local)
     except StampError as error:
         where = f"on line {table.lines[error.row]} of {table.source}"
         if series:
@@ -146,38 +136,24 @@ def _read(table: Table, clock: Clock, used: Collection[str], driven: bool) -> Ti
 
 def _series_columns(table: Table, clock: Clock, used: Collection[str]) -> list[str]:
     """The columns, such as a store's name, within each of whose values no stamp repeats."""
-    stamps = pl.Series("stamp", _times(clock))
+    stamps = pl.Series("stamp", clock.moments.times)
     if 1.2 * stamps.n_unique() > len(table):
         return []
     most = stamps.unique_counts().to_numpy().max()
-    others = [name for name in table.names if name not in used and name not in clock.names]
-    labels = [
-        name
-        for name in others
-        if claim(name) in (None, "mention") and 1 < table.cells(name).n_unique() <= 2 * most
-    ]
+    taken = {*used, *clock.names}
+    others = [name for name in table.names if name not in taken and claim(name) in (None, "mention")]
+    labels = [name for name in others if 1 < table.cells(name).n_unique() <= 2 * most]
+    most_series = min(2 * most, len(table) / _SHORTEST_SERIES)
     for names in [*([name] for name in labels), labels] if labels else []:
         keys = pl.DataFrame({str(i): table.cells(name) for i, name in enumerate(names)})
-        if (
-            keys.n_unique() <= min(2 * most, len(table) / _SHORTEST_SERIES)
-            and keys.with_columns(stamps).is_unique().all()
-        ):
+        if keys.n_unique() <= most_series and keys.with_columns(stamps).is_unique().all():
             return names
     return []
 
 
-def _times(clock: Clock) -> Array:
-    return read_moments("", clock.stamps, len(clock.stamps)).times
-
-
 def _is_whole(clock: Clock) -> bool:
     """Whether these are dates that need no other column to tell the rows apart."""
-    is_dated = clock.stamps.dtype.kind == "M" and not _is_time_of_day(clock)
-    return is_dated and len(np.unique(clock.stamps)) == len(clock.stamps)
-
-
-def _is_time_of_day(clock: Clock) -> bool:
-    return read_moments("", clock.stamps, len(clock.stamps)).kind == "clock"
+    return clock.is_dated and clock.moments.kind == "date" and clock.is_unique
 
 
 def _moves_one_way(times: Array) -> bool:
@@ -186,7 +162,7 @@ def _moves_one_way(times: Array) -> bool:
 
 
 def _are_mostly_equal(steps: Array) -> bool:
-    """To within the lengths of months."""
+    """Whether most steps are the usual one, to within the lengths of months."""
     return bool(np.mean(abs(steps / usual_step(steps) - 1) < 0.1) >= _MOSTLY)
 
 
@@ -196,12 +172,10 @@ def _is_coarse_part(clock: Clock, steps: Array) -> bool:
     return is_part and 2 * (steps == 0).sum() >= len(steps) and np.sign(steps).sum() >= 0
 
 
-def _cycles_evenly(clock: Clock) -> bool:
-    """As quarters and six-hourly clocks do, which start again too often to move one way."""
-    steps = np.diff(_times(clock))
-    return (
-        len(steps) > 8 and len(np.unique(steps)) == 2 and bool(steps.all()) and np.sign(steps).sum() ** 2 > 1
-    )
+def _cycles_evenly(steps: Array) -> bool:
+    """Whether stamps go round as quarters and six-hourly clocks do, which start again too often to move one way."""
+    has_two_steps = len(np.unique(steps)) == 2 and bool(steps.all())
+    return len(steps) > 8 and has_two_steps and np.sign(steps).sum() ** 2 > 1
 
 
 def _is_readable(clock: Clock) -> bool:

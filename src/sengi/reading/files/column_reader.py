@@ -18,7 +18,7 @@ from sengi.reading.files.grid import Grid
 from sengi.reading.files.text_columns import distinct_cells, proven_marks, read_plain
 
 
-class Values:
+class ColumnReader:
     """Reads the columns at these `positions` of a grid, and keeps their `units` and their missing `marks`."""
 
     def __init__(self, grid: Grid, dialect: Dialect, positions: Mapping[str, int]) -> None:
@@ -50,7 +50,7 @@ class Values:
         return pl.Series(values, nan_to_null=True), notes + marked
 
     def readable_numbers(self, name: str) -> Array:
-        """With NaN for every cell that is no number."""
+        """A column's numbers, with NaN for every cell that is no number."""
         rules, texts = CellRules(name, self._dialect.decimal, self._usual_mark), self.texts(name)
         if reading := read_plain(texts, rules, "number"):
             return reading.values
