@@ -155,7 +155,9 @@ def _of_network(network):
     )
     stream = network.stream()
     yield from (lambda: network.classify(rows), lambda: [stream.step(row) for row in rows])
-    yield lambda: getattr(network, "interval", network.forecast)(past, 3)
+    yield lambda: network.forecast(past, 3)
+    if isinstance(network, sg.IdentifiedModel):
+        yield lambda: network.forecast_interval(past, 3)
 
 
 def _of_estimator(model):
