@@ -200,3 +200,42 @@ def test_a_gap_in_a_count_is_not_the_end_of_an_hour(logged):
 def test_one_shuffled_series_is_to_be_sorted(logged, rng):
     with pytest.raises(InputError, match="Sort the rows"):
         logged({"date": rng.permutation(MONTHS.delete(7))})
+
+
+@pytest.mark.parametrize("driven", [False, True])
+@pytest.mark.parametrize(
+    "columns",
+    [
+        *({name: range(7, 47)} for name in ("sample", "Index", "k", "n", "Sample No.", "#", "record_id")),
+        {"sample": range(0, 400, 10)},
+        {"X_Value": np.arange(40) / 1000},
+    ],
+    ids=" ".join,
+)
+def test_a_falling_counter_puts_the_oldest_row_first(logged, columns, driven):
+    rising, falling = (logged(columns, driven, order) for order in (1, -1))
+    assert rising.y[:, 0].tolist() == falling.y[:, 0].tolist() == list(range(40))
+    assert (rising.time, falling.time) == (None, *columns)
+    assert "newest comes first" in falling.notes[-1]
+
+
+def test_a_falling_counter_shows_its_gaps_and_faults(logged):
+    assert logged({"k": np.r_[:20, 25:45]}, order=-1).gaps.tolist() == [20]
+    with pytest.raises(InputError, match="missing stamp"):
+        logged({"k": [*range(20), None, *range(21, 40)]}, order=-1)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"remaining": range(40, 0, -1)},
+        {"count": range(40, 0, -1)},
+        {"n": range(3000, 1000, -50)},
+        {"k": 1 / np.arange(1, 41)},
+        {"sample": ["a", "b"] * 20},
+        {"t": range(40), "index": range(40, 0, -1)},
+    ],
+    ids=" ".join,
+)
+def test_other_falling_columns_leave_the_order_alone(logged, columns):
+    assert logged(columns).y[:, 0].tolist() == list(range(40))

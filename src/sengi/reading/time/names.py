@@ -31,6 +31,10 @@ _QUALIFIERS = (
 )
 _UNIT = "(?:[mµun]?s|secs?|mins?)"
 _HINTS = r"steps?|ticks?|scans?|frames?|time\w+|\w+(time|zeit)"
+_COUNTERS = (
+    "sample samples index idx i k n id row line record rec seq sequence counter point iteration iter cycle"
+)
+_NUMBERED = {"no", "nr", "num", "number", "count"}
 
 
 def claim(name: str) -> Literal["time", "period", "mention"] | None:
@@ -47,6 +51,13 @@ def claim(name: str) -> Literal["time", "period", "mention"] | None:
         return "mention" if rest else "time"
     is_hinted = len(rest) == 1 and re.fullmatch(_HINTS, min(rest))
     return "mention" if is_hinted or re.search(rf"(?i)^{_UNIT}$|[(\[]{_UNIT}[)\]]", name) else None
+
+
+def names_a_counter(name: str) -> bool:
+    """Whether a name is one for the number of a row, such as `k`, `Sample No.`, `#` or LabVIEW's `X_Value`."""
+    words = set(_words(name))
+    is_counter = words != {"count"} and words <= {*_COUNTERS.split(), *_NUMBERED}
+    return (is_counter and bool(words or "#" in name)) or words == {"x", "value"}
 
 
 def calendar_part(name: str) -> str | None:

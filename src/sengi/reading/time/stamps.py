@@ -10,7 +10,7 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.table import Table
 from sengi.reading.time.clocks import Clock, column_clock, holds_dates, holds_numbers, is_local, joint_clocks
-from sengi.reading.time.names import calendar_part, claim
+from sengi.reading.time.names import calendar_part, claim, names_a_counter
 from sengi.reading.time.timing import StampError, Timeline, read_timeline, usual_step
 
 _MOSTLY = 0.8
@@ -36,7 +36,10 @@ def named_time(table: Table, name: str, used: Collection[str], driven: bool) -> 
 
 
 def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[str], Timeline] | None:
-    """The first unused columns that can be read as the time. If some run like a clock but none can, that is refused."""
+    """The first unused columns that can be read as the time. If some run like a clock but none can, that is refused.
+
+    A count of the rows is the last resort, and only if it falls, since a rising one changes nothing.
+    """
     clocks, errors = _clocks(table, _unused(table, used))
     for clock in clocks:
         # A count of the rows is always even, and would hide the gaps that the true stamps have.
@@ -50,7 +53,22 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
             errors.append(InputError(f"{error}{' If the column is not the time, rename it.' * is_doubtful}"))
     if errors:
         raise errors[0]
-    return None
+    counter = next((name for name in table.names if name not in used and _counts_down(table, name)), None)
+    return None if counter is None else named_time(table, counter, used, driven)
+
+
+def _counts_down(table: Table, name: str) -> bool:
+    """Whether a column numbers the rows from the newest. A lone letter may be a speed, so it must fall by ones."""
+    if not names_a_counter(name):
+        return False
+    steps = -np.diff(_plain_numbers(table.cells(name)))
+    if 2 * (steps > 0).sum() <= len(table) or not _are_mostly_equal(steps):
+        return False
+    return len(name) > 1 or usual_step(steps) == 1
+
+
+def _plain_numbers(cells: pl.Series) -> Array:
+    return cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls().to_numpy()
 
 
 def _unused(table: Table, used: Collection[str]) -> list[str]:
@@ -85,9 +103,9 @@ def _is_meant_as_time(name: str, cells: pl.Series) -> bool:
         return cells.n_unique() > 1 if claim(name) == "time" else bool(are_moments)
     if claim(name) != "time":
         return False
-    numbers = cells.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    numbers = _plain_numbers(cells)
     if holds_numbers(cells) and 2 * len(numbers) > len(cells):
-        return _moves_one_way(numbers.to_numpy())
+        return _moves_one_way(numbers)
     return 2 * cells.filter(cells.str.contains(r"\d")).n_unique() > len(cells)
 
 
