@@ -34,7 +34,10 @@ def test_many_looks_let_no_luck_through(law):
     draw, target = LAWS[law]
     play = playing(draw)
     runs = [
-        any(Examination(target, number, True, 64, 4096).sit(play, np.zeros(1))[1] for number in range(1, 101))
+        any(
+            Examination(target, number, True, 64, 4096).grade(play, np.zeros(1))[1]
+            for number in range(1, 101)
+        )
         for _ in range(20)
     ]
     assert sum(runs) <= 1
@@ -42,7 +45,7 @@ def test_many_looks_let_no_luck_through(law):
 
 @pytest.mark.parametrize(("lead", "episodes"), [(2, 64), (0.15, 4096)])
 def test_a_true_lead_passes_and_a_clear_one_is_cheap(lead, episodes):
-    grade, passed = Examination(0, 50, True, 64, 4096).sit(playing(LAWS["normal"][0]), np.array([lead]))
+    grade, passed = Examination(0, 50, True, 64, 4096).grade(playing(LAWS["normal"][0]), np.array([lead]))
     assert passed
     assert grade.episodes <= episodes
 

@@ -130,7 +130,7 @@ def test_every_vector_width(bits, pytestconfig, monkeypatch):
         ]
     script = f"""
 import sys, pytest
-from sengi.kernels.target import lanes
+from sengi.kernels.codegen.target import lanes
 assert lanes("float32") == {bits // 32}
 sys.exit(pytest.main(["-qx", "-p", "no:cacheprovider", "-c", {str(pytestconfig.inipath)!r}, *sys.argv[1:]]))
 """
