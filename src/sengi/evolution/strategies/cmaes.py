@@ -65,9 +65,8 @@ class CMAES(Strategy):
         return state["centre"] + (normal * factor if factor.ndim == 1 else normal @ factor.T)  # (38) to (40)
 
     def learn(self, state: State, candidates: Array, fitness: Array) -> State:
-        centre, sigma, factor, (size_path, shape_path) = (
-            state[name] for name in ("centre", "sigma", "factor", "paths")
-        )
+        centre, sigma, factor = state["centre"], state["sigma"], state["factor"]
+        size_path, shape_path = state["paths"]
         n, separable, generation = len(centre), factor.ndim == 1, state["generation"] + 1
         rates = _rates(n, len(fitness), separable)
         weights = by_rank(fitness, rates.weights)

@@ -87,10 +87,7 @@ class Acrobot(Simulator):
     def scene(self, state: Array) -> list[Shape]:
         elbow = 0.5 + 0.22 * np.sin(state[0]), 0.5 - 0.22 * np.cos(state[0])
         tip = elbow[0] + 0.22 * np.sin(state[0] + state[1]), elbow[1] - 0.22 * np.cos(state[0] + state[1])
-        links = [
-            Shape("line", "player", (*start, *end, 0.03))
-            for start, end in (((0.5, 0.5), elbow), (elbow, tip))
-        ]
+        links = [Shape("line", "player", (*a, *b, 0.03)) for a, b in pairwise([(0.5, 0.5), elbow, tip])]
         return [Shape("line", "goal", (0, 0.72, 1, 0.72, 0.006)), *links]
 
 
@@ -104,7 +101,7 @@ def _hang_acrobot(random: Any) -> Any:
 
 
 def _acrobot_rates(state: Any, torque: Any) -> Any:
-    """For links of unit length, mass and moment of inertia, with their mass at the middle."""
+    """The state's slopes, for links of unit length, mass and moment of inertia, with their mass at the middle."""
     shoulder, elbow, spin, bend = state
     sin, cos = np.sin(elbow), np.cos(elbow)
     inertia, coupling, lower_weight = 3.5 + cos, 1.25 + 0.5 * cos, 4.9 * np.sin(shoulder + elbow)
@@ -119,18 +116,13 @@ def _swing_acrobot(state: Any, action: Any, random: Any) -> Any:
     """One Runge-Kutta step of 0.2 seconds."""
     rates = [_acrobot_rates(state, action - 1)]
     for ahead in (0.1, 0.1, 0.2):
-        rates.append(
-            _acrobot_rates([x + ahead * rate for x, rate in zip(state, rates[-1], strict=True)], action - 1)
-        )
+        probe = [x + ahead * rate for x, rate in zip(state, rates[-1], strict=True)]
+        rates.append(_acrobot_rates(probe, action - 1))
     shoulder, elbow, spin, bend = (
         x + 0.2 / 6 * (a + 2 * b + 2 * c + d) for x, a, b, c, d in zip(state, *rates, strict=True)
     )
-    state = (
-        _wrapped(shoulder),
-        _wrapped(elbow),
-        np.clip(spin, -4 * pi, 4 * pi),
-        np.clip(bend, -9 * pi, 9 * pi),
-    )
+    spins = np.clip(spin, -4 * pi, 4 * pi), np.clip(bend, -9 * pi, 9 * pi)
+    state = _wrapped(shoulder), _wrapped(elbow), *spins
     above = -np.cos(state[0]) - np.cos(state[0] + state[1]) > 1
     return state, _acrobot_sight(*state), above - 1, above
 

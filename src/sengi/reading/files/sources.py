@@ -57,7 +57,7 @@ def read_grid(path: Path, dialect: Dialect, expected: frozenset[str]) -> Grid:
 
 
 def _open(path: Path, source: str, stack: ExitStack) -> IO[bytes]:
-    """The unpacked bytes, known to be within the limit, in a file that can be rewound."""
+    """Open the unpacked bytes, known to be within the limit, in a file that can be rewound."""
     piped = str(path) == "-"
     if not piped and path.is_dir():
         raise InputError(f"{source} is a folder. Name a file in it.")
