@@ -2,7 +2,6 @@
 
 import io
 import json
-import subprocess
 import sys
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 from scipy.signal import lfilter
 
 import sengi as sg
+from sengi.cli import main
 
 NOISE = 0.1
 
@@ -97,14 +97,15 @@ def test_evolve_finds_the_top_of_a_function():
 
 
 @pytest.fixture
-def sengi(tmp_path, monkeypatch):
+def sengi(tmp_path, monkeypatch, capsys):
     """Runs the command in an empty folder, and gives what it prints."""
     monkeypatch.chdir(tmp_path)
 
     def run(line):
-        done = subprocess.run([sys.executable, "-m", "sengi", *line.split()], capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        monkeypatch.setattr(sys, "argv", ["sengi", *line.split()])
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main()
+        return capsys.readouterr().out
 
     return run
 
