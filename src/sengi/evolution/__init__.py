@@ -1,5 +1,5 @@
 """Neuroevolution: `evolve`, the strategies behind it, and the tasks that score networks."""
 
-import lazy_loader
+import lazy_loader  # type: ignore[import-untyped]
 
 __getattr__, *_ = lazy_loader.attach(__name__, ["tasks"])  # `sg.tasks` asks for it before it is imported
