@@ -30,7 +30,7 @@ def decisions_for(outputs: Array) -> Any:
 def find_classes(labels: Sequence[Array], outputs: int) -> Array:
     """The class of each output, in sorted order. Numbers from 0 up name the outputs themselves."""
     wanted, every = max(outputs, 2), np.concatenate(labels)
-    found = _distinct(every[~_missing(every)])
+    found = _distinct(every[~are_missing(every)])
     if found.dtype.kind in "biuf" and np.isin(found, np.arange(wanted)).all() and len(found) < wanted:
         found = np.unique(np.arange(wanted).astype(found.dtype))
     if len(found) != wanted:
@@ -44,7 +44,7 @@ def find_classes(labels: Sequence[Array], outputs: int) -> Array:
 
 def encode(name: str, labels: Array, classes: Array, outputs: int) -> Array:
     """A row of zeros and ones for each label, and of NaN for a missing one."""
-    present, numbers = ~_missing(labels), {label: number for number, label in enumerate(classes.tolist())}
+    present, numbers = ~are_missing(labels), {label: number for number, label in enumerate(classes.tolist())}
     try:
         codes = np.fromiter(map(numbers.__getitem__, labels[present].tolist()), np.intp)
     except KeyError as error:
@@ -57,7 +57,7 @@ def encode(name: str, labels: Array, classes: Array, outputs: int) -> Array:
     return targets
 
 
-def _missing(labels: Array) -> Array:
+def are_missing(labels: Array) -> Array:
     if labels.dtype != object:
         return np.not_equal(labels, labels)
     # pandas' NA answers a comparison with neither True nor False.

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sengi import checks
 from sengi.checks import Array, brief
 from sengi.errors import InputError
-from sengi.network.labels import encode
+from sengi.network.labels import are_missing, encode
 from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
 from sengi.tables.columns.effects import Targets
@@ -76,7 +76,7 @@ class Classifier(ClassifierMixin, StreamingEstimator):  # type: ignore[misc]
             raise InputError(
                 f"y has shape {y.shape}, but the predictions have {predicted.shape}. They must pair up."
             )
-        gaps = np.frompyfunc(_is_missing, 1, 1)(y).astype(bool) if y.dtype == object else y != y
+        gaps = are_missing(y.ravel()).reshape(y.shape)
         if not (weights := weights * ~gaps.all(axis=1)).any():
             raise InputError("y holds no label to score.")
         are_right = np.where(gaps, predicted.astype(object), y.astype(object)) == predicted.astype(object)
@@ -147,7 +147,7 @@ def _weighted(weights: Array, numbers: Array, classes: Array, class_weight: Any)
 
 
 def _check_labels(labels: Array) -> None:
-    if labels.dtype == object and not any(map(_is_missing, labels)):
+    if labels.dtype == object and not are_missing(labels).any():
         if len({isinstance(label, str) for label in labels}) > 1:
             raise InputError("The labels mix text with other values. Make them all text.")
         labels = np.array(labels.tolist())
@@ -165,7 +165,3 @@ def _distinct(labels: Array) -> Array:
             f"{MAX_CLASSES:,}. Check that it is the right column, or regress it."
         )
     return classes
-
-
-def _is_missing(label: Any) -> bool:
-    return label is None or str(label == label) != "True"
