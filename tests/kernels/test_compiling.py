@@ -16,9 +16,9 @@ from sengi.kernels.codegen.target import target
 SYMBOL_TABLE = 2  # a kind of section in an ELF file
 PREDICT = """
 import sengi as sg
-from sengi.kernels import routines
-compile, compiled = routines.object_code, []
-routines.object_code = lambda *arguments: compiled.append(arguments) or compile(*arguments)
+from sengi.kernels.codegen import linking
+compile, compiled = linking.object_code, []
+linking.object_code = lambda *arguments: compiled.append(arguments) or compile(*arguments)
 net = sg.MLP([1, 1], ["ident"])
 net.params = [2, 1]
 print(net.predict([3])[0], bool(compiled))
@@ -74,7 +74,7 @@ def test_an_unwritable_folder_only_costs_time(tmp_path):
 def test_a_new_shape_compiles_nothing():
     script = """
 import numpy as np, sengi as sg
-from sengi.kernels.routines import routine
+from sengi.kernels.codegen.linking import routine
 for sizes, delay, rows in [([3, 8, 8, 2], 2, 200), ([5, 21, 11, 3], 4, 333)]:
     net = sg.TDMLP(sizes, [1, delay, 1], ["tanh", "tanh", "ident"], dtype="float64", seed=0)
     X, Y = np.hsplit(np.random.default_rng(0).normal(size=(rows, sizes[0] + sizes[-1])), [sizes[0]])
