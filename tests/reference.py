@@ -79,16 +79,38 @@ def _narx_step(net, lagged, params):
     return signal
 
 
+def recur(net, U, measured=(), params=None):
+    """The outputs of any recurrent network without scaling. Its layers gave zeros before the first step."""
+    topology, params = net.topology, net.params if params is None else params
+    past = {signal: [] for signal in range(-1, len(topology.widths))}
+    before = {signal: np.zeros(topology.widths[signal]) for signal in past} | {0: U[0]}
+    before[-1] = before[-1] if net.rest is None else net.rest
+    for t, inputs in enumerate(U):
+        past[0].append(inputs)
+        start = 0
+        for index, layer in enumerate(topology.layers):
+            read = [(tap.source, lag) for tap in layer.taps for lag in tap.lags]
+            seen = np.concatenate(
+                [*(past[s][t - lag] if lag <= t else before[s] for s, lag in read), [1] * layer.bias]
+            )
+            matrix = params[start : (start := start + len(seen) * layer.units)]
+            outputs = ACTIVATIONS[layer.activation.name](seen @ matrix.reshape(-1, layer.units))
+            past[index + 1].append(outputs)
+        known = measured[t] if t < len(measured) else np.nan
+        past[-1].append(np.where(np.isnan(known), outputs, known))
+    return np.array(past[len(topology.layers)])
+
+
 def scored_outputs(net, X, Y, free_run=False, params=None):
     """What training compares with the rows of `Y` after the warm-up, in a network of any kind."""
-    warmup = net.warmup
-    if not net.topology.has_feedback:
+    warmup, run_on = net.warmup, recur if net.topology.states else simulate
+    if not net.topology.is_recurrent:
         return forward(net, X, params)[warmup:]
     if not free_run:
-        return simulate(net, X, Y, params)[warmup:]
+        return run_on(net, X, Y, params)[warmup:]
     steps = len(X) if free_run is True else free_run
     runs = [slice(start, start + warmup + steps) for start in range(0, len(X) - warmup, steps)]
-    return np.concatenate([simulate(net, X[run], Y[run][:warmup], params)[warmup:] for run in runs])
+    return np.concatenate([run_on(net, X[run], Y[run][:warmup], params)[warmup:] for run in runs])
 
 
 def loss(net, X, Y, name="mse", row_weights=None, params=None):

@@ -1,10 +1,11 @@
-"""Gradients through the feedback, and the Gauss–Newton matrix, against finite differences."""
+"""Gradients through the feedback and the hidden state, and the Gauss–Newton matrix, against finite differences."""
 
 import numpy as np
 import pytest
 import reference
 from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
+from recurrent import state_space, tangle
 from training.by_hand import mlp, narx, tdmlp
 
 import sengi as sg
@@ -48,20 +49,22 @@ def found(net, recordings, loss="mse", free_run=False):
     """The loss, the gradient by backpropagation, and the gradient and matrix from the Jacobian."""
     loss = "cross_entropy" if loss in ("binary", "categorical") else loss
     plan = make_plan(net.topology, "levenbergmarquardt", loss, 1, None, None, free_run, 0)
+    if net.topology.states and net.rest is None:
+        net.rest = np.zeros(net.topology.outputs)
     objective, samples, _ = prepare(
         net.copy(), plan.loss, *zip(*recordings, strict=True), free_run=plan.free_run
     )
     job = Job(net.topology, net.params, objective, samples)
     evaluation = evaluation_of(job)
     score, gradient = evaluation.with_gradient()
-    measure = curvature.Curvature(job, evaluation if free_run else None)
+    measure = curvature.Curvature(job, None if samples.runs is None else evaluation)
     measure()  # whatever a call leaves behind must not reach the next
     return score.scaled, gradient, *measure()
 
 
 def check(net, recordings, loss="mse", free_run=False):
-    value, gradient, matrix = expected(net, recordings, loss, free_run)
     score, *gradients, upper = found(net, recordings, loss, free_run)
+    value, gradient, matrix = expected(net, recordings, loss, free_run)
     assert score == pytest.approx(value)
     assert_allclose(gradients, [gradient] * 2, rtol=1e-5, atol=1e-6)
     assert_allclose(np.triu(upper), np.triu(matrix), rtol=1e-5, atol=1e-6)
@@ -122,7 +125,25 @@ def test_any_narx(sizes, lags, shortcut, bias, free_run, rows):
     check(net, [recording(net, net.warmup + rows)], free_run=free_run)
 
 
-@pytest.mark.parametrize(("build", "free_run"), [(mlp, False), (tdmlp, False), (narx, False), (narx, 50)])
+@pytest.mark.parametrize("seed", range(30))
+def test_any_hidden_state(seed):
+    net = tangle(seed)
+    recordings = [recording(net, net.warmup + rows) for rows in (11, 2, 4)]
+    check(net, recordings, free_run=(False, True, 3)[seed % 3])
+
+
+@pytest.mark.parametrize("free_run", [False, True])
+def test_a_hidden_state_is_fed_its_own_outputs_in_gaps(free_run):
+    net = state_space()
+    X, Y, weights = recording(net, 16)
+    Y[1, 0], Y[2], Y[7, 1], Y[9:11] = np.nan, np.nan, np.nan, np.nan
+    check(net, [(X, Y, weights)], free_run=free_run)
+
+
+@pytest.mark.parametrize(
+    ("build", "free_run"),
+    [(mlp, False), (tdmlp, False), (narx, False), (narx, 50), (lambda: state_space(2, 2, 1, 1), 50)],
+)
 def test_many_blocks_and_shards(build, free_run, monkeypatch):
     monkeypatch.setattr(curvature, "_SHARD_WORK", 1)
     net = build().mutate(1, 0.1)

@@ -19,7 +19,7 @@ def topology_to_json(topology: Topology) -> dict[str, Any]:
         }
         for layer in topology.layers
     ]
-    return {"inputs": topology.inputs, "layers": layers}
+    return {"inputs": topology.inputs, "layers": layers, "settling": topology.settling}
 
 
 def topology_from_json(data: dict[str, Any]) -> Topology:
@@ -34,7 +34,7 @@ def topology_from_json(data: dict[str, Any]) -> Topology:
         )
         for layer in data["layers"]
     )
-    return Topology(data["inputs"], tuple(layers))
+    return Topology(data["inputs"], tuple(layers), data["settling"])
 
 
 def _activation_to_json(activation: Activation) -> dict[str, Any]:

@@ -3,6 +3,9 @@
 Every layer is `activation(bias + Σ W · signal[t − lag])` over its taps. Signal 0 is the network's input,
 and signal i + 1 is the output of layer i. Signal `FEEDBACK` is the network's output as it is fed back:
 the measured value where there is one, and its own elsewhere.
+
+A layer may read itself, or a later layer, at a lag of 1 or more. With such a loop or with feedback, a network
+is recurrent. Before its first step its layers gave zeros, and its inputs stood at their first values.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +25,7 @@ MAX_LAYERS = 200
 MAX_PARAMETERS = 100_000_000
 MAX_WARMUP = 100_000
 MAX_STATE = 10_000_000  # numbers that a network remembers between steps
-MAX_WARMUP_WORK = 2_000_000_000  # numbers moved: with feedback, every step shifts the whole state
+MAX_WARMUP_WORK = 2_000_000_000  # numbers moved: in a recurrent network, every step shifts the whole state
 MAX_FORMULA_COST = 600
 
 
@@ -58,10 +61,12 @@ class Topology:
 
     The parameters are one flat vector that holds a row-major matrix for each layer in turn. The matrix
     has a column for each unit, and a row for each (tap, lag, unit of the source), then one for the bias.
+    `settling` is the number of steps that a hidden state needs to settle, which its lags do not tell.
     """
 
     inputs: int
     layers: tuple[Layer, ...]
+    settling: int = 0
 
     def __post_init__(self) -> None:
         checks.whole("The number of inputs", self.inputs, 0)
@@ -72,6 +77,13 @@ class Topology:
             checks.real("dropout", layer.dropout, below=1)
             checks.real("dropout", layer.activation.dropout, below=1)
             self._check_taps(index, layer.taps)
+        if self.inputs and not self.lags(0):
+            raise InputError("This network has inputs, but no layer reads them.")
+        if checks.whole("settling", self.settling, 0, MAX_WARMUP) and not self.states:
+            raise InputError(f"settling is {self.settling}, but this network has no hidden state to settle.")
+        self._check_limits()
+
+    def _check_limits(self) -> None:
         if self.size > MAX_PARAMETERS:
             raise InputError(f"This network has {self.size:,} parameters; the limit is {MAX_PARAMETERS:,}.")
         if self.warmup > MAX_WARMUP or self.warmup * sum(self.widths) > MAX_STATE:
@@ -80,7 +92,7 @@ class Topology:
                 f"are {MAX_WARMUP:,} steps and {MAX_STATE:,} for the product. Use shorter delays."
             )
         state = int(np.dot(self.memory, self.signal_widths))
-        if self.has_feedback and self.warmup * state > MAX_WARMUP_WORK:
+        if self.is_recurrent and self.warmup * state > MAX_WARMUP_WORK:
             raise InputError(
                 f"This network looks {self.warmup:,} steps back and remembers {state:,} numbers; the limit "
                 f"for the product is {MAX_WARMUP_WORK:,}. Use shorter delays."
@@ -94,22 +106,33 @@ class Topology:
             )
 
     def _check_taps(self, index: int, taps: tuple[Tap, ...]) -> None:
-        sources = [checks.whole("A tap's source", tap.source, FEEDBACK, index) for tap in taps]
-        below = index if index or self.inputs else FEEDBACK
-        if below not in sources or len(set(sources)) < len(sources) or (0 in sources and not self.inputs):
+        sources = [checks.whole("A tap's source", tap.source, FEEDBACK, len(self.layers)) for tap in taps]
+        reads_below = index in sources if index else bool(sources)
+        if not reads_below or len(set(sources)) < len(sources) or (0 in sources and not self.inputs):
             raise InputError(f"Layer {index} must read the signal below it, and no signal twice.")
         for tap in taps:
-            lags = [checks.whole("A lag", lag, int(tap.source == FEEDBACK), MAX_WARMUP) for lag in tap.lags]
+            least = int(not 0 <= tap.source <= index)  # what is yet to be computed has only a past
+            lags = [checks.whole("A lag", lag, least, MAX_WARMUP) for lag in tap.lags]
             if not lags or len(set(lags)) < len(lags):
                 raise InputError(f"A tap needs one or more distinct lags, but has {checks.brief(lags)}.")
-            if self.has_feedback and tap.source > 0 and lags != [0]:
-                raise InputError(
-                    "In a network with feedback, only the inputs and the outputs can be delayed."
-                )
 
     @cached_property
     def has_feedback(self) -> bool:
         return any(tap.source == FEEDBACK for layer in self.layers for tap in layer.taps)
+
+    @cached_property
+    def is_recurrent(self) -> bool:
+        loops = (tap.source > index for index, layer in enumerate(self.layers) for tap in layer.taps)
+        return self.has_feedback or any(loops)
+
+    @cached_property
+    def states(self) -> tuple[int, ...]:
+        """The hidden state of a recurrent network: the signals of the layers whose past it reads."""
+        return tuple(s for s in range(1, len(self.widths)) if self.memory[s] and self.is_recurrent)
+
+    @property
+    def reads_its_outputs(self) -> bool:
+        return self.has_feedback or len(self.layers) in self.states
 
     def lags(self, source: int) -> list[int]:
         """Every lag at which some layer reads a signal, ascending."""
@@ -153,16 +176,16 @@ class Topology:
 
     @cached_property
     def reach(self) -> tuple[int, ...]:
-        """For each signal, how many of its past steps bear on the present output."""
+        """For each signal, how many of its past steps bear on the present output, by no way round a loop."""
         reach = [0] * len(self.signal_widths)
         for index in reversed(range(len(self.layers))):
-            for tap in self.layers[index].taps:
+            for tap in (tap for tap in self.layers[index].taps if tap.source <= index):
                 reach[tap.source] = max(reach[tap.source], reach[index + 1] + max(tap.lags))
         return tuple(reach)
 
     @cached_property
     def warmup(self) -> int:
-        return max(self.reach[0], self.reach[FEEDBACK])
+        return max(self.settling, *self.reach, *self.memory)
 
     @cached_property
     def lone_samples(self) -> tuple[tuple[int, ...], ...]:
@@ -175,7 +198,7 @@ class Topology:
             replace(layer, dropout=0.0, activation=replace(layer.activation, noisy=False, dropout=0.0))
             for layer in self.layers
         )
-        return Topology(self.inputs, tuple(quiet))
+        return replace(self, layers=tuple(quiet))
 
     def is_shortcut(self) -> Array:
         """For each parameter, whether it leads from the inputs or the feedback past a layer."""

@@ -33,7 +33,7 @@ class Draw(NamedTuple):
             return None
         return cls(
             _digest(params) if origin == "drawn" else None,
-            None if origin == "set" else input_weights(topology, params).copy(),
+            None if origin == "set" else input_weights(topology, params),
         )
 
     def origin(self, topology: Topology, params: Array) -> Origin:
@@ -45,8 +45,9 @@ class Draw(NamedTuple):
 
 
 def input_weights(topology: Topology, params: Array) -> Array:
-    """A view of all the first layer's weights, whatever their lags."""
-    return topology.matrix(params, 0)[: topology.fan_in(topology.layers[0])]
+    """A copy of the first layer's weights from the inputs and the feedback, whatever their lags."""
+    pairs = zip(topology.layers[0].taps, topology.tap_weights(params, 0), strict=True)
+    return np.concatenate([params[:0], *(weights.ravel() for tap, weights in pairs if tap.source <= 0)])
 
 
 def _digest(params: Array) -> bytes:

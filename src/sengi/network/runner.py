@@ -58,9 +58,9 @@ class Runners:
         return result
 
     def _width(self, rows: int) -> int:
-        """One of three block widths, so that a few rows do not pay for many. Feedback goes a row at a time."""
+        """One of three block widths, so that a few rows do not pay for many. Recurrence goes row by row."""
         dtype = self._params.dtype
-        if rows <= 2 or self._topology.has_feedback:
+        if rows <= 2 or self._topology.is_recurrent:
             return 1
         return lanes(dtype) if rows <= 2 * lanes(dtype) else block_width(self._topology, dtype)
 
@@ -84,7 +84,7 @@ class Runner:
         self.topology, self.width, self.scaling, dtype = topology, width, scaling, params.dtype
         scale_in, scale_out = scaling or Scaling.neutral(topology)
         ticks = max(1, _STAGED // (width * max(topology.inputs, topology.outputs)))
-        ticks = 1 if width == 1 and not topology.has_feedback else ticks
+        ticks = 1 if width == 1 and not topology.is_recurrent else ticks
         inputs, measured = (
             allocate((ticks, width, topology.signal_widths[s]), np.float64) for s in (0, FEEDBACK)
         )
@@ -150,11 +150,24 @@ class Runner:
         return self._result.copy()
 
     def at_rest(self, first_row: Array, rest: Array, name: str) -> list[Array]:
-        """The state after the inputs and outputs have stood still for the warm-up, which washes out any other."""
-        if not self.topology.warmup:
-            return []
-        rows, measured = (np.broadcast_to(row, (self.topology.warmup, len(row))) for row in (first_row, rest))
-        return self.run(rows, self.state(), name, measured)[1]
+        """The state before the first row. Without recurrence, standing still for the warm-up washes out any other."""
+        topology = self.topology
+        if not topology.is_recurrent:
+            return self.run(
+                np.broadcast_to(first_row, (topology.warmup, len(first_row))), self.state(), name
+            )[1]
+        scale_in, scale_out = self.scaling or Scaling.neutral(topology)
+        with np.errstate(all="ignore"):  # the run refuses a first row that is out of range
+            before = [
+                scale_in.applied(first_row),
+                *map(np.zeros, topology.widths[1:]),
+                scale_out.applied(rest),
+            ]
+            return [
+                row.astype(self._dtype)[:, None]
+                for row, past in zip(before, topology.memory, strict=True)
+                if past
+            ]
 
     def state(self, unused: int = 0) -> list[Array]:
         """The state after the last block, but for its last `unused` rows."""

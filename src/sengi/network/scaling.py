@@ -26,6 +26,10 @@ class Scale(NamedTuple):
     def is_neutral(self) -> bool:
         return not self.offset.any() and bool((self.scale == 1).all())
 
+    def applied(self, values: Array) -> Array:
+        """What `inward` gives, in NumPy."""
+        return (values - self.offset) * (1 / self.scale)
+
     def inward(self, program: Program, out: Array, values: Array, faults: Array) -> None:
         """Plan the way in. `faults` counts the results too large for `out`, then those that are NaN."""
         limit = float(np.finfo(out.dtype).max)

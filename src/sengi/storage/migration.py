@@ -19,6 +19,7 @@ def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
         # Format 1 does not tell weights that were set by hand from trained ones. Neither gained scaling.
         origin = "drawn" if network.pop("fresh") is True else "learned"
         network.update(origin=origin, actions=None, multi_label=False, units={})
+        network["topology"]["settling"] = 0
     if estimator := document.get("estimator"):
         estimator["early_rows"], estimator["options"]["guess_missing"] = 0, True
         for column in estimator["columns"]:

@@ -8,7 +8,7 @@ from sengi import checks
 from sengi.errors import InputError
 from sengi.model.activations import softmax
 from sengi.model.losses import SQUARED, Loss, as_loss
-from sengi.model.topology import Layer, Topology
+from sengi.model.topology import Topology
 from sengi.training.data.examples import MAX_ROWS
 from sengi.training.data.targets import gives_probabilities
 from sengi.training.trainers.first_order import (
@@ -63,16 +63,20 @@ def make_plan(
         ),
     )
     _check_agreement(plan, topology)
-    return (
-        plan if plan.loss or _allows_cross_entropy(plan, topology.layers[-1]) else plan._replace(loss=SQUARED)
-    )
+    return plan if plan.loss or _allows_cross_entropy(plan, topology) else plan._replace(loss=SQUARED)
 
 
-def _allows_cross_entropy(plan: FitPlan, output: Layer) -> bool:
+def _feeds_on_its_outputs(plan: FitPlan, topology: Topology) -> bool:
+    """Whether training needs the last layer's outputs, where cross-entropy would stop at its sums."""
+    return topology.reads_its_outputs and bool(plan.free_run or topology.states)
+
+
+def _allows_cross_entropy(plan: FitPlan, topology: Topology) -> bool:
+    output = topology.layers[-1]
     is_bayesian = isinstance(plan.trainer, LevenbergMarquardt) and plan.trainer.bayesian
     is_constant = output.activation == softmax and output.units == 1
     return gives_probabilities(output) and not (
-        plan.free_run or is_bayesian or is_constant or output.is_random
+        _feeds_on_its_outputs(plan, topology) or is_bayesian or is_constant or output.is_random
     )
 
 
@@ -90,10 +94,11 @@ def _check_agreement(plan: FitPlan, topology: Topology) -> None:
     name, second_order = type(plan.trainer).__name__, plan.trainer.second_order
     if second_order and plan.pace.schedule:
         raise InputError(f"{name} has no learning rate, so it takes no schedule.")
-    if plan.free_run and not topology.has_feedback:
+    if plan.free_run and not topology.is_recurrent:
         raise InputError("free_run is for networks that feed their outputs back, such as a NARX.")
-    if plan.free_run and plan.loss and plan.loss.from_logits:
-        raise InputError(f"A free run takes the loss 'mse', 'mae' or 'huber', not {plan.loss.name!r}.")
+    if _feeds_on_its_outputs(plan, topology) and plan.loss and plan.loss.from_logits:
+        run = "A free run" if plan.free_run else "A hidden state that reads the network's outputs"
+        raise InputError(f"{run} takes the loss 'mse', 'mae' or 'huber', not {plan.loss.name!r}.")
     if (second_order or plan.free_run) and any(layer.is_random for layer in topology.layers):
         raise InputError(
             f"{name if second_order else 'A free run'} needs the same loss at each look, so it cannot train with "

@@ -1,4 +1,4 @@
-"""The free-run error: the network goes on from a measured start, feeding back its own outputs."""
+"""The error of runs through time: free runs, and any run of a network with a hidden state."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,54 +6,71 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.kernels.plans.unrolled import Unrolled
+from sengi.kernels.plans.unrolled import Unrolled, lead_in
+from sengi.kernels.routines.randomness import Noise
 from sengi.kernels.routines.tiles import widest_tile
+from sengi.model.topology import Topology
 from sengi.training.data.job import Job
 from sengi.training.data.samples import Samples
 from sengi.training.evaluation import Evaluation, Score, Tally
 
 
 class Placing(NamedTuple):
-    """Where runs lie on the tapes. Each step of each run in turn, warm-up included, has an entry."""
+    """Where runs lie on the tapes. Each step of each run in turn, with its lead-in, has an entry."""
 
     rows: Array  # of the samples
     steps: Array
     lanes: Array
-    ages: Array  # steps since the run began; negative in its warm-up
+    ages: Array  # steps since the warm-up ended
+    live: Array  # whether the step is computed
+    early: Array  # whether it lies before the run's first row, at which `rows` stands meanwhile
 
 
-def place(runs: Array, warmup: int, lanes: Array) -> Placing:
+def lengths_of(runs: Array, topology: Topology) -> Array:
+    """The steps that each run takes on the tapes.
+
+    Without a hidden state, the warm-up is all the lead-in that there is. With one it is computed too.
+    """
+    return runs[:, 2] - runs[:, 0] + lead_in(topology) * bool(topology.states)
+
+
+def place(runs: Array, topology: Topology, lanes: Array) -> Placing:
     """Lay runs end to end in their `lanes`, which must ascend."""
-    lengths = runs[:, 1] - runs[:, 0] + warmup
+    lengths = lengths_of(runs, topology)
     before = np.cumsum(lengths) - lengths
-    ages = np.arange(lengths.sum()) - np.repeat(before + warmup, lengths)
-    in_lane = before - before[np.searchsorted(lanes, lanes)]
-    rows, steps = (np.repeat(first, lengths) + ages for first in (runs[:, 0], in_lane + warmup))
-    return Placing(rows, steps, np.repeat(lanes, lengths), ages)
+    taken = np.arange(lengths.sum()) - np.repeat(before, lengths)
+    begin, first, stop = np.repeat(runs, lengths, axis=0).T
+    rows = stop - np.repeat(lengths, lengths) + taken
+    steps = np.repeat(before - before[np.searchsorted(lanes, lanes)], lengths) + taken
+    live = taken >= lead_in(topology)
+    return Placing(
+        np.maximum(rows, begin), steps, np.repeat(lanes, lengths), rows - first, live, rows < begin
+    )
 
 
-def share_out(runs: Array, warmup: int, most: int) -> Array:
-    """An ascending group for each run, such that up to `most` groups are about equally long."""
-    lengths = runs[:, 1] - runs[:, 0] + warmup
+def share_out(lengths: Array, most: int) -> Array:
+    """An ascending group for each of some runs, such that up to `most` groups are about equally long."""
     groups = min(most, round(lengths.sum() / lengths.max()))
     return np.unique((np.cumsum(lengths) - lengths / 2) * groups // lengths.sum(), return_inverse=True)[1]
 
 
 def load_runs(unrolled: Unrolled, samples: Samples, scored: Array, placing: Placing) -> None:
-    """Fill the tapes. Steps that no run reaches stand at the blank sample."""
-    rows = np.full(unrolled.free.shape[1:], len(samples.inputs) - 1)
-    rows[placing.steps, placing.lanes] = placing.rows
-    unrolled.free[:] = 0
-    unrolled.free[0, placing.steps, placing.lanes] = placing.ages >= 0
-    assert samples.fed is not None
-    for tape, data in (
-        (unrolled.inputs, samples.inputs),
-        (unrolled.fed, samples.fed),
-        (unrolled.targets, samples.targets),
-    ):
-        tape[:] = data.T[:, rows]
-    unrolled.targets[:, ~scored[rows] | (unrolled.free[0] == 0)] = np.nan
+    """Fill the tapes. Steps that no run reaches stand at the blank sample, whose outputs are at rest."""
+    blank = len(samples.inputs) - 1
+
+    def laid_out(values: Array, elsewhere: int) -> Array:
+        tape = np.full(unrolled.live.shape[1:], elsewhere, values.dtype)
+        tape[placing.steps, placing.lanes] = values
+        return tape
+
+    rows, live = laid_out(placing.rows, blank), laid_out(placing.live, False)
+    is_warm = laid_out(placing.ages >= 0, False)
+    unrolled.live[:], unrolled.inputs[:] = live, samples.inputs.T[:, rows]
+    unrolled.targets[:] = samples.targets.T[:, np.where(scored[rows] & is_warm, rows, blank)]
     unrolled.weights[:] = 1 if samples.weights is None else samples.weights[rows, 0]
+    if samples.fed is not None and samples.gaps is not None:
+        unrolled.fed[:] = samples.fed.T[:, np.where(laid_out(placing.early, False), blank, rows)]
+        unrolled.free[:] = live & (samples.gaps.T[:, rows] | (is_warm & samples.free_run))
 
 
 def scored_rows(samples: Samples, warmup: int) -> Array:
@@ -63,17 +80,15 @@ def scored_rows(samples: Samples, warmup: int) -> Array:
 
 
 class Simulation:
-    """As `Evaluation`, for the free-run error over all the runs of the samples."""
+    """As `Evaluation`, over all the runs of the samples. Given `noise`, there is dropout."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, noise: Noise | None = None) -> None:
         topology, params, objective, samples, _ = job
         assert samples.runs is not None
-        warmup = topology.warmup
-        self.placing = placing = place(
-            samples.runs, warmup, share_out(samples.runs, warmup, widest_tile(params.dtype))
-        )
-        self.unrolled = Unrolled(topology, params, objective, placing.steps.max() + 1, placing.lanes[-1] + 1)
-        load_runs(self.unrolled, samples, scored_rows(samples, warmup), placing)
+        lanes = share_out(lengths_of(samples.runs, topology), widest_tile(params.dtype))
+        self.placing = placing = place(samples.runs, topology, lanes)
+        self.unrolled = Unrolled(topology, params, objective, placing.steps.max() + 1, lanes[-1] + 1, noise)
+        load_runs(self.unrolled, samples, scored_rows(samples, topology.warmup), placing)
         self._tally, self._divisor = Tally(job), job.divisor
 
     def __call__(self) -> Score:
@@ -97,5 +112,5 @@ class Simulation:
 
 
 def evaluation_of(job: Job) -> Evaluation | Simulation:
-    """The free-run error if the samples are cut into runs, and otherwise the ordinary one."""
+    """The error through time if the samples are cut into runs, and otherwise the ordinary one."""
     return Evaluation(job) if job.samples.runs is None else Simulation(job)

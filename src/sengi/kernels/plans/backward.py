@@ -42,24 +42,24 @@ def deltas(
     handed: Mapping[int, Array],
     *,
     may_gate: bool = False,
+    top: int | None = None,
 ) -> Iterator[tuple[int, Any]]:
     """Carry `error` down through the layers, and yield each layer's index and delta on the way.
 
     A layer's error is the derivative by its outputs, and its delta the derivative by its sums. The traces
-    and `error` are overwritten. The error of the inputs, or of the feedback, is added to its buffer in `handed`.
+    and `error` are overwritten. `error` is shaped like the outputs' signal, or like the signal `top` if it
+    starts there. The error of a signal in `handed` is added to its buffer, which spares that layer's trace.
     A delta is a `Matrix`, or with `may_gate` perhaps a `Gated` one.
     """
-    topology = signals.topology
-    collecting = {
-        signal: _error_buffer(program, signals, signal, trace) for signal, trace in enumerate(traces[:-1], 1)
-    }
-    collecting[len(traces)] = error, REPLACE
-    collecting |= {signal: (buffer, ADD) for signal, buffer in handed.items()}
+    topology, top = signals.topology, top or len(traces)
+    collecting = {signal: (buffer, ADD) for signal, buffer in {**handed, top: error}.items()}
+    for signal in set(range(1, top)) - set(handed):
+        collecting[signal] = _error_buffer(program, signals, signal, traces[signal - 1])
 
     gated: dict[int, Gated] = {}
-    for index, layer in reversed(list(enumerate(topology.layers))):
-        buffer, _ = collecting[index + 1]
-        _error_to_delta(program, buffer, signals.values[index + 1], traces[index])
+    for index, layer in reversed(list(enumerate(topology.layers[:top]))):
+        buffer = signals.computed(index + 1, collecting[index + 1][0])
+        _error_to_delta(program, buffer, signals.computed(index + 1), traces[index])
         delta = gated.get(index + 1) or Matrix.of(buffer)
         yield index, delta
         for tap, weights in zip(layer.taps, topology.tap_weights(params, index), strict=True):
@@ -91,10 +91,10 @@ def _multiply(program: Program, out: Matrix, left: Matrix, right: Matrix | Gated
 def _error_buffer(program: Program, signals: Signals, signal: int, trace: Trace) -> tuple[Array, Formula]:
     """Where a hidden signal's error collects, and how. If it comes in one piece it is multiplied
     straight into the slopes, which makes it the delta."""
-    once, values = signals.is_read_once(signal), signals.values[signal]
+    once = signals.is_read_once(signal)
     if once and trace.slopes is not None:
         return trace.slopes, MULTIPLY
-    buffer = allocate_rows(len(values), values.shape[1], values.dtype)
+    buffer = signals.like(signal)
     if not once:
         assign(program, buffer, 0.0)
     return buffer, REPLACE if once else ADD

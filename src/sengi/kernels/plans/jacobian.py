@@ -1,5 +1,6 @@
 """The Gauss–Newton matrix JᵀJ of a block of samples, added to a running sum. J is never held whole."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -30,32 +31,22 @@ def gauss_newton(
     targets: Array,
     weights: Array | float,
     total: Array,
-    ages: Array | None = None,
+    gates: Mapping[int, Array] = {},
 ) -> None:
     """Add [J r]ᵀ[J r] to the upper triangle of `total`, (parameters + 1) square.
 
     J has a row for each output of each sample, scaled by the root of the loss's curvature there, and r is
     scaled to match. So JᵀJ stands for the Hessian of the summed loss, and the last column is its gradient.
 
-    The signals must hold separate windows. Given `ages`, the samples are consecutive steps of free runs,
-    each so many steps from the start of its own, and J follows the feedback.
+    The signals must hold separate windows. Given `gates`, as `Sensitivities` takes them, the samples are
+    consecutive steps of runs, and J follows the feedback and the hidden state.
     """
     size, outputs, width, dtype = params.size, signals.topology.outputs, signals.width, params.dtype
-    rows = Sensitivities(signals, ages)
-    by_parameter = allocate_rows(size, width, dtype)
-    seed, probabilities, scales, residuals = (allocate_rows(outputs, width, dtype) for _ in range(4))
+    rows = Sensitivities(signals, gates)
+    _differentiate(program, signals, params, objective.loss, rows)
+    rows.follow_the_past(program)
 
-    for output, direction in enumerate(np.eye(outputs, dtype=dtype)[:, :, None]):
-        traces = forward(program, signals, params, Noise(), logits=objective.loss.from_logits)
-        if objective.loss is CATEGORICAL:  # its Hessian is Σₖ pₖ (eₖ − p)(eₖ − p)ᵀ
-            softmax(program, probabilities, signals.outputs, logarithms=True)
-        elementwise(program, np.subtract, [direction, probabilities], [seed])
-        for index, delta in deltas(program, signals, params, traces, seed, rows.partials(program, output)):
-            start, stop = signals.topology.offsets[index : index + 2]
-            outer_products(program, by_parameter[start:stop], signals.sources(index), delta)
-        transpose(program, Matrix.of(rows.block[:, output]), Matrix.of(by_parameter))
-    rows.follow_feedback(program)
-
+    scales, residuals = (allocate_rows(outputs, width, dtype) for _ in range(2))
     knees = objective.knees(dtype)
     elementwise(
         program, _weighing(objective.loss), [signals.outputs, targets, weights, knees], [scales, residuals]
@@ -66,6 +57,37 @@ def gauss_newton(
         elementwise(program, _scaled, [rows.block[:, output], scales[output, :, None]], [part[:, :size]])
         assign(program, part[:, size:], residuals[output, :, None])
     _add_gram_matrix(program, total, weighed)
+
+
+def _differentiate(
+    program: Program, signals: Signals, params: Array, loss: Loss, rows: Sensitivities
+) -> None:
+    """The partial derivatives of each carried value, by a backward pass from it.
+
+    A hidden state makes for many of those, so its errors get buffers of their own and one forward pass serves all.
+    """
+    topology, last = signals.topology, len(signals.topology.layers)
+    by_parameter = allocate_rows(params.size, signals.width, params.dtype)
+    probabilities, seed = allocate_rows(topology.outputs, signals.width, params.dtype), signals.like(last)
+    spare = {s: signals.like(s) for s in range(1, last) if topology.states and s not in topology.states}
+    for number, (top, unit) in enumerate(rows.carried):
+        if not (number and topology.states):
+            traces = forward(program, signals, params, Noise(), logits=loss.from_logits)
+            if loss is CATEGORICAL:  # its Hessian is Σₖ pₖ (eₖ − p)(eₖ − p)ᵀ
+                softmax(program, probabilities, signals.outputs, logarithms=True)
+        for buffer in (buffer for signal, buffer in spare.items() if signal < top):
+            assign(program, buffer, 0.0)
+        handed = spare | rows.partials(program, number)
+        error, direction = handed.get(top, seed), np.zeros((topology.widths[top], 1), params.dtype)
+        direction[unit] = 1
+        less = probabilities if top == last else 0.0
+        elementwise(program, np.subtract, [direction, less], [signals.computed(top, error)])
+        for index, delta in deltas(program, signals, params, traces, error, handed, top=top):
+            start, stop = topology.offsets[index : index + 2]
+            outer_products(program, by_parameter[start:stop], signals.sources(index), delta)
+        below = topology.offsets[top]
+        transpose(program, Matrix.of(rows.block[:, number, :below]), Matrix.of(by_parameter[:below]))
+        assign(program, rows.block[:, number, below:], 0.0)
 
 
 def _add_gram_matrix(program: Program, total: Array, rows: Array) -> None:

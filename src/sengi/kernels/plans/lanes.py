@@ -34,24 +34,34 @@ class Lanes:
         """At tick t, lane i takes the row picks[t, i] of `params`."""
         gather(program, Matrix.of(self._params), params, picks)
 
-    def step(self, program: Program, fed_back: Array | None = None) -> None:
-        """One step. The network is fed its own outputs, unless a column `fed_back` stands in for them."""
+    def step(self, program: Program) -> None:
+        """One step, in which the network is fed its own outputs."""
         signals = self._signals
         for index, layer in enumerate(self.topology.layers):
             values, (start, stop) = signals.computed(index + 1), self.topology.offsets[index : index + 2]
             _multiply(program, Matrix.of(values), self._params[start:stop], signals.sources(index))
             activate(program, layer.activation.formula, values)
         if self.topology.has_feedback:
-            assign(program, signals.computed(FEEDBACK), self.outputs if fed_back is None else fed_back)
+            assign(program, signals.computed(FEEDBACK), self.outputs)
         for values in signals.values:
-            assign(program, values[:, : -self.width], values[:, self.width :])
+            self._age(program, values)
 
     def settle(self, program: Program, rest: Array) -> None:
-        """Fill the memory as if the inputs had always been the present ones, and the outputs `rest`."""
-        if self.topology.warmup:
-            body = Program()
-            self.step(body, rest.astype(self.outputs.dtype)[:, None])
-            program.repeat([body], self.topology.warmup, self.topology.warmup)
+        """Fill the memory as it is before a first step with the present inputs, with outputs fed back at `rest`."""
+        topology, signals, body = self.topology, self._signals, Program()
+        if topology.is_recurrent:
+            for signal in topology.states:
+                assign(program, signals.values[signal], 0.0)
+            if topology.has_feedback:
+                assign(program, signals.values[FEEDBACK], rest.astype(self.outputs.dtype)[:, None])
+            self._age(body, signals.values[0])
+        else:
+            self.step(body)
+        if steps := topology.memory[0] if topology.is_recurrent else topology.warmup:
+            program.repeat([body], steps, steps)
+
+    def _age(self, program: Program, values: Array) -> None:
+        assign(program, values[:, : -self.width], values[:, self.width :])
 
 
 def _multiply(program: Program, out: Matrix, weights: Array, sources: Matrix) -> None:

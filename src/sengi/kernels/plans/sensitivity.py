@@ -1,6 +1,7 @@
-"""How each output of each sample depends on each parameter, directly and through the feedback."""
+"""How each output of each sample depends on each parameter, directly and through the past."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from sengi.kernels.codegen.emitter import Emitter, Variable
 from sengi.kernels.codegen.linking import routine
 from sengi.kernels.codegen.target import lanes
 from sengi.kernels.plans.signals import Signals
+from sengi.kernels.plans.unrolled import only_if
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
-from sengi.model.topology import FEEDBACK
+from sengi.model.topology import FEEDBACK, Topology
 
 _PANEL = 4  # vectors of parameters that go through the recurrence together
 
@@ -60,68 +62,71 @@ def _outer_products(emit: Emitter) -> None:
                 emit.store(row + column * emit.size, total.value, count)
 
 
-class Sensitivities:
-    """A block of rows of the Jacobian, (samples, outputs, parameters), after those of the steps before.
+def carried(topology: Topology) -> list[tuple[int, int]]:
+    """The signal and unit of each value whose derivatives are followed: the outputs, then the hidden state."""
+    signals = dict.fromkeys((len(topology.layers), *topology.states))
+    return [(signal, unit) for signal in signals for unit in range(topology.widths[signal])]
 
-    In a free run, dy[t]/dw = ∂y[t]/∂w + Σ ∂y[t]/∂y[t − lag] · dy[t − lag]/dw (real-time recurrent learning;
-    Williams and Zipser 1989). A lag that reaches back past the start of the run meets a measured value,
-    and is left out. Without `ages` there is no run, and the partial derivatives are the whole.
+
+class Sensitivities:
+    """A block of derivatives, (samples, carried values, parameters), after those of the steps before.
+
+    In a run, dv[t]/dw = ∂v[t]/∂w + Σ ∂v[t]/∂v[t − lag] · dv[t − lag]/dw (real-time recurrent learning;
+    Williams and Zipser 1989). `gates` has flags for each signal that is read from the past, which are 0 where
+    its value was measured or lies before the run. With none, the partial derivatives are the whole.
     """
 
-    def __init__(self, signals: Signals, ages: Array | None) -> None:
-        topology, self._like = signals.topology, signals.values[FEEDBACK]
-        self._ages, self._width = ages, signals.width
-        self._lags = [] if ages is None else topology.lags(FEEDBACK)[::-1]  # the nearest last: it is awaited
-        self._past = max(self._lags, default=0)
-        padded = round_up(topology.size, _PANEL * lanes(self._like.dtype))
+    def __init__(self, signals: Signals, gates: Mapping[int, Array]) -> None:
+        topology, dtype = signals.topology, signals.outputs.dtype
+        self._signals, self._gates, self.carried = signals, gates, carried(topology)
+        # The nearest lag comes last, since it is awaited.
+        self._reads = [(signal, lag) for signal in gates for lag in topology.lags(signal)[::-1] if lag]
+        self._past = max((lag for _, lag in self._reads), default=0)
+        self._padded = round_up(topology.size, _PANEL * lanes(dtype))
         self._rows = allocate(
-            (self._past + self._width, topology.outputs, padded + lanes(self._like.dtype)), self._like.dtype
+            (self._past + signals.width, len(self.carried), self._padded + lanes(dtype)), dtype
         )
-        self._padded = padded
         self.block = self._rows[self._past :, :, : topology.size]
-        self._partials: list[Array] = []
+        self._partials = {signal: self._for_each_carried(signal) for signal in gates}
 
-    def partials(self, program: Program, output: int) -> dict[int, Array]:
-        """In a free run, a cleared buffer, shaped like the fed-back signal, for the derivatives of one output by it."""
-        if self._ages is None:
-            return {}
-        self._partials.append(allocate_rows(len(self._like), self._like.shape[1], self._like.dtype))
-        assign(program, self._partials[output], 0.0)
-        return {FEEDBACK: self._partials[output]}
+    def _for_each_carried(self, signal: int) -> Array:
+        values = self._signals.values[signal]
+        rows = allocate_rows(len(self.carried) * len(values), values.shape[1], values.dtype)
+        return rows.reshape(len(self.carried), *values.shape)
 
-    def follow_feedback(self, program: Program) -> None:
+    def partials(self, program: Program, index: int) -> dict[int, Array]:
+        """For each gated signal, a cleared buffer of its shape for the derivatives of one carried value by it."""
+        for partials in self._partials.values():
+            assign(program, partials[index], 0.0)
+        return {signal: partials[index] for signal, partials in self._partials.items()}
+
+    def follow_the_past(self, program: Program) -> None:
         """Turn the block's partial derivatives into whole ones, and keep its last rows for the next block."""
-        if self._ages is None:
+        if not self._gates:
             return
-        rows, past, width, outputs = self._rows, self._past, self._width, len(self._partials)
-        lags = np.arange(past, -1, -1, dtype=rows.dtype)[:, None]
-        for signal in (row for partials in self._partials for row in partials):
-            by_lag = signal.reshape(past + 1, width)
-            elementwise(program, _within_the_run, [by_lag, lags, self._ages], [by_lag])
-        views = [p[:, (past - lag) * width :][:, :width] for p in self._partials for lag in self._lags]
-        factors = Matrix.of(*views)
+        rows, past, width, count = self._rows, self._past, self._signals.width, len(self.carried)
+        for signal, partials in self._partials.items():
+            for of_one in partials:
+                elementwise(program, only_if, [self._gates[signal], of_one], [of_one])
+        factors = Matrix.of(*(self._at_lag(index, *read) for index in range(count) for read in self._reads))
         earlier = [
-            -lag * rows.strides[0] + source * rows.strides[1]
-            for lag in self._lags
-            for source in range(outputs)
+            -lag * rows.strides[0] + index * rows.strides[1]
+            for signal, lag in self._reads
+            for index in self._indices_of(signal)
         ]
-        arguments: list[Any] = [
-            width,
-            outputs,
-            len(earlier),
-            self._padded,
-            self.block,
-            *rows.strides[:2],
-            factors.starts(),
-            np.array(earlier, np.int64),
-        ]
-        cost = width * outputs * len(earlier) * self._padded / lanes(rows.dtype)
+        arguments: list[Any] = [width, count, len(earlier), self._padded, self.block, *rows.strides[:2]]
+        arguments += [factors.starts(), np.array(earlier, np.int64)]
+        cost = width * count * len(earlier) * self._padded / lanes(rows.dtype)
         program.call(routine(_recurrence, rows.dtype), arguments, cost, (factors, rows))
         assign(program, rows[:past].reshape(-1), rows[width:].reshape(-1))
 
+    def _at_lag(self, index: int, signal: int, lag: int) -> Array:
+        width = self._signals.width
+        return self._partials[signal][index, :, -(lag + 1) * width : -lag * width]
 
-def _within_the_run(partial: Any, lag: Any, age: Any) -> Any:
-    return np.where(lag <= age, partial, 0)
+    def _indices_of(self, signal: int) -> list[int]:
+        wanted = len(self._signals.topology.layers) if signal == FEEDBACK else signal
+        return [index for index, (source, _) in enumerate(self.carried) if source == wanted]
 
 
 def _recurrence(emit: Emitter) -> None:

@@ -16,7 +16,7 @@ _CACHE_BYTES, _MOST_BYTES = 2**15, 2**28
 
 def block_width(topology: Topology, dtype: DTypeLike, *, windows: bool = False) -> int:
     """How many samples to compute at once: enough for the widest tile, and more while the cache holds them."""
-    steps = [1 + past * windows for past in topology.reach]
+    steps = [1 + past * windows for past in (topology.memory if topology.is_recurrent else topology.reach)]
     per_sample = 2 * np.dtype(dtype).itemsize * sum(map(operator.mul, topology.signal_widths, steps))
     tile = widest_tile(dtype)
     width = max(min(_CACHE_BYTES // per_sample, _WIDEST_BLOCK) // tile, 1) * tile
@@ -32,18 +32,20 @@ class Signals:
     1 where the samples are consecutive steps, and `width` where each has a window of its own.
 
     Ordinarily each layer also computes as much of its past as the output depends on. If `remembering`,
-    it computes the present alone, and the past is carried over from the block before.
+    it computes the present alone, and the past is carried over from the block before. A recurrent
+    network always computes the present alone.
     """
 
     def __init__(
         self, topology: Topology, dtype: DTypeLike, width: int, stride: int = 1, *, remembering: bool = False
     ) -> None:
         self.topology, self.width, self.stride = topology, width, stride
-        pasts = topology.memory if remembering else topology.reach
+        present_alone = remembering or topology.is_recurrent
+        pasts = topology.memory if present_alone else topology.reach
         shapes = [
             (units, past * stride + width) for units, past in zip(topology.signal_widths, pasts, strict=True)
         ]
-        self._spans = [width if remembering else columns for _, columns in shapes]
+        self._spans = [width if present_alone else columns for _, columns in shapes]
         if remembering and width == 1:  # a lone sample cannot fill the lanes, so the units do
             self.values = [allocate(shape[::-1], dtype).T for shape in shapes]
         else:
@@ -53,11 +55,17 @@ class Signals:
 
     @property
     def outputs(self) -> Array:
-        return self.values[len(self.topology.layers)]
+        return self.computed(len(self.topology.layers))
 
-    def computed(self, signal: int) -> Array:
-        """The columns of a signal that one pass fills."""
-        return self.values[signal][:, -self._spans[signal] :]
+    def computed(self, signal: int, buffer: Array | None = None) -> Array:
+        """The columns that one pass fills, of a signal or of a buffer shaped like it."""
+        buffer = self.values[signal] if buffer is None else buffer
+        return buffer if buffer.shape[1] == self._spans[signal] else buffer[:, -self._spans[signal] :]
+
+    def like(self, signal: int) -> Array:
+        """A new buffer shaped like a signal."""
+        values = self.values[signal]
+        return allocate_rows(len(values), values.shape[1], values.dtype)
 
     def tapped(self, index: int, tap: Tap, buffer: Array) -> list[Array]:
         """What layer `index` sees through a tap, for each lag, in a buffer shaped like the tap's signal."""

@@ -1,4 +1,4 @@
-"""Free runs of a feedback network, one in each lane, and backpropagation through their time."""
+"""Runs of a recurrent network, one in each lane, and backpropagation through their time."""
 
 from functools import cached_property
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from sengi.checks import Array
-from sengi.kernels.buffers import allocate, allocate_rows
+from sengi.kernels.buffers import allocate
 from sengi.kernels.plans.backward import backward
-from sengi.kernels.plans.forward import forward
+from sengi.kernels.plans.forward import Trace, forward
 from sengi.kernels.plans.scoring import Objective, score
 from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
@@ -19,34 +19,53 @@ from sengi.kernels.routines.randomness import Noise
 from sengi.model.topology import FEEDBACK, Topology
 
 
+def lead_in(topology: Topology) -> int:
+    """How many steps a tape must hold before the first that is computed."""
+    return max(topology.memory)
+
+
 class Unrolled:
     """Tapes of shape (columns, steps, lanes) that the owner fills, and the programs that run along them.
 
     Where `free` is 1, the network's output is written to `fed`; elsewhere `fed` holds a measured value.
-    The first `warmup` steps are never free. Only free steps may have a target that is not NaN.
+    Where `live` is 0, the hidden state is cleared. A run begins after `lead_in` steps that are neither free
+    nor live, and whose targets are NaN. `tapes` has each signal that a step reads from earlier ones or from outside.
+
+    Given `noise`, there is dropout. Every step draws the same numbers, so a run keeps the same units
+    throughout (Gal and Ghahramani 2016).
     """
 
     def __init__(
-        self, topology: Topology, params: Array, objective: Objective, steps: int, lanes: int
+        self,
+        topology: Topology,
+        params: Array,
+        objective: Objective,
+        steps: int,
+        lanes: int,
+        noise: Noise | None = None,
     ) -> None:
         def tape(columns: int) -> Array:
             return allocate((columns, steps, lanes), params.dtype)
 
-        self._params, self._ticks = params, steps - topology.warmup
-        self.inputs, self.fed, self.targets = map(tape, (topology.inputs, topology.outputs, topology.outputs))
-        self.free, self.weights = tape(1), tape(1)
+        self._topology, self._params, self._ticks = topology, params, steps - lead_in(topology)
+        self._logits = objective.loss.from_logits
+        self._noise = noise if any(layer.is_random for layer in topology.layers) else None
+        topology = topology if self._noise else topology.without_noise()
+        self.tapes = {s: tape(topology.signal_widths[s]) for s in (0, FEEDBACK, *topology.states)}
+        self.inputs, self.fed, self.free = (
+            self.tapes[0],
+            self.tapes[FEEDBACK],
+            tape(topology.signal_widths[-1]),
+        )
+        self.outputs, self.targets, self.live, self.weights = map(tape, (*[topology.outputs] * 2, 1, 1))
         self.totals, self.gradient = np.zeros(2), allocate(params.shape, params.dtype)
-        self._signals = signals = Signals(topology, params.dtype, lanes, lanes)
+        self._signals = Signals(topology, params.dtype, lanes, lanes)
 
-        self._forward = program = Program()
-        self._recall(program, 1)
-        forward(program, signals, params)
-        fed = self._windows(self.fed, 0)
-        elementwise(program, np.where, [self._windows(self.free, 0), signals.outputs, fed], [fed])
-
-        self._score = Program()
+        self._forward, self._score = Program(), Program()
+        self._compute(self._forward, 1)
+        self._record(self._forward)
         outputs, targets, weights = (
-            tape.reshape(len(tape), -1) for tape in (self.fed, self.targets, self.weights)
+            tape.reshape(len(tape), -1) for tape in (self.outputs, self.targets, self.weights)
         )
         self.errors = score(self._score, objective, outputs, targets, weights, 1.0, self.totals)
 
@@ -58,43 +77,83 @@ class Unrolled:
 
     def backpropagate(self) -> None:
         """Carry `errors`, which a simulation leaves and this uses up, back into `gradient`."""
-        self.gradient[:] = 0
+        for sums in (self.gradient, *self._state_errors.values()):
+            sums[:] = 0
         self._backward.run(0, self._ticks)
+
+    def _compute(self, program: Program, direction: int) -> list[Trace]:
+        """The tick's step, counted from the first or from the last."""
+        for signal, tape in self.tapes.items():
+            windows = self._windows(tape, self._topology.memory[signal])
+            assign(program, self._signals.values[signal], windows[::direction])
+        noise = Noise()
+        if self._noise:
+            noise.rewind(program, self._noise)
+        is_training = self._noise or direction < 0
+        return forward(
+            program, self._signals, self._params, noise if is_training else None, logits=self._logits
+        )
+
+    def _record(self, program: Program) -> None:
+        signals, outputs = self._signals, self._windows(self.outputs)
+        if self._topology.has_feedback:
+            fed = self._windows(self.fed)
+            elementwise(program, _fed_back, [self._windows(self.free), signals.outputs, fed], [fed, outputs])
+        else:
+            assign(program, outputs, signals.outputs)
+        for signal in self._topology.states:
+            state = self._windows(self.tapes[signal])
+            elementwise(program, only_if, [self._windows(self.live), signals.computed(signal)], [state])
+
+    @cached_property
+    def _state_errors(self) -> dict[int, Array]:
+        return {s: allocate(self.tapes[s].shape, self._params.dtype) for s in self._topology.states}
 
     @cached_property
     def _backward(self) -> Program:
-        """Each step, from the last, is computed again, and hands its error on to the outputs that it read."""
-        program, signals, dtype = Program(), self._signals, self._params.dtype
-        self._recall(program, -1)
-        traces = forward(program, signals, self._params, Noise())
-        error, handed = (
-            allocate_rows(len(v), v.shape[1], dtype) for v in (signals.outputs, signals.values[FEEDBACK])
-        )
-        elementwise(
-            program,
-            _if_free,
-            [self._windows(self.free, 0)[::-1], self._windows(self.errors, 0)[::-1]],
-            [error],
-        )
-        assign(program, handed, 0.0)
-        backward(program, signals, self._params, traces, error, self.gradient, ADD, {FEEDBACK: handed})
-        earlier = self._windows(self.errors, signals.topology.reach[FEEDBACK])[::-1]
-        elementwise(program, np.add, [earlier, handed], [earlier])
+        """Each step, from the last, is computed again, and hands its error on to the past that it read."""
+        program, signals, topology = Program(), self._signals, self._topology
+        traces = self._compute(program, -1)
+
+        def backwards(tape: Array, signal: int) -> Array:
+            return self._windows(tape, topology.memory[signal])[::-1]
+
+        handed = {signal: signals.like(signal) for signal in self.tapes if signal}
+        assign(program, handed[FEEDBACK], 0.0)
+        for signal, tape in self._state_errors.items():
+            elementwise(program, only_if, [backwards(s, signal) for s in (self.live, tape)], [handed[signal]])
+        last, scored = len(topology.layers), self._windows(self.errors)[::-1]
+        error = handed.get(last, signals.like(last))
+        if last in handed:
+            elementwise(
+                program, np.add, [scored, signals.computed(last, error)], [signals.computed(last, error)]
+            )
+        else:
+            assign(program, error, scored)
+        backward(program, signals, self._params, traces, error, self.gradient, ADD, handed)
+        for signal, tape in self._state_errors.items():
+            assign(program, backwards(tape, signal), handed[signal])
+        if topology.has_feedback:
+            free, earlier = (backwards(tape, FEEDBACK) for tape in (self.free, self.errors))
+            elementwise(program, _added_if, [free, handed[FEEDBACK], earlier], [earlier])
         return program
 
-    def _recall(self, program: Program, direction: int) -> None:
-        for signal, tape in ((0, self.inputs), (FEEDBACK, self.fed)):
-            windows = self._windows(tape, self._signals.topology.reach[signal])
-            assign(program, self._signals.values[signal], windows[::direction])
-
-    def _windows(self, tape: Array, past: int) -> Array:
+    def _windows(self, tape: Array, past: int = 0) -> Array:
         """For each tick, a view of the present step of a tape and of `past` steps before it."""
         lanes, size = self._signals.width, tape.itemsize
-        rows = tape.reshape(len(tape), self.free.size)[:, (self._signals.topology.warmup - past) * lanes :]
+        rows = tape.reshape(len(tape), self.live.size)[:, (lead_in(self._topology) - past) * lanes :]
         return as_strided(
             rows, (self._ticks, len(tape), (past + 1) * lanes), (lanes * size, rows.strides[0], size)
         )
 
 
-def _if_free(free: Any, error: Any) -> Any:
-    return np.where(free, error, 0)
+def only_if(flag: Any, value: Any) -> Any:
+    return np.where(flag, value, 0)
+
+
+def _added_if(flag: Any, value: Any, total: Any) -> Any:
+    return total + only_if(flag, value)
+
+
+def _fed_back(free: Any, output: Any, measured: Any) -> tuple[Any, Any]:
+    return np.where(free, output, measured), output

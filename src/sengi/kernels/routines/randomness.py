@@ -10,6 +10,7 @@ from sengi.kernels.codegen.emitter import Emitter
 from sengi.kernels.codegen.linking import routine
 from sengi.kernels.codegen.values import Value
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import assign
 
 # SplitMix64 (Steele, Lea and Flood 2014), and a 32-bit hash of the same build (Wellons' lowbias32).
 _GOLDEN, _MIXERS = 0x9E3779B97F4A7C15, (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
@@ -26,6 +27,10 @@ class Noise:
         """Restart the stream at a place that depends on nothing but `key`."""
         digest = hashlib.blake2b(repr(key).encode(), digest_size=8).digest()
         self._state[0] = int.from_bytes(digest, "little", signed=True)
+
+    def rewind(self, program: Program, to: "Noise") -> None:
+        """Go on from where another stream stands, which stays there."""
+        assign(program, self._state.view(np.float64), to._state.view(np.float64))  # a copy keeps every bit
 
     def uniform(self, program: Program, out: Array) -> None:
         """Fill `out` with numbers strictly between 0 and 1."""

@@ -64,7 +64,11 @@ def _silence(network: Network, still_inputs: Array, still_outputs: Array) -> Non
     """
     topology = network.topology
     if still_inputs.any() and (topology.has_feedback or not still_inputs.all()):
-        topology.tap_weights(network.params, 0)[0][:, still_inputs] = 0
+        for tap, weights in zip(
+            topology.layers[0].taps, topology.tap_weights(network.params, 0), strict=True
+        ):
+            if tap.source == 0:
+                weights[:, still_inputs] = 0
     topology.matrix(network.params, len(topology.layers) - 1)[:, still_outputs] = 0
 
 

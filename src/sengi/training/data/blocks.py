@@ -123,32 +123,23 @@ class Scorer:
 
 
 def load(
-    program: Program,
-    signals: Signals,
-    samples: Samples,
-    picks: Array,
-    *,
-    windows: bool,
-    fed_picks: Array | None = None,
+    program: Program, signals: Signals, samples: Samples, picks: Array, *, windows: bool
 ) -> tuple[Array, Array | float]:
-    """Gather the tick's block into the signals. Returns the buffers of its targets and weights.
-
-    `fed_picks` says where its fed-back outputs lie, if not in the same rows as the rest.
-    """
+    """Gather the tick's block into the signals. Returns the buffers of its targets and weights."""
     topology = signals.topology
 
-    def fill(out: Matrix, data: Array, picks: Array, past: int) -> None:
+    def fill(out: Matrix, data: Array, past: int) -> None:
         skipped = topology.warmup - past
         gather(program, out, *((data[skipped:], picks) if windows else (data, picks[:, skipped:])))
 
-    for signal, data, rows in ((0, samples.inputs, picks), (FEEDBACK, samples.fed, fed_picks)):
+    for signal, data in ((0, samples.inputs), (FEEDBACK, samples.fed)):
         if data is not None and data.size:
             out = signals.windows(signal) if windows else Matrix.of(signals.values[signal])
-            fill(out, data, picks if rows is None else rows, topology.reach[signal])
+            fill(out, data, topology.reach[signal])
 
     def at_the_present(data: Array) -> Array:
         out = allocate_rows(data.shape[1], signals.width, data.dtype)
-        fill(Matrix.of(out), data, picks, 0)
+        fill(Matrix.of(out), data, 0)
         return out
 
     targets = at_the_present(samples.targets)

@@ -64,9 +64,9 @@ def prepare(
 
 
 def _scorable(network: Network, examples: Examples, free_run: int | None) -> Examples:
-    """A one-step error needs the measured outputs that are fed back. A free run goes on through their gaps."""
+    """A one-step error needs the measured outputs that are fed back. A run goes on through their gaps."""
     topology = network.topology
-    if free_run or not topology.has_feedback:
+    if free_run or topology.states or not topology.has_feedback:
         return examples
     weights = examples.weights * has_measured_past(topology, examples, topology.lags(FEEDBACK))
     if not weights.any():
@@ -79,8 +79,10 @@ def _scorable(network: Network, examples: Examples, free_run: int | None) -> Exa
 
 def _packed(network: Network, examples: Examples, parts: list[Array], free_run: int | None) -> list[Samples]:
     return [
-        samples._replace(runs=cut_into_runs(network.topology, examples, part, free_run))
-        if free_run
+        samples._replace(
+            runs=cut_into_runs(network.topology, examples, part, free_run), free_run=bool(free_run)
+        )
+        if free_run or network.topology.states
         else samples
         for samples, part in zip(pack(network, examples, parts), parts, strict=True)
     ]

@@ -29,7 +29,9 @@ class Samples(NamedTuple):
     mass: float  # the sum of the weights of all the targets that are scored
     heaviest: float  # the user's row weights are this many times as large
     fed: Array | None = None  # with feedback: the measured outputs, and the rest value in their gaps
-    runs: Array | None = None  # for free-run errors: the first row of each run, and the row after its last
+    gaps: Array | None = None  # with feedback: where no output was measured
+    runs: Array | None = None  # to go through time: each run's first row, first after its warm-up, and end
+    free_run: bool = False  # whether runs are fed their own outputs after the warm-up
 
 
 def pack(network: Network, examples: Examples, parts: list[Array]) -> list[Samples]:
@@ -42,10 +44,10 @@ def pack(network: Network, examples: Examples, parts: list[Array]) -> list[Sampl
     first = int((weights > 0).argmax())
     inputs[rows:] = inputs[first - warmup : first + 1]
     targets[rows:] = np.nan
-    fed = None
+    fed = gaps = None
     if network.topology.has_feedback:
-        fed = copy_of(targets)
-        np.copyto(fed, network.scaled_rest, where=np.isnan(fed))
+        fed, gaps = copy_of(targets), np.isnan(targets)
+        np.copyto(fed, network.scaled_rest, where=gaps)
     np.copyto(targets[:rows], np.nan, where=weights[:, None] == 0)
 
     column = None
@@ -59,7 +61,7 @@ def pack(network: Network, examples: Examples, parts: list[Array]) -> list[Sampl
             float(np.where(mask[span], weights[span] * (chunk == chunk).sum(axis=1), 0).sum())
             for span, chunk in chunks([targets[:rows]])
         )
-        return Samples(inputs, targets, column, starts, rows, mass, examples.heaviest, fed)
+        return Samples(inputs, targets, column, starts, rows, mass, examples.heaviest, fed, gaps)
 
     return [part(mask) for mask in parts]
 

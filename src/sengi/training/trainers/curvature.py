@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 from sengi.checks import Array
-from sengi.kernels.buffers import Matrix, allocate, allocate_rows, copy_of, round_up
+from sengi.kernels.buffers import Matrix, allocate, allocate_rows, round_up
 from sengi.kernels.codegen.target import lanes
 from sengi.kernels.plans.jacobian import gauss_newton
+from sengi.kernels.plans.sensitivity import carried
 from sengi.kernels.plans.signals import Signals, block_width
+from sengi.kernels.plans.unrolled import lead_in
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import elementwise
 from sengi.kernels.routines.gather import gather
+from sengi.model.topology import FEEDBACK, Topology
 from sengi.training.data.blocks import load
 from sengi.training.data.job import Job
-from sengi.training.simulation import Simulation, share_out
+from sengi.training.simulation import Simulation, lengths_of, share_out
 
 _BLOCK_ROWS = 64  # of the Jacobian, at least
+_MOST_CARRIED = 2**22  # derivatives in a block, which a wide hidden state multiplies
 _SHARD_WORK = 1e7  # multiply-adds, below which a shard is not worth its planning
 
 
@@ -27,44 +31,31 @@ def most_shards(parameters: int) -> int:
 
 
 class Curvature:
-    """For a free-run error, give the `simulation` of the same parameters, and run it before each call."""
+    """For an error through time, give the `simulation` of the same parameters, and run it before each call."""
 
     def __init__(self, job: Job, simulation: Simulation | None) -> None:
         topology, params, objective, samples, team = job
-        size, dtype, warmup = params.size, params.dtype, topology.warmup
-        self._simulation = simulation
+        size, dtype, width = params.size, params.dtype, _block_width(job)
         work = len(samples.starts) * topology.outputs * size**2 / 2
         shards = 1 << int(math.log2(max(1, min(most_shards(size), work / _SHARD_WORK))))
-        width = min(
-            round_up(-(-_BLOCK_ROWS // topology.outputs), lanes(dtype)),
-            block_width(topology, dtype, windows=True) * 2,
-        )
-
-        if simulation is None:
+        self._steps = _Steps(simulation, topology) if simulation else None
+        if self._steps is None:
             groups = np.arange(len(samples.starts)) * shards // len(samples.starts)
-            picks, fed_picks = _in_blocks(samples.starts, groups, width, samples.blank), None
+            picks = _in_blocks(samples.starts, groups, width, samples.blank)
         else:
             assert samples.runs is not None
-            rows, _, _, ages = simulation.placing
-            free = np.flatnonzero(ages >= 0)
-            groups = np.repeat(share_out(samples.runs, 0, shards), samples.runs[:, 1] - samples.runs[:, 0])
-            picks = _in_blocks(rows[free] - warmup, groups, width, samples.blank)
-            fed_picks = _in_blocks(free - warmup, groups, width, 0)
-            self._fed, all_ages = (
-                allocate((len(rows), topology.outputs), dtype),
-                copy_of(ages.astype(dtype)[:, None]),
-            )
-            samples = samples._replace(fed=self._fed)
+            lengths = lengths_of(samples.runs, topology) - lead_in(topology)
+            groups = np.repeat(share_out(lengths, shards), lengths)
+            picks = _in_blocks(self._steps.starts, groups, width, self._steps.blank)
 
         totals, bodies = [allocate_rows(size + 1, size + 1, dtype) for _ in picks], []
-        for shard, total in enumerate(totals):
-            body, signals, block_ages = Program(), Signals(topology, dtype, width, width), None
-            own_picks = None if fed_picks is None else fed_picks[shard]
-            targets, weights = load(body, signals, samples, picks[shard], windows=True, fed_picks=own_picks)
-            if own_picks is not None:
-                block_ages = allocate_rows(1, width, dtype)
-                gather(body, Matrix.of(block_ages), all_ages[warmup:], own_picks)
-            gauss_newton(body, signals, params, objective, targets, weights, total, block_ages)
+        for own_picks, total in zip(picks, totals, strict=True):
+            body, signals = Program(), Signals(topology, dtype, width, width)
+            if self._steps is None:
+                (targets, weights), gates = load(body, signals, samples, own_picks, windows=True), {}
+            else:
+                targets, weights, gates = self._steps.load(body, signals, own_picks)
+            gauss_newton(body, signals, params, objective, targets, weights, total, gates)
             bodies.append(body)
         self._program = Program()
         self._program.repeat(bodies, picks.shape[1], picks.shape[1], team)
@@ -73,11 +64,62 @@ class Curvature:
 
     def __call__(self) -> tuple[Array, Array]:
         """The gradient, and the Hessian's upper triangle, in float64. The next call overwrites them."""
-        if self._simulation:
-            placing = self._simulation.placing
-            self._fed[:] = self._simulation.unrolled.fed[:, placing.steps, placing.lanes].T
+        if self._steps:
+            self._steps.refresh()
         self._program.run()
         return self._whole[:-1, -1], self._whole[:-1, :-1]
+
+
+class _Steps:
+    """A simulation's tapes with a row for each step of each run in turn, so that windows can be gathered.
+
+    A step is named by the first row of its lead-in. The last is a blank, with no target.
+    """
+
+    def __init__(self, simulation: Simulation, topology: Topology) -> None:
+        self._unrolled, placing, self._lead = simulation.unrolled, simulation.placing, lead_in(topology)
+        self.starts, self.blank = np.flatnonzero(placing.live) - self._lead, len(placing.live)
+        places = placing.steps * self._unrolled.live.shape[2] + placing.lanes
+        self._places = np.append(places, places[: self._lead + 1])
+        unrolled = self._unrolled
+        self._signals = {signal: self._rows(tape) for signal, tape in unrolled.tapes.items() if tape.size}
+        self._targets, self._weights = self._rows(unrolled.targets), self._rows(unrolled.weights)
+        self._targets[self.blank :] = np.nan
+        self._gates = dict.fromkeys(topology.states, self._rows(unrolled.live))
+        if topology.has_feedback:
+            self._gates[FEEDBACK] = self._rows(unrolled.free)
+
+    def refresh(self) -> None:
+        """Take over what the last simulation computed."""
+        for signal in self._gates:
+            self._rows(self._unrolled.tapes[signal], self._signals[signal])
+
+    def load(self, program: Program, signals: Signals, picks: Array) -> tuple[Array, Array, dict[int, Array]]:
+        """Gather the tick's block into the signals. Returns the buffers of its targets, weights and gates."""
+
+        def windows(data: Array, past: int, out: Array | None = None) -> Array:
+            out = allocate_rows(data.shape[1], (past + 1) * signals.width, data.dtype) if out is None else out
+            gather(program, Matrix.of(*np.hsplit(out, past + 1)), data[self._lead - past :], picks)
+            return out
+
+        memory = signals.topology.memory
+        for signal, data in self._signals.items():
+            windows(data, memory[signal], signals.values[signal])
+        gates = {signal: windows(flags, memory[signal]) for signal, flags in self._gates.items()}
+        return windows(self._targets, 0), windows(self._weights, 0), gates
+
+    def _rows(self, tape: Array, out: Array | None = None) -> Array:
+        out = allocate((len(self._places), len(tape)), tape.dtype) if out is None else out
+        out[:] = tape.reshape(len(tape), -1).take(self._places, axis=1).T
+        return out
+
+
+def _block_width(job: Job) -> int:
+    topology, dtype = job.topology, job.params.dtype
+    rows = -(-_BLOCK_ROWS // topology.outputs)
+    if topology.states:
+        rows = min(rows, 1 + _MOST_CARRIED // (len(carried(topology)) * topology.size))
+    return min(round_up(rows, lanes(dtype)), block_width(topology, dtype, windows=True) * 2)
 
 
 def _collected(factor: Any, *totals: Any) -> tuple[Any, ...]:

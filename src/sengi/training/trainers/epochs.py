@@ -1,4 +1,4 @@
-"""Epochs of a first-order trainer: on samples, or on free runs."""
+"""Epochs of a first-order trainer: on samples, or on runs through time."""
 
 from typing import TYPE_CHECKING
 
@@ -8,9 +8,11 @@ from sengi.checks import Array
 from sengi.kernels.buffers import allocate, allocate_rows, copy_of
 from sengi.kernels.plans.unrolled import Unrolled
 from sengi.kernels.program import Program
+from sengi.kernels.routines.randomness import Noise
 from sengi.training.data.job import Job
+from sengi.training.data.runs import cut_into_pieces
 from sengi.training.evaluation import Score, Tally
-from sengi.training.simulation import Simulation, load_runs, place, scored_rows
+from sengi.training.simulation import Simulation, lengths_of, load_runs, place, scored_rows
 from sengi.training.trainers.descent import Descent
 from sengi.training.trainers.optimiser import Optimiser, Pace
 from sengi.training.trainers.schedules import Rates
@@ -47,7 +49,8 @@ class OnSamples(Optimiser):
 
 
 class OnRuns(Optimiser):
-    """A batch is `batch_size` free runs, and the gradient goes back through their time.
+    """A batch is `batch_size` free runs, or else short runs with about so many rows of targets among them.
+    The gradient goes back through their time.
 
     An epoch after which the simulation has blown up is undone, and the learning rate is halved. It then
     recovers over the next good epochs. If halving does not help, the trainer's memory is cleared, since
@@ -56,17 +59,18 @@ class OnRuns(Optimiser):
 
     def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
         topology, params, objective, samples, _ = self._job = job
-        assert samples.runs is not None
-        self._runs, self._seed = samples.runs, pace.seed
-        self._batch = min(pace.batch_size or len(self._runs), len(self._runs))
+        self._scored, self._seed, self._noise = scored_rows(samples, topology.warmup), pace.seed, Noise()
+        self._runs, self._batch = _runs_and_batch(job, self._scored, pace.batch_size)
         self._steps = -(-len(self._runs) // self._batch)
         self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._steps)
         self._ahead, self._gradient = copy_of(params), allocate(params.shape, params.dtype)
         self._whole = Simulation(job.at(self._ahead))
         if self._steps > 1:
-            longest = topology.warmup + np.diff(self._runs).max()
-            self._part = Unrolled(topology, self._ahead, objective, longest, self._batch)
-            self._scored = scored_rows(samples, topology.warmup)
+            longest = lengths_of(self._runs, topology).max()
+            self._part = Unrolled(topology, self._ahead, objective, longest, self._batch, self._noise)
+        else:
+            is_random = any(layer.is_random for layer in topology.layers)
+            self._all = Simulation(job.at(self._ahead), self._noise) if is_random else self._whole
 
         self._fresh = np.reshape(trainer.start(), (-1, 1))
         self.state = allocate_rows(len(self._fresh) + 2, params.size, params.dtype)
@@ -91,6 +95,7 @@ class OnRuns(Optimiser):
         for step, rate in enumerate(rates):
             self._ahead[:] = params
             self._look_ahead.run()
+            self._noise.seed(self._seed, number, step)
             self._gradient[:] = self._gradient_on(order[step * self._batch :][: self._batch])
             self._settings[:, 0] = rate, done + step + 1
             self._update.run()
@@ -110,10 +115,22 @@ class OnRuns(Optimiser):
     @np.errstate(all="ignore")
     def _gradient_on(self, chosen: Array) -> Array:
         if self._steps == 1:
-            return self._whole.with_gradient()[1]
+            return self._all.with_gradient()[1]
         topology, _, _, samples, _ = self._job
-        placing = place(self._runs[chosen], topology.warmup, np.arange(len(chosen)))
+        placing = place(self._runs[chosen], topology, np.arange(len(chosen)))
         load_runs(self._part, samples, self._scored, placing)
         self._part.simulate()
         self._part.backpropagate()
         return self._part.gradient * (len(self._runs) / (self._batch * self._job.divisor))
+
+
+def _runs_and_batch(job: Job, scored: Array, batch_size: int | None) -> tuple[Array, int]:
+    """The runs to deal out, and how many make a batch."""
+    runs, rows = job.samples.runs, len(job.samples.starts)
+    assert runs is not None
+    if job.samples.free_run:
+        return runs, min(batch_size or len(runs), len(runs))
+    if batch_size is None or batch_size >= rows:
+        return runs, len(runs)
+    pieces = cut_into_pieces(runs, scored, job.topology.warmup)
+    return pieces, max(1, round(batch_size * len(pieces) / rows))
