@@ -18,11 +18,11 @@ def stage_bar(*, shown: bool = True, transient: bool = True) -> Iterator[Watcher
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     console = Console(stderr=True)
-    hidden = not (console.is_terminal or console.is_jupyter)
+    if not (console.is_terminal or console.is_jupyter):
+        yield lambda stage, done: None
+        return
     columns = BarColumn(), TimeElapsedColumn(), "{task.description}"
-    with Progress(
-        *columns, console=console, redirect_stdout=False, transient=transient, disable=hidden
-    ) as bar:
+    with Progress(*columns, console=console, redirect_stdout=False, transient=transient) as bar:
         task = bar.add_task("Preparing", total=1)
         yield lambda stage, done: bar.update(task, description=stage, completed=done)
 
