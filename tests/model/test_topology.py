@@ -48,7 +48,7 @@ def test_json_round_trip():
         ({"dropout": 1}, "below 1"),
         ({"taps": []}, "must read the signal below"),
         ({"taps": [{"source": 0, "lags": [0]}] * 2}, "no signal twice"),
-        ({"taps": [{"source": 3, "lags": [1]}]}, "A tap's source"),
+        ({"taps": [{"source": 9, "lags": [1]}]}, "A tap's source"),
         ({"taps": [{"source": 1, "lags": [0]}]}, "A lag must be a whole number from 1"),
         ({"taps": [{"source": 0, "lags": []}]}, "distinct lags"),
         ({"taps": [{"source": 0, "lags": [1, 1]}]}, "distinct lags"),

@@ -51,10 +51,11 @@ class Curvature:
         totals, bodies = [allocate_rows(size + 1, size + 1, dtype) for _ in picks], []
         for own_picks, total in zip(picks, totals, strict=True):
             body, signals = Program(), Signals(topology, dtype, width, width)
-            if self._steps is None:
-                (targets, weights), gates = load(body, signals, samples, own_picks, windows=True), {}
-            else:
-                targets, weights, gates = self._steps.load(body, signals, own_picks)
+            targets, weights, gates = (
+                self._steps.load(body, signals, own_picks)
+                if self._steps
+                else (*load(body, signals, samples, own_picks, windows=True), {})
+            )
             gauss_newton(body, signals, params, objective, targets, weights, total, gates)
             bodies.append(body)
         self._program = Program()
