@@ -54,6 +54,7 @@ from .network.builders import MLP as MLP, TDMLP as TDMLP
 from .network.narx import NARX as NARX
 from .network.network import Network as Network
 from .network.population import Population as Population
+from .network.rnn import RNN as RNN
 from .network.stream import Stream as Stream
 from .reading.dialect import Dialect as Dialect
 from .reading.table import read_table as read_table

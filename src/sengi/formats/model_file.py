@@ -13,10 +13,11 @@ from sengi.network.builders import MLP, TDMLP
 from sengi.network.contents import network_from_contents, network_to_contents
 from sengi.network.narx import NARX, has_narx_form
 from sengi.network.network import Network
+from sengi.network.rnn import RNN, has_rnn_form
 from sengi.storage import container
 from sengi.storage.atomic import PathLike, as_path
 
-_KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, NARX, IdentifiedModel, NeuralNetwork)}
+_KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, RNN, NARX, IdentifiedModel, NeuralNetwork)}
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -56,6 +57,8 @@ def load(path: PathLike, activation: ActivationLike | None = None) -> Any:
 def _is_true_to_its_kind(network: Network) -> bool:
     if isinstance(network, NeuralNetwork):
         return has_nnjs_form(network)
+    if isinstance(network, RNN):
+        return has_rnn_form(network.topology)
     if isinstance(network, NARX):
         return has_narx_form(network.topology)
     taps = [layer.taps for layer in network.topology.layers]

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +50,11 @@ def allocate_rows(rows: int, columns: int, dtype: DTypeLike) -> Array:
     return allocate((rows, pitch), dtype)[:, :columns]
 
 
+def allocate_stack(count: int, rows: int, columns: int, dtype: DTypeLike) -> Array:
+    """Several matrices as from `allocate_rows`, one after another."""
+    return allocate_rows(count * rows, columns, dtype).reshape(count, rows, columns)
+
+
 def check_readable_by_vectors(array: Array) -> None:
     """Refuse memory that does not have the slack at its end that `allocate` leaves."""
     memory = array
@@ -91,6 +97,13 @@ class Matrix(NamedTuple):
         along = width < 2 or step == size
         down = len(rows) < 2 or (rows[1] - rows[0] == size and bool((rows[1:] - rows[:-1] == size).all()))
         return cls(rows, _steps(0, step, width), views, (len(rows), width), along, down)
+
+    @classmethod
+    def of_rows(cls, matrices: Sequence["Matrix"], picks: Sequence[Array]) -> "Matrix":
+        """Some rows of each of several matrices, in any order and as often as they are picked."""
+        whole = cls.of(*(view for matrix in matrices for view in matrix.views))
+        rows = np.concatenate([matrix.rows[chosen] for matrix, chosen in zip(matrices, picks, strict=True)])
+        return whole._replace(rows=rows, shape=(len(rows), whole.shape[1]), has_contiguous_columns=False)
 
     @property
     def T(self) -> "Matrix":

@@ -13,6 +13,8 @@ from sengi.model.activations import ActivationLike, as_activation
 from sengi.model.topology import MAX_LAYERS, MAX_WARMUP, Layer, Tap, Topology
 from sengi.network.network import Network, Seed
 
+LOOP_GAIN = 0.9  # of a hidden state at the start: it forgets, but slowly enough for gradients to reach back
+
 
 class MLP(Network):
     """A multilayer perceptron.
@@ -78,10 +80,11 @@ class TDMLP(Network):
 
 
 def draw_weights(network: Network, random: np.random.Generator) -> None:
-    """Glorot and Bengio's uniform weights. Biases and shortcuts start at zero."""
+    """Glorot and Bengio's uniform weights. Biases, shortcuts and loops start at zero."""
     topology = network.topology
     for index, layer in enumerate(topology.layers):
-        fan_in = len(layer.taps[0].lags) * topology.widths[index] if index else topology.fan_in(layer)
+        taps = layer.taps[:1] if index else [tap for tap in layer.taps if tap.source <= 0]
+        fan_in = sum(len(tap.lags) * topology.widths[tap.source] for tap in taps)
         limit = np.sqrt(6 / (fan_in + layer.units))
         topology.matrix(network.params, index)[:fan_in] = random.uniform(-limit, limit, (fan_in, layer.units))
     network.origin = "drawn"

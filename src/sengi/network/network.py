@@ -53,7 +53,7 @@ def _working_type(dtype: DTypeLike) -> np.dtype[Any]:
 
 
 class Network:
-    """A topology, its parameters, and what `fit` has learned about the data. `MLP`, `TDMLP` and `NARX` build one."""
+    """A topology, its parameters, and what `fit` has learned about the data. `MLP` and its kin build one."""
 
     kind: ClassVar[str] = "Network"
     saved_attributes: ClassVar[tuple[str, ...]] = ()  # what a model file keeps of a particular kind
@@ -82,7 +82,7 @@ class Network:
 
     @property
     def warmup(self) -> int:
-        """How many earlier rows an output depends on. Training does not score that many leading rows."""
+        """How many earlier rows its lags reach, or its state needs to settle. Training does not score so many."""
         return self.topology.warmup
 
     @property

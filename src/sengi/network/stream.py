@@ -27,7 +27,7 @@ class Stream:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the past. The next input is taken to have stood at its value for ever."""
+        """Forget the past. The next input is taken to have stood at its value for ever, and a hidden state is zero."""
         self._state: list[Array] = []
         self._stepper: Runner | None = None  # while there is one, it holds the state
 

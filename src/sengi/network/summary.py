@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sengi.checks import count
-from sengi.model.topology import FEEDBACK, Layer
+from sengi.model.topology import FEEDBACK, Tap, Topology
 
 if TYPE_CHECKING:
     from sengi.network.network import Network
@@ -32,7 +32,7 @@ def summarise(network: "Network") -> str:
                 str(layer.units),
                 _printable(layer.activation.name),
                 f"{size:,}",
-                _notes(layer, topology.has_feedback),
+                _notes(topology, index),
             )
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -46,11 +46,17 @@ def summarise(network: "Network") -> str:
     )
 
 
-def _notes(layer: Layer, has_feedback: bool) -> str:
-    kinds = {0: "input lags", FEEDBACK: "feedback lags"} if has_feedback else {}
-    delayed = [tap for tap in layer.taps if tap.lags != (0,) or tap.source in kinds]
-    notes = [f"{kinds.get(tap.source, 'lags')} {_lags(tap.lags)}" for tap in delayed]
-    if len(delayed) < len(layer.taps) and has_feedback and delayed:
+def _notes(topology: Topology, index: int) -> str:
+    layer = topology.layers[index]
+    kinds = {0: "input lags", FEEDBACK: "feedback lags"} if topology.has_feedback else {}
+    if topology.states:
+        kinds = {s: f"layer {s - 1} lags" for s in range(1, len(topology.widths))}
+        kinds |= {0: "input lags", FEEDBACK: "feedback lags", index + 1: "own lags"}
+        named = [tap for tap in layer.taps if tap != Tap(index)]
+    else:
+        named = [tap for tap in layer.taps if tap.lags != (0,) or tap.source in kinds]
+    notes = [f"{kinds.get(tap.source, 'lags')} {_lags(tap.lags)}" for tap in named]
+    if 0 < len(named) < len(layer.taps) and topology.has_feedback and not topology.states:
         notes = ["linear shortcut"]
     notes += [f"dropout {layer.dropout:g}"] * (layer.dropout > 0) + ["no bias"] * (not layer.bias)
     return ", ".join(notes)

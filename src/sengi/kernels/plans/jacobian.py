@@ -11,12 +11,12 @@ from sengi.formula import Formula, derivative
 from sengi.kernels.buffers import Matrix, allocate_rows
 from sengi.kernels.plans.backward import deltas
 from sengi.kernels.plans.forward import forward, softmax
+from sengi.kernels.plans.recurrence import Recurrence, carried
 from sengi.kernels.plans.scoring import Objective
-from sengi.kernels.plans.sensitivity import Sensitivities, outer_products
+from sengi.kernels.plans.sensitivity import Sensitivities
 from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
-from sengi.kernels.routines.gather import transpose
 from sengi.kernels.routines.product import ADD, multiply
 from sengi.kernels.routines.randomness import Noise
 from sengi.kernels.routines.tiles import widest_tile
@@ -38,13 +38,12 @@ def gauss_newton(
     J has a row for each output of each sample, scaled by the root of the loss's curvature there, and r is
     scaled to match. So JᵀJ stands for the Hessian of the summed loss, and the last column is its gradient.
 
-    The signals must hold separate windows. Given `gates`, as `Sensitivities` takes them, the samples are
+    The signals must hold separate windows. Given `gates`, as `Recurrence` takes them, the samples are
     consecutive steps of runs, and J follows the feedback and the hidden state.
     """
     size, outputs, width, dtype = params.size, signals.topology.outputs, signals.width, params.dtype
-    rows = Sensitivities(signals, gates)
+    rows = Recurrence(signals, gates) if gates else Sensitivities(signals)
     _differentiate(program, signals, params, objective.loss, rows)
-    rows.follow_the_past(program)
 
     scales, residuals = (allocate_rows(outputs, width, dtype) for _ in range(2))
     knees = objective.knees(dtype)
@@ -52,25 +51,24 @@ def gauss_newton(
         program, _weighing(objective.loss), [signals.outputs, targets, weights, knees], [scales, residuals]
     )
     weighed = allocate_rows(outputs * width, size + 1, dtype)
-    for output in range(outputs):
-        part = weighed[output * width : (output + 1) * width]
-        elementwise(program, _scaled, [rows.block[:, output], scales[output, :, None]], [part[:, :size]])
-        assign(program, part[:, size:], residuals[output, :, None])
+    by_output = weighed.reshape(outputs, width, size + 1)
+    rows.write(program, by_output[:, :, :size], scales)
+    for part, residual in zip(by_output, residuals, strict=True):
+        assign(program, part[:, size:], residual[:, None])
     _add_gram_matrix(program, total, weighed)
 
 
 def _differentiate(
-    program: Program, signals: Signals, params: Array, loss: Loss, rows: Sensitivities
+    program: Program, signals: Signals, params: Array, loss: Loss, rows: Sensitivities | Recurrence
 ) -> None:
     """The partial derivatives of each carried value, by a backward pass from it.
 
     A hidden state makes for many of those, so its errors get buffers of their own and one forward pass serves all.
     """
     topology, last = signals.topology, len(signals.topology.layers)
-    by_parameter = allocate_rows(params.size, signals.width, params.dtype)
     probabilities, seed = allocate_rows(topology.outputs, signals.width, params.dtype), signals.like(last)
     spare = {s: signals.like(s) for s in range(1, last) if topology.states and s not in topology.states}
-    for number, (top, unit) in enumerate(rows.carried):
+    for number, (top, unit) in enumerate(carried(topology)):
         if not (number and topology.states):
             traces = forward(program, signals, params, Noise(), logits=loss.from_logits)
             if loss is CATEGORICAL:  # its Hessian is Σₖ pₖ (eₖ − p)(eₖ − p)ᵀ
@@ -82,12 +80,8 @@ def _differentiate(
         direction[unit] = 1
         less = probabilities if top == last else 0.0
         elementwise(program, np.subtract, [direction, less], [signals.computed(top, error)])
-        for index, delta in deltas(program, signals, params, traces, error, handed, top=top):
-            start, stop = topology.offsets[index : index + 2]
-            outer_products(program, by_parameter[start:stop], signals.sources(index), delta)
-        below = topology.offsets[top]
-        transpose(program, Matrix.of(rows.block[:, number, :below]), Matrix.of(by_parameter[:below]))
-        assign(program, rows.block[:, number, below:], 0.0)
+        downwards = [delta for _, delta in deltas(program, signals, params, traces, error, handed, top=top)]
+        rows.take(program, number, downwards[::-1])
 
 
 def _add_gram_matrix(program: Program, total: Array, rows: Array) -> None:
@@ -96,10 +90,6 @@ def _add_gram_matrix(program: Program, total: Array, rows: Array) -> None:
         stop = start + panel
         left, right = Matrix.of(rows[:, :stop]).T, Matrix.of(rows[:, start:stop])
         multiply(program, Matrix.of(total[:stop, start:stop]), left, right, ADD)
-
-
-def _scaled(value: Any, scale: Any) -> Any:
-    return np.where(scale == 0, 0, value * scale)
 
 
 @lru_cache(maxsize=64)

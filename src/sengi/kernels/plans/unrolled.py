@@ -57,7 +57,8 @@ class Unrolled:
             self.tapes[FEEDBACK],
             tape(topology.signal_widths[-1]),
         )
-        self.outputs, self.targets, self.live, self.weights = map(tape, (*[topology.outputs] * 2, 1, 1))
+        self.targets, self.live, self.weights = map(tape, (topology.outputs, 1, 1))
+        self.outputs = tape(topology.outputs) if topology.states else self.fed  # whose targets are all free
         self.totals, self.gradient = np.zeros(2), allocate(params.shape, params.dtype)
         self._signals = Signals(topology, params.dtype, lanes, lanes)
 
@@ -95,12 +96,12 @@ class Unrolled:
         )
 
     def _record(self, program: Program) -> None:
-        signals, outputs = self._signals, self._windows(self.outputs)
+        signals = self._signals
         if self._topology.has_feedback:
             fed = self._windows(self.fed)
-            elementwise(program, _fed_back, [self._windows(self.free), signals.outputs, fed], [fed, outputs])
-        else:
-            assign(program, outputs, signals.outputs)
+            elementwise(program, np.where, [self._windows(self.free), signals.outputs, fed], [fed])
+        if self.outputs is not self.fed:
+            assign(program, self._windows(self.outputs), signals.outputs)
         for signal in self._topology.states:
             state = self._windows(self.tapes[signal])
             elementwise(program, only_if, [self._windows(self.live), signals.computed(signal)], [state])
@@ -153,7 +154,3 @@ def only_if(flag: Any, value: Any) -> Any:
 
 def _added_if(flag: Any, value: Any, total: Any) -> Any:
     return total + only_if(flag, value)
-
-
-def _fed_back(free: Any, output: Any, measured: Any) -> tuple[Any, Any]:
-    return np.where(free, output, measured), output

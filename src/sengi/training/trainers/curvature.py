@@ -9,7 +9,6 @@ from sengi.checks import Array
 from sengi.kernels.buffers import Matrix, allocate, allocate_rows, round_up
 from sengi.kernels.codegen.target import lanes
 from sengi.kernels.plans.jacobian import gauss_newton
-from sengi.kernels.plans.sensitivity import carried
 from sengi.kernels.plans.signals import Signals, block_width
 from sengi.kernels.plans.unrolled import lead_in
 from sengi.kernels.program import Program
@@ -21,7 +20,6 @@ from sengi.training.data.job import Job
 from sengi.training.simulation import Simulation, lengths_of, share_out
 
 _BLOCK_ROWS = 64  # of the Jacobian, at least
-_MOST_CARRIED = 2**22  # derivatives in a block, which a wide hidden state multiplies
 _SHARD_WORK = 1e7  # multiply-adds, below which a shard is not worth its planning
 
 
@@ -117,10 +115,8 @@ class _Steps:
 
 def _block_width(job: Job) -> int:
     topology, dtype = job.topology, job.params.dtype
-    rows = -(-_BLOCK_ROWS // topology.outputs)
-    if topology.states:
-        rows = min(rows, 1 + _MOST_CARRIED // (len(carried(topology)) * topology.size))
-    return min(round_up(rows, lanes(dtype)), block_width(topology, dtype, windows=True) * 2)
+    rows = round_up(-(-_BLOCK_ROWS // topology.outputs), lanes(dtype))
+    return min(rows, block_width(topology, dtype, windows=True) * 2)
 
 
 def _collected(factor: Any, *totals: Any) -> tuple[Any, ...]:
