@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from recurrent import state_space, tangle
 
 import sengi as sg
 from sengi.exporting.blueprint import blueprint_of
@@ -19,7 +20,7 @@ from sengi.formula import erf
 from sengi.model.activations import ACTIVATIONS
 from sengi.network.scaling import Scale, Scaling
 
-ROWS = 24
+ROWS, TANGLES = 24, 6
 AWKWARD = ['"; oops', "*/ oops /*", "what??/", "end\\\noops", "a\u2028oops", "</script><!--", "`${é}\0 {} x"]
 BUILT_IN = {activation.name: activation for activation in ACTIVATIONS.values()}
 
@@ -184,13 +185,20 @@ def cases():
     net = sg.MLP([2, 3, 1], ["tanh", "tanh"], seed=0)
     best = sg.evolve(net, lambda net: net.predict([1, 2])[0], generations=2, progress=False, seed=0).best
     found["champion"] = of_network(best, random)
-    return found | _estimators(random)
+    found |= _estimators(random)
+
+    found["rnn"] = _shaken(sg.RNN([2, 5, 4, 3], ["tanh", "relu", "softmax"], seed=0), random)
+    found["state_space"] = _shaken(state_space(), random, scaled=True)
+    return found | {f"tangle_{seed}": of_network(tangle(seed), random) for seed in range(TANGLES)}
 
 
 NAMES = [
     *(f"activation_{name}" for name in [*BUILT_IN, "custom", "constant"]),
     *(f"random_{number}" for number in range(9)),
+    *(f"tangle_{seed}" for seed in range(TANGLES)),
     *[
+        "rnn",
+        "state_space",
         "series",
         "precise",
         "huge_logits",

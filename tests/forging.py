@@ -66,6 +66,7 @@ _QUICK = {"effort": 0.05, "hidden": [2], "epochs": 1, "random_state": 0}
 MODELS = {
     "delays": _delays,
     "feedback": lambda: _fitted(sg.NARX([2, 2, 1], ["tanh", "ident"], [0, 2], [1], seed=0), X, Y),
+    "rnn": lambda: _fitted(sg.RNN([2, 2, 1], ["tanh", "ident"], seed=0), X, Y),
     "nnjs": lambda: sg.NeuralNetwork(2, 2, 1, seed=0),
     "series": lambda: sg.identify(None, np.sin(np.arange(60)) + 0.1 * X[:, 0], effort=0.05),
     "regressor": lambda: sg.Regressor(trainer="adam", **_QUICK).fit(TABLE, Y),

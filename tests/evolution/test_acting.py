@@ -78,8 +78,15 @@ def test_rows_and_flattened_rows_give_an_action_each(kind, rows):
         np.testing.assert_allclose(found, each, rtol=1e-5)
 
 
-def test_a_champion_with_memory_acts_through_its_stream():
-    task, best = champion_of(MAKERS["box"], lambda sizes: sg.TDMLP(sizes, [3], ["ident"], seed=0))
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda sizes: sg.TDMLP(sizes, [3], ["ident"], seed=0),
+        lambda sizes: sg.RNN([sizes[0], 4, sizes[-1]], ["tanh", "ident"], seed=0),
+    ],
+)
+def test_a_champion_with_memory_acts_through_its_stream(build):
+    task, best = champion_of(MAKERS["box"], build)
     assert play(MAKERS["box"](), best.stream(), 0) == pytest.approx(task.evaluate(best))
     assert best.act(np.zeros((3, 3))).shape == (3, 1)
     with pytest.raises(sg.InputError, match=r"champion.stream\(\)"):

@@ -46,6 +46,7 @@ def in_python(net, x, steps):
         sg.MLP([1, 5, 1], ["tanh", "ident"], dtype="float64"),
         sg.TDMLP([1, 5, 1], [3, 2], ["tanh", "ident"], dtype="float64"),
         sg.NARX([1, 5, 1], ["tanh", "ident"], input_lags=[0, 1], feedback_lags=[2], dtype="float64"),
+        sg.RNN([1, 5, 1], ["tanh", "ident"], dtype="float64"),
     ],
     ids=lambda net: net.kind,
 )

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from export_cases import JS, C, every_target
 from public_data import DATA
+from recurrent import state_space
 
 import sengi as sg
 from sengi.exporting import export as exporting
@@ -44,6 +45,9 @@ MODELS = {
     "feedback": narx,
     "series": lambda: sg.NARX([0, 3, 1], ["tanh", "ident"], feedback_lags=[1, 4], seed=0),
     "classifier": classifier,
+    "rnn": lambda: sg.RNN([2, 5, 4, 1], ["tanh", "relu", "ident"], seed=0),
+    "chaotic": lambda: sg.RNN([1, 24, 1], ["tanh", "ident"], seed=0).mutate(1, 0.6),
+    "state_space": lambda: state_space(settling=50),
 }
 
 

@@ -78,3 +78,33 @@ def test_the_warm_up_is_the_greater_of_the_settling_and_the_lags():
 def test_an_impossible_loop_is_refused(taps, settling, message):
     with pytest.raises(sg.InputError, match=message):
         Topology(1, (Layer(2, sg.tanh, taps),), settling)
+
+
+def test_an_rnn_computes_what_its_views_say():
+    net = sg.RNN([2, 4, 1], ["tanh", "ident"], dtype=float, seed=0)
+    assert_allclose(np.linalg.svd(net.recurrent_weights[0])[1], 0.9)
+    net.mutate(1, 0.1).recurrent_weights = [np.triu(np.ones((4, 4))) / 3]
+    X, state = data(net)[0], np.zeros(4)
+    for x in X:
+        state = np.tanh(x @ net.weights[0] + state @ np.triu(np.ones((4, 4))) / 3 + net.biases[0])
+    assert_allclose(net.predict(X)[-1], state @ net.weights[1] + net.biases[1])
+
+
+def test_an_rnn_needs_a_hidden_layer():
+    with pytest.raises(sg.InputError, match=r"as in \[2, 8, 1\]"):
+        sg.RNN([2, 1], ["ident"])
+
+
+def test_a_file_keeps_an_rnn_and_refuses_another_network_under_its_name(tmp_path):
+    net, impostor, path = sg.RNN([2, 4, 3, 1], ["tanh"] * 3), state_space(), tmp_path / "net.sengi"
+    sg.save(net, path)
+    assert (type(sg.load(path)), sg.load(path).summary()) == (sg.RNN, net.summary())
+    impostor.kind = "RNN"
+    sg.save(impostor, path)
+    with pytest.raises(sg.ModelFileError, match="not those of the kind RNN"):
+        sg.load(path)
+
+
+def test_the_summary_names_what_each_layer_reads():
+    assert "own lags 1, input lags 1, feedback lags 1" in state_space().summary()
+    assert "layer 1 lags 1, input lags 1 to 2" in state_space().summary()

@@ -33,7 +33,8 @@ def needs_double(blueprint: Blueprint) -> bool:
     probe = probe_for(blueprint).in_float()
     if _float_error(blueprint, probe) > TOLERANCE / _MARGIN:
         return True
-    if not blueprint.has_feedback or blueprint.heads[0].members[0].dtype == np.float32:
+    network = blueprint.networks[0]
+    if not network.topology.is_recurrent or network.dtype == np.float32:
         return False  # the free run of a float32 network is itself rounded
     x, measured = (np.tile(part, (1, -(-_FREE_STEPS // part.shape[1]), 1)) for part in probe)
     return _float_error(blueprint, Probe(x, measured * np.nan)) > BEARABLE

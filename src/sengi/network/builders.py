@@ -13,8 +13,6 @@ from sengi.model.activations import ActivationLike, as_activation
 from sengi.model.topology import MAX_LAYERS, MAX_WARMUP, Layer, Tap, Topology
 from sengi.network.network import Network, Seed
 
-LOOP_GAIN = 0.9  # of a hidden state at the start: it forgets, but slowly enough for gradients to reach back
-
 
 class MLP(Network):
     """A multilayer perceptron.

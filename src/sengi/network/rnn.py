@@ -11,9 +11,11 @@ from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike
 from sengi.model.topology import Tap, Topology
-from sengi.network.builders import LOOP_GAIN, chain, draw_weights
+from sengi.network.builders import chain, draw_weights
 from sengi.network.network import Network, Seed
 from sengi.network.views import Views
+
+_GAIN = 0.9  # of a loop at the start: it forgets, but slowly enough for gradients to reach back
 
 
 class RNN(Network):
@@ -48,9 +50,7 @@ class RNN(Network):
             )
         super().__init__(_with_loops(plain), dtype, seed)
         draw_weights(self, self._random)
-        self.recurrent_weights = [
-            LOOP_GAIN * _orthogonal(len(w), self._random) for w in self.recurrent_weights
-        ]
+        self.recurrent_weights = [_GAIN * _orthogonal(len(w), self._random) for w in self.recurrent_weights]
         self.origin = "drawn"
 
     @property

@@ -54,8 +54,8 @@ def fit(
     loss: "mse", "mae", "huber", "cross_entropy" or "poisson". By default it is cross-entropy where a softmax
         or sigmoid output is taught classes, and otherwise "mse".
     schedule: "cosine", "one_cycle", "linear", "exponential", "step", or a function of the fraction done.
-    free_run: for a network with feedback, fit its simulation and not its one-step predictions. True runs
-        through whole recordings; a number starts afresh from measured outputs after so many steps.
+    free_run: for a recurrent network, fit its simulation and not its one-step predictions. True runs
+        through whole recordings; a number starts afresh, with a warm-up, after so many steps.
     validation: a fraction of the rows, or (X, Y), or (X, Y, row_weights). The network ends with the weights
         that did best on it, and training stops after `patience` epochs without a gain.
     scale: whether to standardise the inputs, and the targets under a linear output. By default a random start

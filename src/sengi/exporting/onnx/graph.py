@@ -159,6 +159,8 @@ class _Memory:
 def _step(blueprint: Blueprint, network: Network, x: Tensor, memory: _Memory) -> Tensor:
     if blueprint.has_feedback:
         memory.recall(FEEDBACK, x.graph.tensor([blueprint.rest]))
+    for signal in network.topology.states:
+        memory.recall(signal, x.graph.tensor(np.zeros((1, network.topology.widths[signal]))))
     signals = _signals(network, x, memory)
     y = signals[len(network.topology.layers)]
     if blueprint.has_feedback:
@@ -184,7 +186,7 @@ def _signals(network: Network, x: Tensor, memory: _Memory | None = None) -> dict
     """The inputs and every layer's outputs at this step."""
     topology, signals = network.topology, {0: x}
     for index, layer in enumerate(topology.layers):
-        if memory:
+        if memory and index not in topology.states:
             memory.recall(index, signals[index])
         seen = [
             memory.lagged(tap.source, lag) if memory and lag else signals[tap.source]

@@ -31,9 +31,11 @@ def legend(blueprint: Blueprint) -> Lines:
                 lines[-1] += f", as is {' or '.join(f'{mark:.12g}' for mark in marks)}"
     lines += ["", "Outputs:" if blueprint.heads[0].classes is None else "Outputs, one for each class named:"]
     lines += [f"  y[{number}]  {quoted(name)}" for number, name in enumerate(blueprint.output_names)]
-    if blueprint.warmup:
+    if blueprint.networks[0].topology.states:
+        lines += ["", "It has a hidden state. After a reset that is zero, and the inputs are taken"]
+    elif blueprint.warmup:
         lines += ["", f"It looks {blueprint.warmup} step(s) back. After a reset, the inputs are taken"]
-        lines += ["to have always stood at their first values."]
+    lines += ["to have always stood at their first values."] * bool(blueprint.warmup)
     if blueprint.has_feedback:
         lines += [
             "`measured` holds this step's true outputs, and bears on later steps only.",

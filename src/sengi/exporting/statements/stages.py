@@ -1,7 +1,7 @@
 """A blueprint as the statements of one step, from the array x (and `measured`) to the array y.
 
 Signal k is the array hk, and the feedback is `fed`. One that is read at a lag lives in the state,
-with its present values first and each earlier step's after them.
+with its present values first and each earlier step's after them. A reset fills the state with zeros.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,8 @@ class StepStatements:
         self.body = self._inputs()
         if len(members) == 1:
             weights, result = self._listing.table("weights", members[0].params), len(topology.layers)
-            self.body += self._rest() + self._layers(topology, weights) + self._feed_back()
+            self.body += self._rest() + [self._aged(s, topology.widths[s]) for s in topology.states]
+            self.body += self._layers(topology, weights) + self._feed_back()
             self.body += self._outputs(self._signal(result))
             self._scratch += sum(w for k, w in enumerate(topology.widths) if k and _name(k) not in self.state)
         else:
@@ -51,10 +52,15 @@ class StepStatements:
         return self._language.state * (_name(signal) in self.state) + _name(signal)
 
     def _renewed(self, signal: int, width: int, compute: Lines) -> Lines:
-        """Make room for a signal's present values and compute them. At first, they are its past as well."""
+        """Make room for a signal's present values and compute them. At first, they are its past as well.
+
+        A hidden state begins at zero instead, and is aged before any layer, since lower ones may read it.
+        """
         language, name, size = self._language, self._signal(signal), self.state.get(_name(signal))
         if size is None:
             return [language.array(name, width), *compute]
+        if signal in self._topology.states:
+            return compute
         fill = language.loop("i", size, f"{name}[i] = {name}[i - {width}];", start=width)
         return [self._aged(signal, width), *compute, *block(f"if (!{language.state}started)", *fill)]
 

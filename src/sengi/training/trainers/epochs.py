@@ -58,17 +58,15 @@ class OnRuns(Optimiser):
     """
 
     def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
-        topology, params, objective, samples, _ = self._job = job
+        topology, params, _, samples, _ = self._job = job
         self._scored, self._seed, self._noise = scored_rows(samples, topology.warmup), pace.seed, Noise()
         self._runs, self._batch = _runs_and_batch(job, self._scored, pace.batch_size)
         self._steps = -(-len(self._runs) // self._batch)
         self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._steps)
         self._ahead, self._gradient = copy_of(params), allocate(params.shape, params.dtype)
         self._whole = Simulation(job.at(self._ahead))
-        if self._steps > 1:
-            longest = lengths_of(self._runs, topology).max()
-            self._part = Unrolled(topology, self._ahead, objective, longest, self._batch, self._noise)
-        else:
+        self._longest, self._parts = int(lengths_of(self._runs, topology).max()), dict[int, Unrolled]()
+        if self._steps == 1:
             is_random = any(layer.is_random for layer in topology.layers)
             self._all = Simulation(job.at(self._ahead), self._noise) if is_random else self._whole
 
@@ -118,10 +116,18 @@ class OnRuns(Optimiser):
             return self._all.with_gradient()[1]
         topology, _, _, samples, _ = self._job
         placing = place(self._runs[chosen], topology, np.arange(len(chosen)))
-        load_runs(self._part, samples, self._scored, placing)
-        self._part.simulate()
-        self._part.backpropagate()
-        return self._part.gradient * (len(self._runs) / (self._batch * self._job.divisor))
+        part = self._part(int(placing.steps.max()) + 1)
+        load_runs(part, samples, self._scored, placing)
+        part.simulate()
+        part.backpropagate()
+        return part.gradient * (len(self._runs) / (self._batch * self._job.divisor))
+
+    def _part(self, steps: int) -> Unrolled:
+        """Tapes of one of a few lengths, so that a long run slows its own batch alone."""
+        steps, (topology, _, objective, _, _) = min(self._longest, 1 << (steps - 1).bit_length()), self._job
+        if steps not in self._parts:
+            self._parts[steps] = Unrolled(topology, self._ahead, objective, steps, self._batch, self._noise)
+        return self._parts[steps]
 
 
 def _runs_and_batch(job: Job, scored: Array, batch_size: int | None) -> tuple[Array, int]:
