@@ -21,8 +21,8 @@ class Placing(NamedTuple):
     rows: Array  # of the samples
     steps: Array
     lanes: Array
-    ages: Array  # steps since the warm-up ended
     live: Array  # whether the step is computed
+    warm: Array  # whether it comes after the warm-up
     early: Array  # whether it lies before the run's first row, at which `rows` stands meanwhile
 
 
@@ -38,14 +38,12 @@ def place(runs: Array, topology: Topology, lanes: Array) -> Placing:
     """Lay runs end to end in their `lanes`, which must ascend."""
     lengths = lengths_of(runs, topology)
     before = np.cumsum(lengths) - lengths
-    taken = np.arange(lengths.sum()) - np.repeat(before, lengths)
-    begin, first, stop = np.repeat(runs, lengths, axis=0).T
-    rows = stop - np.repeat(lengths, lengths) + taken
-    steps = np.repeat(before - before[np.searchsorted(lanes, lanes)], lengths) + taken
-    live = taken >= lead_in(topology)
-    return Placing(
-        np.maximum(rows, begin), steps, np.repeat(lanes, lengths), rows - first, live, rows < begin
-    )
+    starts = runs[:, 2] - lengths, before - before[np.searchsorted(lanes, lanes)]
+    by_run = np.array([before, *starts, lanes, runs[:, 0], runs[:, 1]])
+    before, rows, steps, lanes, begin, first = by_run.repeat(lengths, axis=1)
+    taken = np.arange(len(before)) - before
+    rows, live = rows + taken, taken >= lead_in(topology)
+    return Placing(np.maximum(rows, begin), steps + taken, lanes, live, rows >= first, rows < begin)
 
 
 def share_out(lengths: Array, most: int) -> Array:
@@ -56,21 +54,25 @@ def share_out(lengths: Array, most: int) -> Array:
 
 def load_runs(unrolled: Unrolled, samples: Samples, scored: Array, placing: Placing) -> None:
     """Fill the tapes. Steps that no run reaches stand at the blank sample, whose outputs are at rest."""
-    blank = len(samples.inputs) - 1
+    blank, shape = len(samples.inputs) - 1, unrolled.live.shape[1:]
+    places = placing.steps * shape[1] + placing.lanes
 
     def laid_out(values: Array, elsewhere: int) -> Array:
-        tape = np.full(unrolled.live.shape[1:], elsewhere, values.dtype)
-        tape[placing.steps, placing.lanes] = values
-        return tape
+        tape = np.full(unrolled.live.size, elsewhere, values.dtype)
+        tape[places] = values
+        return tape.reshape(shape)
 
-    rows, live = laid_out(placing.rows, blank), laid_out(placing.live, False)
-    is_warm = laid_out(placing.ages >= 0, False)
-    unrolled.live[:], unrolled.inputs[:] = live, samples.inputs.T[:, rows]
-    unrolled.targets[:] = samples.targets.T[:, np.where(scored[rows] & is_warm, rows, blank)]
-    unrolled.weights[:] = 1 if samples.weights is None else samples.weights[rows, 0]
+    def at(rows: Array, data: Array) -> Array:
+        return data.take(rows, axis=0).transpose(2, 0, 1)
+
+    rows, live, warm = laid_out(placing.rows, blank), laid_out(placing.live, 0), laid_out(placing.warm, 0)
+    unrolled.live[:], unrolled.inputs[:] = live, at(rows, samples.inputs)
+    unrolled.targets[:] = at(np.where(scored.take(rows) & warm, rows, blank), samples.targets)
+    unrolled.weights[:] = 1 if samples.weights is None else at(rows, samples.weights)
     if samples.fed is not None and samples.gaps is not None:
-        unrolled.fed[:] = samples.fed.T[:, np.where(laid_out(placing.early, False), blank, rows)]
-        unrolled.free[:] = live & (samples.gaps.T[:, rows] | (is_warm & samples.free_run))
+        unrolled.free[:] = live & (at(rows, samples.gaps) | (warm & samples.free_run))
+        rows.reshape(-1)[places[placing.early]] = blank
+        unrolled.fed[:] = at(rows, samples.fed)
 
 
 def scored_rows(samples: Samples, warmup: int) -> Array:

@@ -42,7 +42,10 @@ class Recurrence:
     def __init__(self, signals: Signals, gates: Mapping[int, Array]) -> None:
         topology, dtype = signals.topology, signals.outputs.dtype
         self._signals, self._gates, self._count = signals, gates, len(carried(topology))
-        self._partials = {s: allocate_stack(self._count, *signals.values[s].shape, dtype) for s in gates}
+        shapes = {signal: signals.values[signal].shape for signal in gates}
+        self._partials = {
+            s: allocate_stack(self._count, rows, columns, dtype) for s, (rows, columns) in shapes.items()
+        }
         # A layer's deltas are repeated, so that a vector can be read from any of them on.
         self._repeats = [np.arange(layer.units + lanes(dtype) - 1) % layer.units for layer in topology.layers]
         self._deltas = allocate_stack(signals.width, self._count, sum(map(len, self._repeats)), dtype)
