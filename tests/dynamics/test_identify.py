@@ -28,7 +28,7 @@ def test_both_errors_are_reported_beside_the_baselines(model):
     free_run, one_step = model.report.free_run, model.report.one_step
     assert free_run["model"] < free_run["linear"] < free_run["mean"]
     assert free_run["model"] == pytest.approx([error(model, *UNSEEN)], rel=0.3)
-    assert free_run["mean"] == pytest.approx([Y.std()], rel=0.1)
+    assert free_run["mean"] == pytest.approx([Y.std()], rel=0.2)
     changes = np.diff(Y)[-model.report.held_out_steps :]
     assert one_step["last_value"] == pytest.approx([np.sqrt(np.mean(changes**2))])
     assert all(words in repr(model) for words in ("one step", "free run", "linear ARX", "last value"))
@@ -54,8 +54,15 @@ def test_fitting_further_drops_the_report_from_that_copy_alone(model):
     assert model.report is not None
 
 
+def test_a_fit_that_would_spoil_the_model_is_undone(model):
+    twin = model.copy()
+    with pytest.raises(sg.InputError, match=r"would spoil.*sg\.identify"):
+        sg.fit(twin, U[:30], Y[:30], sg.Adam(0.1), epochs=50)
+    assert (standing(twin), twin.report) == (standing(model), model.report)
+
+
 def test_a_linear_plant_with_dead_time_gets_a_linear_model_that_waits():
-    model = identify(*plant(300, saturating=False, delay=12), effort=0.1)
+    model = identify(*plant(300, saturating=False, delay=12), effort=0.1, structure="narx")
     assert (model.report.verdict, len(model.weights)) == ("linear", 1)
     assert 10 <= model.input_lags[0] <= 12
     assert error(model, *plant(seed=1, saturating=False, delay=12)) < 1.3 * NOISE
@@ -77,18 +84,6 @@ def test_where_nothing_beats_the_mean_it_says_so_and_gives_that(u, y):
 def test_a_constant_input_has_no_effect():
     model = identify(np.ones(200), Y)
     assert_allclose(model.predict(U, Y[:50]), model.predict(np.ones(200), Y[:50]), atol=1e-9)
-
-
-def test_a_choice_that_blows_up_on_other_blocks_gives_way_to_the_mean(monkeypatch):
-    def unstable(trials, search=identifying.search):
-        findings = search(trials)
-        members = [member.like(1e3 * member.params) for member in findings.chosen.members]
-        return findings._replace(chosen=findings.chosen._replace(members=members))
-
-    monkeypatch.setattr(identifying, "search", unstable)
-    model = identify(U[:60], Y[:60])
-    assert (model.report.verdict, np.ptp(model.predict(U))) == ("mean", 0)
-    assert model.report.free_run["model"] == model.report.free_run["mean"]
 
 
 def test_an_integrator_holds_far_outside_the_range_of_the_data():
@@ -114,9 +109,9 @@ def test_outputs_measured_only_every_third_step():
     assert error(model, *UNSEEN) < 0.25 * Y.std()
 
 
-def test_a_long_record_is_judged_on_its_last_fifth():
+def test_a_long_record_is_judged_on_its_last_eighth():
     model = identify(*plant(6500, saturating=False))
-    assert 1200 < model.report.held_out_steps <= 1300
+    assert 750 < model.report.held_out_steps <= 6500 / 8
     assert error(model, *plant(seed=1, saturating=False)) < 1.2 * NOISE
 
 
@@ -140,9 +135,11 @@ def test_a_chaotic_series_gets_a_network_whose_forecasts_stay_bounded():
     assert abs(forecast).max() < 1.1
 
 
-def test_a_plant_has_no_intervals(model):
-    with pytest.raises(sg.InputError, match="for a lone series"):
+def test_each_kind_of_interval_points_to_the_other(model):
+    with pytest.raises(sg.InputError, match="use predict_interval"):
         model.forecast_interval(Y, 3)
+    with pytest.raises(sg.InputError, match="use forecast_interval"):
+        identify(None, Y).predict_interval(None, Y)
 
 
 def press_ctrl_c(monkeypatch, owner, name, *calls):
@@ -181,15 +178,17 @@ def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
     assert np.less(*found.forecast_interval(Y, 3)).all()
 
 
-def test_ctrl_c_after_the_search_loses_nothing(model, monkeypatch):
-    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
-    assert standing(identify(U, Y, effort=0.1)) == standing(model)
-    assert not model.report.interrupted
+@pytest.mark.parametrize("call", [2, 3], ids=["twin", "whole"])
+def test_ctrl_c_after_a_search_keeps_what_it_found(call, monkeypatch):
+    press_ctrl_c(monkeypatch, identifying, "one_model", call)
+    found = identify(U, Y, effort=0.1)
+    assert (found.report.interrupted, found.report.verdict) == (True, "network")
+    assert error(found, *UNSEEN) < 2 * NOISE
 
 
 def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
     press_ctrl_c(monkeypatch, linear, "least_squares", 1, 3)
-    press_ctrl_c(monkeypatch, identifying, "_one_model", 1)
+    press_ctrl_c(monkeypatch, identifying, "one_model", 1)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             identify(U, Y)

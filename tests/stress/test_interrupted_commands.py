@@ -17,8 +17,8 @@ IDENTIFY, FORECAST = "identify log.csv --input u --output y", "forecast log.csv 
 
 @pytest.mark.parametrize(
     ("line", "search"),
-    [(IDENTIFY, 1), (FORECAST, 1), (FORECAST, 2)],
-    ids=["identify", "forecast", "coverage"],
+    [(IDENTIFY, 1), (IDENTIFY, 2), (FORECAST, 1), (FORECAST, 3)],
+    ids=["twin", "identify", "forecast", "coverage"],
 )
 def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_path, monkeypatch, capsys):
     searches = []
@@ -38,4 +38,4 @@ def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_p
     summary = json.loads(capsys.readouterr().out)
     assert (summary["interrupted"], summary.get("coverage"), len(searches)) == (True, None, search)
     assert (Path("a.sengi").read_text(), Path("a.html").exists()) == ("old", False)
-    assert sg.load(summary["model"]).report.interrupted == (search == 1)
+    assert sg.load(summary["model"]).report.interrupted == (search < 3)

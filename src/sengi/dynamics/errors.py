@@ -8,13 +8,15 @@ from sengi.dynamics.records import Records
 from sengi.kernels.plans.scoring import Objective
 from sengi.kernels.plans.unrolled import Unrolled
 from sengi.model.losses import SQUARED
-from sengi.network.narx import NARX
+from sengi.network.network import Network
 
 BLOWN_UP = 1e3  # standard deviations
 _MOST_ORIGINS = 500
 
 
-def simulation_errors(network: NARX, records: Records, spans: list[Span], *, one_step: bool = False) -> Array:
+def simulation_errors(
+    network: Network, records: Records, spans: list[Span], *, one_step: bool = False
+) -> Array:
     """(steps, outputs): NaN where nothing was measured, and infinite where the simulation has blown up."""
     errors = []
     for u, y in zip(*with_past(records, spans, network.warmup), strict=True):
@@ -23,7 +25,7 @@ def simulation_errors(network: NARX, records: Records, spans: list[Span], *, one
     return np.concatenate(errors)
 
 
-def forecast_errors(network: NARX, records: Records, spans: list[Span], horizon: int) -> Array:
+def forecast_errors(network: Network, records: Records, spans: list[Span], horizon: int) -> Array:
     """(origins, horizon, outputs), from origins spread over the spans; NaN where a forecast outruns its span."""
     warmup, blank = network.warmup, np.full((horizon, records.outputs), np.nan)
     recordings = with_past(records, spans, warmup)[1]
@@ -53,3 +55,15 @@ def rms(errors: Array, axis: int | tuple[int, ...] | None = None) -> Array:
     known = ~np.isnan(errors)
     with np.errstate(invalid="ignore"):
         return np.sqrt(np.square(errors).sum(axis, where=known) / known.sum(axis))
+
+
+def correlation_time(errors: Array) -> float:
+    """How many errors in a row say as much as one independent error: the sum of their correlations."""
+    errors = np.nan_to_num(errors, posinf=0, neginf=0)
+    power = (abs(np.fft.rfft(errors - errors.mean(axis=0), axis=0)) ** 2).sum(axis=1)
+    likeness = np.fft.irfft(power, max(len(errors), 2))[: len(errors) // 2 + 1]
+    return (
+        float(2 * likeness[: np.argmax(np.append(likeness, 0) <= 0)].sum() / likeness[0] - 1)
+        if likeness[0] > 0
+        else 1.0
+    )

@@ -8,6 +8,7 @@ from sengi.checks import Array
 from sengi.dynamics.records import Records
 
 _CROSS_VALIDATE_BELOW = 6000  # steps
+_QUIET = 0.2  # of the inputs' usual movement
 _MOST_HELD_OUT = 30_000
 
 
@@ -43,25 +44,52 @@ def make_folds(records: Records, lead: int) -> list[TimeFold]:
 
     The first `lead` steps of a recording are never held out, so that every model is scored on the same steps.
     """
-    steps = records.steps
-    scorable = np.flatnonzero(
-        np.concatenate([np.isfinite(y).any(axis=1) & (np.arange(len(y)) >= lead) for y in records.y])
-    )
+    scorable = _scorable(records, lead)
     blocks = (
         np.array_split(scorable, 4)
-        if len(scorable) < _CROSS_VALIDATE_BELOW
+        if is_short(records)
         else [scorable[-min(len(scorable) // 5, _MOST_HELD_OUT) :]]
     )
-    folds = []
-    for block in filter(len, blocks):
-        start, stop = int(block[0]), int(block[-1]) + 1
-        held_out = [
-            span._replace(start=max(span.start, lead))
-            for span in between(records, start, stop)
-            if span.stop > lead
-        ]
-        folds.append(TimeFold(between(records, 0, start) + between(records, stop, steps), held_out))
-    return folds
+    return [_fold(records, block, lead) for block in blocks if len(block)]
+
+
+def last_fold(records: Records, lead: int) -> TimeFold:
+    """The steps that grade a model, and the rest, on which alone it is searched for.
+
+    They are the last ones. A quiet end would flatter it, so then they end soon after the inputs' last moves.
+    """
+    scorable = _scorable(records, lead)
+    graded = max(len(scorable) // 4 if is_short(records) else min(len(scorable) // 8, _MOST_HELD_OUT // 2), 1)
+    moves = np.concatenate([abs(np.diff(u, axis=0, prepend=u[:1])).sum(axis=1) for u in records.u])[scorable]
+    if moves[-graded:].mean() < _QUIET * moves.mean():
+        last = int(moves.cumsum().searchsorted((1 - _QUIET / 10) * moves.sum()))
+        scorable = scorable[: max(last + graded // 4, graded)]
+    return _fold(records, scorable[-graded:], lead)
+
+
+def is_short(records: Records) -> bool:
+    return records.steps < _CROSS_VALIDATE_BELOW
+
+
+def cut_to(records: Records, spans: list[Span]) -> Records:
+    """The records of these spans alone."""
+    u, y = with_past(records, spans, 0)
+    return records._replace(u=u, y=y)
+
+
+def _scorable(records: Records, lead: int) -> Array:
+    measured = (np.isfinite(y).any(axis=1) & (np.arange(len(y)) >= lead) for y in records.y)
+    return np.flatnonzero(np.concatenate(list(measured)))
+
+
+def _fold(records: Records, block: Array, lead: int) -> TimeFold:
+    start, stop = int(block[0]), int(block[-1]) + 1
+    held_out = [
+        span._replace(start=max(span.start, lead))
+        for span in between(records, start, stop)
+        if span.stop > lead
+    ]
+    return TimeFold(between(records, 0, start) + between(records, stop, records.steps), held_out)
 
 
 def thinned(spans: list[Span], steps: int, piece: int) -> list[Span]:

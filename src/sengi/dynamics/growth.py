@@ -3,59 +3,73 @@
 Each step starts from the weights that the network has, and adds what it trains to the list `judged`.
 """
 
-import math
 from collections.abc import Iterator
+from itertools import product
 
-from sengi.dynamics import networks
+from sengi.dynamics import narx, structures
 from sengi.dynamics.folds import length
 from sengi.dynamics.lags import Pattern
 from sengi.dynamics.linear import NETWORK_THRIFT, leanest
-from sengi.dynamics.trials import WORTH_IT, Candidate, Trials
-from sengi.network.narx import NARX
+from sengi.dynamics.trials import RUN, Candidate, Trials
+from sengi.network.network import Network
 
 _FIRST_UNITS = 4
-_ONE_STEP_EPOCHS, _FIRST_EPOCHS, _GROWING_EPOCHS, _LAST_EPOCHS = 15, 40, 60, 100
+_ONE_STEP_EPOCHS, _FIRST_EPOCHS, _GROWING_EPOCHS, _LAST_EPOCHS = 10, 25, 50, 100
+_SHORT_RUN = 128
 _RESERVE = 4  # a first network is tried only if the budget would pay for so many
 _FEWEST_EPOCHS = 10  # that are worth taking on more rows
-_MORE_ROWS = 3  # times as many
-_MOST_PARAMETERS = 3000
-_LITTLE_DATA = 1500  # steps, which are cheap to fit, and are fitted more by luck
+_MORE_ROWS, _LONGER_RUNS = 3, 8  # times as many
+_MOST_PARAMETERS, _VALUES_PER_PARAMETER, _SMALL = 3000, 4, 50  # a network that small is always tried
+_IN_THE_RACE = 1.5  # times the best first network's error; another structure's best within it is grown too
 _MOST_IN_ENSEMBLE, _MOST_CONSIDERED = 4, 8
+_WORTH_JOINING = 0.995
 
 
-def first_networks(trials: Trials, refined: Candidate, arx: Candidate) -> Iterator[Candidate]:
-    """Small networks from both linear starts: straight on the free run, and by way of the one-step error."""
-    restarts = math.ceil(trials.effort * (2 if trials.records.steps < _LITTLE_DATA else 1))
-    for restart in range(restarts if trials.folds[1:] else 1):
-        for start in (refined, arx) if trials.free_run else (arx,):
-            members = _with_units(trials, start, _FIRST_UNITS * (1 + restart % 2))
-            if _is_affordable(trials, members[0], _RESERVE * _FIRST_EPOCHS):
-                if start is arx and trials.free_run:
-                    members = trials.trained(members, start.pattern, False, _ONE_STEP_EPOCHS).members
-                yield _trained(trials, members, start.pattern, _FIRST_EPOCHS)
+def first_networks(trials: Trials, start: Candidate) -> Iterator[Candidate]:
+    """Small networks from a linear model: straight on its runs, and by a second way.
+
+    That is through the one-step error for lags. For states it is with units that see no input, as friction does not.
+    An integrating state gets only those, since it would sum up whatever a unit made of a new input.
+    """
+    has_states, integrates = bool(start.pattern.states), bool(start.pattern.integrating)
+    for restart, is_second in product(range(trials.restarts), (False, True) if trials.run else (False,)):
+        pattern = start.pattern._replace(affine=has_states and (is_second or integrates))
+        members = _with_units(trials, start._replace(pattern=pattern), _FIRST_UNITS * (1 + restart % 2))
+        if not _is_affordable(trials, members[0], _RESERVE * _FIRST_EPOCHS):
+            continue
+        if is_second:
+            run, epochs = (_SHORT_RUN, _FIRST_EPOCHS) if has_states else (0, _ONE_STEP_EPOCHS)
+            members = trials.trained(members, pattern, run, epochs).members
+        yield _trained(trials, members, pattern, start.run or trials.run, _FIRST_EPOCHS)
 
 
 def best_network(trials: Trials, judged: list[Candidate], linear: Candidate) -> Candidate:
-    """Grow the leanest of the first networks, and on little data the best of other lags too."""
-    roots = [leanest(trials, judged, NETWORK_THRIFT)]
-    if (others := [c for c in judged if c.pattern != roots[0].pattern]) and trials.folds[1:]:
-        roots.append(leanest(trials, others, 0))
+    """Grow the leanest of the first networks, and the best of the other structure if it is close."""
+    first = leanest(trials, judged, NETWORK_THRIFT)
+    others = [c for c in judged if bool(c.pattern.states) != bool(first.pattern.states)]
+    others = others or [c for c in judged if c.pattern != first.pattern and trials.is_short]
+    rival = leanest(trials, others or [first], 0)
+    roots = [first, rival] if rival is not first and rival.error < _IN_THE_RACE * first.error else [first]
     best = leanest(trials, [grown(trials, judged, root) for root in roots], NETWORK_THRIFT)
-    best = with_more_rows(trials, judged, best)
-    alike = [c for c in (*judged, linear) if c.pattern.integrating == best.pattern.integrating]
-    return ensemble(trials, best, alike) if trials.folds[1:] else best
+    best = with_longer_runs(trials, judged, with_more_rows(trials, judged, best))
+    alike = [
+        c
+        for c in (*judged, linear)
+        if c.pattern.integrating == best.pattern.integrating and not c.pattern.states
+    ]
+    return ensemble(trials, best, alike) if trials.is_short and not best.pattern.states else best
 
 
 def grown(trials: Trials, judged: list[Candidate], best: Candidate) -> Candidate:
-    """Add units and lags by turns, until neither pays."""
-    moves, failures = [_more_units, _more_lags], 0
+    """Add units, and lags or states, by turns until neither pays."""
+    moves, failures = [_more_units, _more_memory], 0
     while failures < len(moves):
         members, pattern = moves[0](trials, best)
         moves.reverse()
         failures += 1
         if members and _is_affordable(trials, members[0], _GROWING_EPOCHS):
-            judged.append(rival := _trained(trials, members, pattern, _GROWING_EPOCHS))
-            if rival.error < WORTH_IT * best.error:
+            judged.append(rival := _trained(trials, members, pattern, best.run or 0, _GROWING_EPOCHS))
+            if rival.error < trials.worth_it * best.error:
                 best, failures = rival, 0
     return best
 
@@ -65,10 +79,21 @@ def with_more_rows(trials: Trials, judged: list[Candidate], best: Candidate) -> 
         trials.rows *= _MORE_ROWS
         if not _is_affordable(trials, best.members[0], _FEWEST_EPOCHS):
             break
-        judged.append(again := _trained(trials, best.members, best.pattern, _LAST_EPOCHS))
-        paid = again.error < WORTH_IT * best.error
+        judged.append(again := _trained(trials, best.members, best.pattern, best.run or 0, _LAST_EPOCHS))
+        paid = again.error < trials.worth_it * best.error
         best = min(best, again, key=lambda candidate: candidate.error)
         best = grown(trials, judged, best) if paid else best
+    return best
+
+
+def with_longer_runs(trials: Trials, judged: list[Candidate], best: Candidate) -> Candidate:
+    """An error that builds up slowly, as in an integrator, shows only in long runs."""
+    longest, run = max(span.stop - span.start for span in trials.folds[0].training), best.run or 0
+    limit = longest if best.pattern.integrating else min(longest, RUN)
+    while 0 < run < limit and _is_affordable(trials, best.members[0], _FEWEST_EPOCHS):
+        run *= _LONGER_RUNS
+        judged.append(again := _trained(trials, best.members, best.pattern, run, _GROWING_EPOCHS))
+        best = min(best, again, key=lambda candidate: candidate.error)
     return best
 
 
@@ -77,45 +102,43 @@ def ensemble(trials: Trials, best: Candidate, others: list[Candidate]) -> Candid
 
     def joined(team: list[Candidate]) -> Candidate:
         by_fold = zip(*(candidate.members for candidate in team), strict=True)
-        return trials.judged(
-            [networks.merged(members, trials.records) for members in by_fold], team[0].pattern
-        )
+        means: list[Network] = [narx.merged(members, trials.records) for members in by_fold]
+        return trials.stabilised(trials.judged(means, best.pattern, best.run))
 
     team, others = [best], sorted(others, key=lambda candidate: candidate.error)[:_MOST_CONSIDERED]
     while len(team) < _MOST_IN_ENSEMBLE:
         rival, newcomer = min(
             ((joined([*team, other]), other) for other in others), key=lambda pair: pair[0].error
         )
-        if not rival.error < best.error:
+        if not rival.error < _WORTH_JOINING * best.error or not trials.may_merge(rival):
             break
         best, team = rival, [*team, newcomer]
     return best
 
 
-def _with_units(trials: Trials, candidate: Candidate, units: int) -> list[NARX]:
-    records, pattern = trials.records, candidate.pattern
-    levels = networks.level_directions(pattern.lags, records, pattern.integrating)
+def _with_units(trials: Trials, candidate: Candidate, units: int) -> list[Network]:
+    add = structures.of(candidate.pattern).with_more_units
     return [
-        networks.with_more_units(member, records, units, levels, trials.random)
-        for member in candidate.members
+        add(member, trials.records, candidate.pattern, units, trials.random) for member in candidate.members
     ]
 
 
-def _more_units(trials: Trials, best: Candidate) -> tuple[list[NARX], Pattern]:
-    return _with_units(trials, best, networks.units_of(best.members[0]) // 2), best.pattern
+def _more_units(trials: Trials, best: Candidate) -> tuple[list[Network], Pattern]:
+    return _with_units(trials, best, best.units // 2), best.pattern
 
 
-def _more_lags(trials: Trials, best: Candidate) -> tuple[list[NARX], Pattern]:
-    """No members if the data cannot afford them."""
-    pattern = best.pattern.longer()
+def _more_memory(trials: Trials, best: Candidate) -> tuple[list[Network], Pattern]:
+    """No members if the data cannot afford it."""
+    pattern = best.pattern.longer(min([1, *best.pattern.dead_times]))
     members = best.members if pattern.lags.fit_within(trials.limits, trials.records) else []
-    return [networks.with_lags(member, trials.records, pattern.lags) for member in members], pattern
+    enlarged = structures.of(pattern).enlarged
+    return [enlarged(member, trials.records, pattern, trials.random) for member in members], pattern
 
 
-def _is_affordable(trials: Trials, member: NARX, epochs: int) -> bool:
-    return member.params.size <= _MOST_PARAMETERS and trials.affordable_epochs(member) >= epochs
+def _is_affordable(trials: Trials, member: Network, epochs: int) -> bool:
+    most = min(_MOST_PARAMETERS, max(trials.records.values // _VALUES_PER_PARAMETER, _SMALL))
+    return member.params.size <= most and trials.affordable_epochs(member) >= epochs
 
 
-def _trained(trials: Trials, members: list[NARX], pattern: Pattern, epochs: int) -> Candidate:
-    epochs = max(1, min(epochs, trials.affordable_epochs(members[0])))
-    return trials.trained(members, pattern, trials.free_run, epochs)
+def _trained(trials: Trials, members: list[Network], pattern: Pattern, run: int, epochs: int) -> Candidate:
+    return trials.trained(members, pattern, run, max(1, min(epochs, trials.affordable_epochs(members[0]))))

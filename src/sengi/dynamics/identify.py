@@ -1,27 +1,34 @@
 """`identify`: from a log to a model with its report."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from sengi import checks
-from sengi.checks import Array
-from sengi.dynamics import networks
-from sengi.dynamics.errors import rms
-from sengi.dynamics.folds import length
+from sengi.dynamics import grading
+from sengi.dynamics.bands import Bands
+from sengi.dynamics.controllers import refuse_a_bare_controller
+from sengi.dynamics.errors import forecast_errors
+from sengi.dynamics.feedback import free_inputs, is_under_feedback
+from sengi.dynamics.finishing import one_model, with_later_steps
+from sengi.dynamics.folds import Span, cut_to, is_short, last_fold
+from sengi.dynamics.lags import limits_for
 from sengi.dynamics.model import IdentifiedModel
-from sengi.dynamics.plants import PlantTrials, plant_limits
-from sengi.dynamics.records import read_records
-from sengi.dynamics.report import INTERRUPTED, Report, Verdict
-from sengi.dynamics.search import Findings, search
-from sengi.dynamics.series import SeriesTrials
+from sengi.dynamics.records import Records, read_records
+from sengi.dynamics.regimes import find
+from sengi.dynamics.report import AT_ONCE, INTERRUPTED, UNDER_FEEDBACK, Report, Verdict, describe_poles
+from sengi.dynamics.search import Findings
+from sengi.dynamics.series import STEPS_PER_LAG, SeriesTrials
 from sengi.dynamics.spread import Spread
-from sengi.dynamics.trials import Trials
-from sengi.network.narx import NARX
+from sengi.dynamics.stability import pole_radius
+from sengi.dynamics.trials import Settings
+from sengi.errors import InputError
+from sengi.network.network import Network
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
-_OUT_OF_LINE = 1.5  # times the error of its fellows
+_STRUCTURES = {name: name for name in ("linear", "narx", "state_space")}
+_UNSTABLE = 1 + 1e-6  # a pole's size
 
 
 def identify(
@@ -29,19 +36,23 @@ def identify(
     y: Any,
     *,
     time: Any = None,
+    structure: Literal["linear", "narx", "state_space"] | None = None,
+    feedthrough: bool | None = None,
     horizon: int = 10,
     effort: float = 1.0,
     threads: int = 4,
     progress: bool = False,
     seed: int = 0,
 ) -> IdentifiedModel:
-    """A model that simulates the outputs `y` from the inputs `u`, with its lags, size and weights chosen for you.
+    """A model that simulates the outputs `y` from the inputs `u`, with its structure and weights chosen for you.
 
     Each is a 1-D or 2-D array or a data frame with a row for each step, or a list of such recordings.
     `u` is None for a lone series, which is judged by its forecasts up to `horizon` steps ahead.
     Ctrl-C ends the search and returns the best model so far, with `report.interrupted` set.
 
-    time: stamps for the rows, to be checked for order and gaps. A pandas date index is used by itself.
+    time: stamps for the rows, which give the sample time, the order and the gaps. By default, a pandas date index.
+    structure: confines the search to linear models, to those with lags, or to those with a hidden state.
+    feedthrough: whether an input acts within its own step. By default, only if the data demand it.
     effort: scales the search. The result depends on it and on `seed`, and never on `threads` or the clock.
 
     >>> u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 40), 5)
@@ -50,74 +61,81 @@ def identify(
     >>> model.report.verdict, model.predict(u, measured=y[:20]).shape
     ('network', (200, 1))
     """
-    effort, seed = checks.real("effort", effort, above=0, most=1000), checks.whole("seed", seed, 0)
-    horizon = checks.whole("horizon", horizon)
-    threads = checks.whole("threads", threads, 1, 1024)
+    options = (
+        None if structure is None else checks.named("structure", structure, _STRUCTURES),
+        None if feedthrough is None else checks.flag("feedthrough", feedthrough),
+        checks.whole("horizon", horizon),
+        checks.real("effort", effort, above=0, most=1000),
+        checks.whole("threads", threads, 1, 1024),
+        checks.whole("seed", seed, 0),
+    )
     records = read_records(u, y, time)
-    with serial_blas(), stage_bar(shown=checks.flag("progress", progress)) as watcher:
-        settings = effort, threads, watcher, seed
-        trials = (
-            PlantTrials(records, plant_limits(records), *settings)
-            if records.inputs
-            else SeriesTrials(records, horizon, *settings)
+    if not records.inputs and (feedthrough or structure == "state_space"):
+        raise InputError(
+            "feedthrough and structure='state_space' are for a plant with inputs, but u is None."
         )
-        findings = search(trials)
-        try:
-            return _model(trials, findings)
-        except KeyboardInterrupt:  # the first press of Ctrl-C must not cost a search that was all but done
-            if findings.interrupted:
-                raise
-            return _model(trials, findings._replace(interrupted=True))
+    with serial_blas(), stage_bar(shown=checks.flag("progress", progress)) as watcher:
+        if not feedthrough:
+            refuse_a_bare_controller(records)
+        is_steered = not feedthrough and is_under_feedback(records, feedthrough_denied=feedthrough is False)
+        return _identified(records, Settings(*options, watcher, is_steered))
 
 
-def _model(trials: Trials, findings: Findings) -> IdentifiedModel:
-    records, whole = trials.records, _one_model(trials, findings.chosen.members)
-    if whole is None:
-        findings, whole = findings._replace(chosen=findings.mean), findings.mean.members[0]
-    model = networks.build(
-        networks.lags_of(whole), records, *networks.weights_of(whole), kind=IdentifiedModel
-    )
-    model.scaling, model.rest = records.scaling, records.scaling.outputs.offset
+def _identified(records: Records, settings: Settings) -> IdentifiedModel:
+    """A twin is searched for without the last steps, which grade it. Then those teach too: a short log is searched
+    again as a whole, and the twin of a long one is trained on. After Ctrl-C the twin is the model."""
+    earlier, graded = last_fold(records, limits_for(records, STEPS_PER_LAG).any)
+    first = findings = find(cut_to(records, earlier), settings)
+    twin = model = one_model(first._replace(interrupted=True))
+    try:
+        if not first.interrupted:
+            twin = model = one_model(first)
+            if not is_short(records):
+                model = with_later_steps(twin, first, records)
+            elif not (whole := find(records, settings)).interrupted:
+                findings, model = whole, one_model(whole)
+            else:
+                raise KeyboardInterrupt
+        return _described(model, findings, twin, first, records, graded)
+    except KeyboardInterrupt:  # the first press must not cost a search that was all but done
+        if first.interrupted:
+            raise
+        return _described(twin, first._replace(interrupted=True), twin, first, records, graded)
+
+
+def _described(
+    network: Network, findings: Findings, twin: Network, first: Findings, records: Records, graded: list[Span]
+) -> IdentifiedModel:
+    """The network in the user's units, with the report and the intervals that its twin has earned."""
+    model, trials, chosen = IdentifiedModel.of(network), findings.trials, findings.chosen
+    model.scaling, model.rest, model.origin = records.scaling, records.scaling.outputs.offset, "learned"
     model.input_names, model.output_names = records.input_names, records.output_names
-    model.report = _report(trials, findings)
-    if trials.horizon:
-        model.spread = Spread.of(trials.errors(findings.chosen.members), records.scaling.outputs.scale)
-    return model
+    model.sample_time, scale = records.sample_time, records.scaling.outputs.scale
 
-
-def _one_model(trials: Trials, members: list[NARX]) -> NARX | None:
-    """The folds' models merged, so that every step has taught it, but for any that fails on the others' blocks.
-
-    Should the merged model do clearly worse there than its members, the best of them stands alone.
-    None if they all blow up.
-    """
-    if len(members) == 1:
-        return members[0]
-
-    def error(model: NARX) -> float:
-        return trials.judged([model] * len(members)).error
-
-    errors = np.array([error(member) for member in members])
-    sound = np.flatnonzero(errors <= _OUT_OF_LINE * np.sort(errors)[1])
-    whole = networks.merged([members[index] for index in sound], trials.records)
-    options = [(error(whole) / _OUT_OF_LINE, whole), *zip(errors, members, strict=True)]
-    least, best = min(options, key=lambda option: option[0])
-    return best if least < np.inf else None
-
-
-def _report(trials: Trials, findings: Findings) -> Report:
-    records, (chosen, arx, mean, interrupted) = trials.records, findings
-    last = [networks.last_value(records)] * len(trials.folds)
-    rivals = {"model": chosen.members, "linear": arx.members, "last_value": last, "mean": mean.members}
-
-    def in_units(errors: Array) -> list[float]:
-        return (rms(errors.reshape(-1, records.outputs), 0) * records.scaling.outputs.scale).tolist()
-
-    one_step = {name: in_units(trials.simulation_errors(m, one_step=True)) for name, m in rivals.items()}
-    free_run = {name: in_units(trials.errors(m)[:, : trials.horizon]) for name, m in rivals.items()}
-    has_units = networks.units_of(chosen.members[0])
-    verdict: Verdict = "mean" if chosen is mean else "network" if has_units else "linear"
-    steps = sum(length(fold.held_out) for fold in trials.folds)
-    return Report(
-        verdict, steps, one_step, free_run, trials.horizon, [INTERRUPTED] * interrupted + records.notes
+    integrating = chosen.pattern.integrating
+    is_unstable = pole_radius(network.topology, network.params, len(integrating)) > _UNSTABLE
+    notes = [INTERRUPTED] * findings.interrupted + records.notes
+    notes += [UNDER_FEEDBACK] * trials.settings.under_feedback
+    if 0 in chosen.pattern.dead_times and not trials.settings.feedthrough and free_inputs(records):
+        notes.append(AT_ONCE)
+    notes += describe_poles(integrating, is_unstable, records.output_names)
+    horizon, trusted, by_horizon = None, None, {}
+    if isinstance(trials, SeriesTrials):
+        horizon, guided = trials.horizon, trials.errors(chosen.members)
+        honest = forecast_errors(twin, records, graded, guided.shape[1])
+        model.spread = Spread.of(np.concatenate([guided, honest]), scale)
+    else:
+        horizons = grading.horizons_within(graded)
+        sizes = grading.errors_by_horizon([(twin, graded)], records, horizons)
+        pairs = [(member, fold.held_out) for member, fold in zip(chosen.members, trials.folds, strict=True)]
+        # The twin's errors are honest, but come from one block. The members' chose the model, but cover the log.
+        guided = grading.errors_by_horizon(pairs, trials.records, horizons)
+        typical = np.where(np.isnan(guided), sizes, np.sqrt(sizes * guided))
+        model.bands = Bands.of(records, horizons, typical, accumulates=bool(integrating) or is_unstable)
+        trusted = grading.trusted_steps(horizons, np.fmax(sizes, guided))
+        by_horizon = dict(zip(horizons.astype(int).tolist(), (sizes * scale).tolist(), strict=True))
+    verdict: Verdict = "mean" if chosen is findings.mean else "network" if chosen.units else "linear"
+    model.report = Report(
+        verdict, *grading.grade(twin, first, records, graded, horizon), horizon, notes, by_horizon, trusted
     )
+    return model

@@ -55,6 +55,8 @@ class Pattern(NamedTuple):
     dead_times: tuple[int, ...] = ()
     season: int = 0
     integrating: tuple[int, ...] = ()  # outputs whose level has no bearing on any change
+    states: int = 0  # in a state-space model, whose `order` is the steps that settle them
+    affine: bool = False  # whether its units read the states alone, so that it is linear in the inputs
 
     @property
     def lags(self) -> Lags:
@@ -64,9 +66,18 @@ class Pattern(NamedTuple):
         seasonal = {self.season + lag for lag in {0, *near} if self.season and lag <= 3}
         return Lags(tuple(sorted(inputs)), tuple(sorted(near | seasonal)))
 
-    def longer(self) -> "Pattern":
-        """Half as many lags again, and one sooner, in case the dead time was put too late."""
-        sooner = tuple(dead - self.stride if dead >= self.stride else dead for dead in self.dead_times)
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the textbook's ARX: consecutive lags, and as many of the inputs as of the outputs."""
+        return self.stride == 1 and not self.states and self.breadth <= self.order + 1
+
+    def longer(self, earliest: int) -> "Pattern":
+        """Half as many states or lags again, and one lag sooner, in case the dead time was put too late."""
+        if self.states:
+            return self._replace(states=self.states + max(1, self.states // 3))
+        sooner = tuple(
+            dead - self.stride if dead >= earliest + self.stride else dead for dead in self.dead_times
+        )
         order, breadth = (count + max(1, count // 2) for count in (self.order, self.breadth))
         return self._replace(
             order=order, breadth=self.breadth and breadth + (sooner != self.dead_times), dead_times=sooner
@@ -97,39 +108,39 @@ def regressors(
     return table[:, : -records.outputs], table[:, -records.outputs :]
 
 
-def dead_time(records: Records, column: int, limits: Limits) -> int:
-    """The first lag at which an input matters: dropping the earlier ones from a long regression costs nothing.
+def dead_time(records: Records, column: int, limits: Limits, earliest: int) -> int:
+    """The first lag from `earliest` on at which an input matters: a long regression can spare the earlier ones.
 
     Its square is there too, for an input that acts through an even function.
     """
     spans = thinned(between(records, 0, records.steps), 20_000, 4000)
-    lags, near = range(limits.any - 1, -1, -1), range(1, min(limits.feedback, _NEAR_LAGS) + 1)
+    lags, near = range(limits.any - 1, earliest - 1, -1), range(1, min(limits.feedback, _NEAR_LAGS) + 1)
     alone = records._replace(u=[np.column_stack([u[:, column], u[:, column] ** 2]) for u in records.u])
     others = records._replace(u=[np.delete(u, column, axis=1) for u in records.u])
     X, Y = regressors(alone, spans, lags, near)
-    rest, _ = regressors(others, spans, [*range(min(4, limits.any)), limits.any - 1], near)
+    rest, _ = regressors(others, spans, [*range(earliest, min(4, limits.any)), limits.any - 1], near)
     own = 2 * len(lags)  # this input's regressors, which go last, with the longest lag first
     X = np.hstack([rest, X[:, :own]]) if len(rest) == len(X) else np.roll(X, -own, axis=1)
     rows, columns = X.shape
     if rows - columns < 10:
-        return 0
+        return earliest
     # In the triangular factor, each regressor's row holds what it adds to those before it.
     ridge = 1e-6 * np.sqrt(rows) * np.eye(columns, columns + Y.shape[1])
     factor = np.asarray(np.linalg.qr(np.vstack([np.hstack([X, Y]), ridge]), mode="r"))
     explained = factor[:, columns:] ** 2
     noise = explained[columns:].sum(axis=0) / (rows - columns) + 1e-300
     by_regressor = (explained[columns - own : columns] / noise).sum(axis=1)
-    gains = by_regressor.reshape(-1, 2).sum(axis=1)[::-1]  # for each lag, from 0
+    gains = by_regressor.reshape(-1, 2).sum(axis=1)[::-1]  # for each lag, from the earliest
     # Both a test against chance and a share of the whole, since no linear regression is exactly right.
     excess = np.cumsum(gains - 3 * Y.shape[1])
     matters = excess - np.minimum.accumulate(np.minimum(excess, 0)) > max(20, 0.01 * gains.sum())
-    return max(int(matters.argmax()) - 1, 0) if matters.any() else 0
+    return earliest + max(int(matters.argmax()) - 1, 0)
 
 
-def wandering(records: Records) -> list[int]:
-    """The outputs that still resemble themselves a good part of the record later, as a random walk does."""
+def wandering(records: Records, share: float) -> list[int]:
+    """The outputs that still resemble themselves up to this share of the record later, as a random walk does."""
     typical = _typical_length(records)
-    lags = np.geomspace(typical / 40, typical / 10, 5).astype(int) + 1
+    lags = np.geomspace(typical * share / 4, typical * share, 5).astype(int) + 1
     changes = np.concatenate(
         [(y[lag:] - y[:-lag])[:: 1 + records.steps // 10_000] for lag in lags for y in records.y]
     )

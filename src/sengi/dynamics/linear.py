@@ -3,53 +3,82 @@
 import math
 from collections.abc import Iterable
 
-from sengi.dynamics import networks
+from sengi.dynamics import structures
 from sengi.dynamics.folds import thinned
-from sengi.dynamics.lags import Pattern, wandering
+from sengi.dynamics.lags import Pattern
 from sengi.dynamics.trials import FIRST_ROWS, RUN, Candidate, Trials
 
 # The power of its size by which a model's error is raised. A start is judged harshly, since units multiply its lags.
-LINEAR_THRIFT, NETWORK_THRIFT, _START_THRIFT = 0.01, 0.03, 0.1
+LINEAR_THRIFT, NETWORK_THRIFT, START_THRIFT = 0.01, 0.03, 0.1
 _BEST_FEW = 3
 
 
 def least_squares(trials: Trials, pattern: Pattern) -> Candidate:
     spans = (thinned(fold.training, FIRST_ROWS, 2 * RUN) for fold in trials.folds)
-    return trials.judged([networks.least_squares(trials.records, each, pattern) for each in spans], pattern)
+    fit = structures.of(pattern).least_squares
+    candidate = trials.judged([fit(trials.records, each, pattern) for each in spans], pattern)
+    return trials.stabilised(candidate) if pattern.states else candidate
 
 
 def leanest(trials: Trials, candidates: Iterable[Candidate], thrift: float) -> Candidate:
-    """The least error, with a charge for each lagged value that is dearer on little data."""
+    return min(candidates, key=lambda candidate: charged(trials, candidate, thrift))
 
-    def charged(candidate: Candidate) -> float:
-        size = len(networks.weights_of(candidate.members[0])[0])
-        return trials.charged(candidate) * size**thrift * math.exp(size / trials.records.steps)
 
-    return min(candidates, key=charged)
+def charged(trials: Trials, candidate: Candidate, thrift: float) -> float:
+    """The error, with a charge for each lagged value that is dearer on little data."""
+    size = regressors_of(trials, candidate.pattern)
+    return trials.charged(candidate) * size**thrift * math.exp(size / trials.records.steps)
+
+
+def regressors_of(trials: Trials, pattern: Pattern) -> float:
+    """For each output. A state-space model has as many free weights as a NARX whose lags make up its states."""
+    records = trials.records
+    return 1 + (
+        pattern.states * (records.inputs / records.outputs + 1)
+        if pattern.states
+        else pattern.lags.size(records)
+    )
+
+
+def is_short(trials: Trials, pattern: Pattern) -> bool:
+    return pattern.is_plain and not pattern.season and pattern.order in trials.short_orders
 
 
 def starts(trials: Trials, linear: list[Candidate]) -> list[Candidate]:
     """A few short ones, since a linear model may see nothing of what a network can, and the lean best."""
+    stately = sorted((c for c in linear if c.pattern.states), key=lambda c: charged(trials, c, START_THRIFT))
+    if trials.settings.structure == "state_space":
+        return stately[:_BEST_FEW]
+    linear = [candidate for candidate in linear if not candidate.pattern.states]
 
-    def is_short(pattern: Pattern) -> bool:
-        is_dense = pattern.stride == 1 and not pattern.season
-        return is_dense and pattern.order in trials.short_orders and pattern.breadth <= pattern.order + 1
-
-    short = [candidate for candidate in linear if is_short(candidate.pattern)]
+    short = [candidate for candidate in linear if is_short(trials, candidate.pattern)]
     strides = sorted({candidate.pattern.stride for candidate in linear})
-    lean = [leanest(trials, (c for c in linear if c.pattern.stride == s), _START_THRIFT) for s in strides]
+    lean = [leanest(trials, (c for c in linear if c.pattern.stride == s), START_THRIFT) for s in strides]
     lean.sort(key=lambda candidate: candidate.error)
-    return list({candidate.pattern: candidate for candidate in short + lean[:_BEST_FEW]}.values())
+    return list(
+        {candidate.pattern: candidate for candidate in short + lean[:_BEST_FEW] + stately[:2]}.values()
+    )
 
 
-def integrating(trials: Trials, linear: list[Candidate]) -> list[Candidate]:
-    """The best patterns again, for the outputs that do about as well when taken as pure integrators."""
-    best = sorted({c.pattern: c for c in linear}.values(), key=lambda candidate: candidate.error)[:_BEST_FEW]
-    free = trials.refined(best[0]).error
+def integrating(trials: Trials, plain: list[Candidate], starts: list[Candidate]) -> list[Candidate]:
+    """Short and good patterns again, for the outputs that do about as well when taken as pure integrators."""
+    best = min(plain, key=lambda candidate: candidate.error)
+    patterns = dict.fromkeys(candidate.pattern for candidate in (best, *starts))
 
-    def levelled(candidate: Candidate, outputs: tuple[int, ...]) -> Candidate:
-        return least_squares(trials, candidate.pattern._replace(integrating=outputs))
+    def levelled(outputs: tuple[int, ...]) -> list[Candidate]:
+        fitting = (
+            p._replace(integrating=outputs) for p in patterns if len(outputs) <= (p.states or math.inf)
+        )
+        found = (trials.stabilised(least_squares(trials, pattern)) for pattern in fitting)
+        return sorted(found, key=lambda candidate: charged(trials, candidate, LINEAR_THRIFT))
 
-    doubtful = wandering(trials.records)
-    outputs = tuple(o for o in doubtful if trials.charged(trials.refined(levelled(best[0], (o,)))) < free)
-    return [levelled(candidate, outputs) for candidate in best if outputs]
+    def holds(output: int) -> bool:
+        free = min(trials.stabilised(best).error, trials.refined(best).error)
+        return any(
+            trials.charged(c) < free or trials.charged(trials.refined(c)) < free
+            for c in levelled((output,))[:2]
+        )
+
+    outputs = tuple(filter(holds, trials.may_integrate()))
+    found = levelled(outputs) if outputs else []
+    return [c for c in found if not c.pattern.states][:_BEST_FEW] + [c for c in found if c.pattern.states][:2]

@@ -1,16 +1,22 @@
 """The network that `identify` returns."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
+from sengi.dynamics.bands import Bands
 from sengi.dynamics.errors import rms
+from sengi.dynamics.refitting import harm_of_refitting
 from sengi.dynamics.report import Report
+from sengi.dynamics.sampling import refuse_other_sample_time, sample_time_of
 from sengi.dynamics.spread import Spread
 from sengi.errors import InputError
-from sengi.network.arrays import as_outputs
+from sengi.model.topology import Layer
+from sengi.network.arrays import as_measured, as_outputs, as_rows, is_list_of_recordings
 from sengi.network.narx import NARX
 from sengi.network.network import Network
 
@@ -18,12 +24,83 @@ _RECENT = 50  # steps
 
 
 class IdentifiedModel(NARX):
-    """A NARX with the `report` of its search. Fitting it further drops the report, which no longer holds."""
+    """A model with the `report` of its search. It is a NARX, or has a hidden state: see `structure`."""
 
     kind = "IdentifiedModel"
     saved_attributes = ("findings",)
     report: Report | None = None
-    spread: Spread | None = None
+    spread: Spread | None = None  # of a series' forecasts
+    bands: Bands | None = None  # of a plant's free runs
+
+    @classmethod
+    def of(cls, network: Network) -> "IdentifiedModel":
+        model = object.__new__(cls)
+        model.__setstate__(network.__getstate__())
+        return model
+
+    @property
+    def structure(self) -> str:
+        """ "narx" if it reads lagged inputs and outputs alone, and else "state_space"."""
+        return "state_space" if self.topology.states else "narx"
+
+    def _lagged(self) -> Layer:
+        if self.topology.states:
+            raise InputError(
+                "This model has a hidden state, in place of lags and a shortcut. To get a model with those, "
+                'pass structure="narx" to sg.identify.'
+            )
+        return super()._lagged()
+
+    def _weights_of(self, index: int) -> Array:
+        return (Network if self.topology.states else NARX)._weights_of(self, index)
+
+    def predict(self, X: Any, measured: Any = None) -> Any:
+        """As for any network. A pandas index of times must have the model's sample time."""
+        self._check_sample_time(X=X, measured=measured)
+        return super().predict(X, measured)
+
+    def forecast(self, past: Any, steps: int, inputs: Any = None) -> Array:
+        self._check_sample_time(past=past, inputs=inputs)
+        return super().forecast(past, steps, inputs)
+
+    def _check_sample_time(self, **named: Any) -> None:
+        for name, data in named.items() if self.sample_time else ():
+            for part in data if is_list_of_recordings(data, series=True) else [data]:
+                refuse_other_sample_time(name, sample_time_of(part), self.sample_time, "this model")
+
+    def predict_interval(self, u: Any, measured: Any = None, level: float = 0.9) -> tuple[Any, Any]:
+        """Bounds around `predict(u, measured)` that hold about a share `level` of the true outputs.
+
+        They widen with the steps since the last measured output, where held-out errors did, and wherever the inputs
+        leave the range or the pace of training.
+        """
+        if self.bands is None:
+            raise InputError(
+                "predict_interval is for a plant from this version's sg.identify that has not been fitted since. "
+                "For a lone series, use forecast_interval."
+            )
+        level, predicted = checks.real("level", level, above=0, below=1), self.predict(u, measured)
+        if isinstance(predicted, list):
+            parts = zip(u, [None] * len(u) if measured is None else measured, strict=True)
+            lower, upper = zip(*(self.predict_interval(*part, level) for part in parts), strict=True)
+            return list(lower), list(upper)
+        is_measured = np.zeros(len(predicted), bool)
+        if measured is not None:
+            known = as_measured(measured, self.topology, self.output_names, len(predicted))
+            is_measured[: len(known)] = ~np.isnan(known).any(axis=1)
+        half_widths = (
+            self.bands.half_widths(*self.standardised(u, predicted), is_measured, self.warmup, level)
+            if len(predicted)
+            else predicted
+        )
+        half_widths = half_widths * self.scaling_or_neutral.outputs.scale
+        return predicted - half_widths, predicted + half_widths
+
+    def standardised(self, u: Any, y: Array) -> tuple[Array, Array]:
+        inputs, outputs = self.scaling_or_neutral
+        return (as_rows("u", u, self.topology, self.input_names) - inputs.offset) / inputs.scale, (
+            y - outputs.offset
+        ) / outputs.scale
 
     def forecast_interval(self, past: Any, steps: int, level: float = 0.9) -> tuple[Array, Array]:
         """Bounds around `forecast(past, steps)` that held a share `level` of the held-out forecasts' targets.
@@ -32,7 +109,8 @@ class IdentifiedModel(NARX):
         """
         if self.spread is None:
             raise InputError(
-                "Intervals are for a lone series, from sg.identify(None, y), that has not been fitted since."
+                "forecast_interval is for a lone series, from sg.identify(None, y), that has not been fitted since. "
+                "For a plant, use predict_interval."
             )
         forecast = self.forecast(past, steps)
         half_widths = self.spread.half_widths(steps, checks.real("level", level, above=0, below=1))
@@ -41,25 +119,46 @@ class IdentifiedModel(NARX):
         half_widths *= np.fmax(rms(errors, 0) / self.spread.sizes[0], 1)
         return forecast - half_widths, forecast + half_widths
 
+    @contextmanager
+    def refitting(self, X: Any, Y: Any) -> Iterator[None]:
+        """A fit that harms the model is undone and refused. Any other drops the report, which no longer holds."""
+        self._check_sample_time(X=X, Y=Y)
+        before = self.copy()
+        self.report = self.spread = self.bands = None
+        try:
+            yield
+            if harm := harm_of_refitting(before, self, X, Y):
+                raise InputError(
+                    f"This fit would spoil the identified model, which is left as it was: {harm}. To learn from "
+                    "more steps, pass the old and the new recordings to sg.identify together, as lists."
+                )
+        except BaseException:
+            self.take_from(before)
+            self.report, self.spread, self.bands = before.report, before.spread, before.bands
+            raise
+
     @property
     def findings(self) -> dict[str, Any]:
-        """The report and the intervals, as JSON data."""
-        return {
-            "report": self.report and self.report.to_json(),
-            "spread": self.spread and self.spread.to_json(),
+        """The report, the intervals and the sample time, as JSON data."""
+        parts = {"report": self.report, "spread": self.spread, "bands": self.bands}
+        return {name: part and part.to_json() for name, part in parts.items()} | {
+            "sample_time": self.sample_time
         }
 
     @findings.setter
     def findings(self, data: dict[str, Any]) -> None:
-        report, spread, outputs = data["report"], data["spread"], self.topology.outputs
-        self.report = None if report is None else Report.from_json(report, outputs)
-        self.spread = None if spread is None else Spread.from_json(spread, outputs)
-
-    def take_from(self, other: Network) -> None:
-        super().take_from(other)
-        self.report = self.spread = None
+        (inputs, *_, outputs), time = self.topology.widths, data["sample_time"]
+        self.report = None if data["report"] is None else Report.from_json(data["report"], outputs)
+        self.spread = None if data["spread"] is None else Spread.from_json(data["spread"], outputs)
+        self.bands = (
+            None if data["bands"] is None or not inputs else Bands.from_json(data["bands"], inputs, outputs)
+        )
+        self.sample_time = None if time is None else checks.real("The sample time", time, above=0)
 
     def summary(self) -> str:
-        return super().summary() + (f"\n{self.report.describe(self.output_names)}" if self.report else "")
+        time = [f"  sample time: {self.sample_time:g}"] if self.sample_time else []
+        return "\n".join(
+            [super().summary(), *time, *([self.report.describe(self.output_names)] if self.report else [])]
+        )
 
     __repr__ = summary

@@ -1,71 +1,167 @@
-"""How the models of a plant are proposed and judged: by their free runs."""
+"""How the models of a plant are proposed and judged: by their free runs, or by their one-step errors."""
 
 import math
 from collections.abc import Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from sengi.checks import Array
-from sengi.dynamics.errors import rms
-from sengi.dynamics.lags import ORDERS, Limits, Pattern, dead_time, limits_for
-from sengi.dynamics.networks import units_of
+from sengi.dynamics import state_space, structures
+from sengi.dynamics.errors import correlation_time, rms
+from sengi.dynamics.feedback import has_feedthrough
+from sengi.dynamics.lags import ORDERS, Pattern, dead_time, limits_for, wandering
 from sengi.dynamics.records import Records
-from sengi.dynamics.trials import NEGLIGIBLE, RUN, WORTH_IT, Candidate, Trials
-from sengi.network.narx import NARX
+from sengi.dynamics.trials import NEGLIGIBLE, RUN, WORTH_IT, Candidate, Settings, Trials
+from sengi.network.network import Network
+from sengi.training.trainers.marquardt import Guidance
 
 _STEPS_PER_LAG = 10
 _LONGEST_FEEDBACK = 48  # a simulation wants this many measured outputs to start from
-_STRIDES = (1, 2, 4, 8, 16)
+_SETTLING = 20  # and a hidden state this many
+_STRIDES, _STATES = (1, 2, 4, 8, 16), (1, 2, 3, 4, 6, 8, 12)
 _SHORT_RUNS, _SHORTEST_RUN = 8, 32  # how many a record is cut into, and their least steps
+_STAYS_FOR = 0.04  # of a record: the least memory of an output that may be an integrator
+_PROOF_OF_INTEGRATOR = 1.5  # times its error
 _LINEAR_EPOCHS = 25
+_FIRST_DECAY = 0.1  # times the mean squared error
+_FURTHER_WEIGHTS = 4  # that a choice among linear models is charged for
 _MOST_DOUBT = 0.3  # of the logarithm of the error; one odd quarter must not veto a large gain
-
-
-def plant_limits(records: Records) -> Limits:
-    limits = limits_for(records, _STEPS_PER_LAG)
-    return limits._replace(feedback=min(limits.feedback, _LONGEST_FEEDBACK))
+_FEWEST_EVENTS = 5  # that a network needs
+_HOPELESS = 7  # a margin that only an all but exact model passes
+_FEWEST_INDEPENDENT = 20  # errors, however slowly they vary
 
 
 class PlantTrials(Trials):
-    free_run, short_orders, integrator_discount = RUN, (1, 2, 4), 0.7
+    """By free-run errors, which is how the model will be used."""
+
+    run, short_orders, integrator_discount, proof_of_instability = RUN, (1, 2), 0.8, 0.5
+
+    def __init__(self, records: Records, settings: Settings) -> None:
+        limits = limits_for(records, _STEPS_PER_LAG)
+        super().__init__(records, limits._replace(feedback=min(limits.feedback, _LONGEST_FEEDBACK)), settings)
+        self.largest_pole = 1 - 1 / records.steps  # a slower decay cannot be told from an integrator
+        self.short_run = min(max(records.steps // _SHORT_RUNS, _SHORTEST_RUN), RUN)
+
+    @cached_property
+    def earliest(self) -> int:
+        """The least lag at which an input may act."""
+        asked = False if self.settings.under_feedback else self.settings.feedthrough
+        return int(not (has_feedthrough(self.records) if asked is None else asked))
 
     def patterns(self) -> list[Pattern]:
-        """Dense lags for plants sampled at their own pace, and spaced ones for those sampled much faster."""
-        dead = {dead_time(self.records, column, self.limits) for column in range(self.records.inputs)}
+        """Dense lags for plants sampled at their own pace, spaced ones for those sampled much faster, and states."""
+        dead = {
+            dead_time(self.records, column, self.limits, self.earliest)
+            for column in range(self.records.inputs)
+        }
+        options = dict.fromkeys(
+            [tuple(sorted(dead | ({0} if self.settings.feedthrough else set()))), (self.earliest,)]
+        )
+        window = min(
+            _SETTLING,
+            self.limits.feedback,
+            self.limits.regressors // (self.records.inputs + self.records.outputs),
+        )
         return [
-            Pattern(order, breadth, stride, dead_times)
-            for dead_times in dict.fromkeys([tuple(sorted(dead)), (0,)])
-            for stride in _STRIDES
-            for order in ORDERS[stride > 1 :]
-            for breadth in (order + 1, 2 * order + 2)
+            *(
+                Pattern(order, breadth, stride, dead_times)
+                for dead_times in options
+                for stride in _STRIDES
+                for order in ORDERS[stride > 1 :]
+                for breadth in (order + 1, 2 * order + 2)
+            ),
+            *(
+                Pattern(window, 1, dead_times=dead_times, states=states)
+                for dead_times in options
+                for states in _STATES
+                if states <= window * self.records.outputs // 2 and self.settings.structure != "narx"
+            ),
         ]
 
-    def errors(self, members: Sequence[NARX]) -> Array:
-        return self.simulation_errors(members, one_step=False)
-
-    def judged(self, members: list[NARX], pattern: Pattern = Pattern(1)) -> Candidate:  # noqa: B008
-        errors = self.errors(members)
+    def sizes(self, members: Sequence[Network]) -> tuple[float, Array]:
+        """The mean of the quarters' errors, so that one which holds something new to its fold drowns the rest less."""
+        errors = self.simulation_errors(members, one_step=not self.run)
         quarters = np.array([rms(part) for part in np.array_split(errors, 4)]) + NEGLIGIBLE
-        return Candidate(members, pattern, float(rms(errors)) + NEGLIGIBLE, quarters)
+        return float(rms(np.sqrt(quarters)) ** 2), quarters
 
     def refined(self, linear: Candidate) -> Candidate:
         """Noise on the outputs biases least squares, and fitting the free run removes that.
 
         On little data, shorter runs may do better: their many starts teach it to average out a start's noise.
         """
-        lengths = sorted({RUN, min(max(self.records.steps // _SHORT_RUNS, _SHORTEST_RUN), RUN)})
-        fits = (self.trained(linear.members, linear.pattern, steps, _LINEAR_EPOCHS) for steps in lengths)
+        best = self.stabilised(linear)
+        if best.error == math.inf:
+            return best
+        fits = []
+        for run in sorted({self.short_run, self.run}) if self.run else [0]:
+            fits.append(best := self.trained(best.members, best.pattern, run, _LINEAR_EPOCHS))
         return min(fits, key=lambda candidate: candidate.error)
 
-    def stops_early(self, member: NARX) -> bool:
-        """The evidence takes errors to be independent, which those of a free run are not."""
-        return units_of(member) > 0
+    def guidance(self, member: Network, pattern: Pattern, run: int, errors: Array) -> Guidance:
+        """The evidence takes errors to be independent. Those of a free run are not, so they count for fewer.
 
-    def margin(self, network: Candidate, simpler: Candidate) -> float:
-        """It was stopped early on the very steps that judge it, so it must win by more on little data, and by a
+        An observer learns from the starts of runs, so it is left alone where there are few.
+        """
+        redundancy = min(
+            math.sqrt(correlation_time(errors)),
+            max(1, min(self.records.steps, self.rows) / _FEWEST_INDEPENDENT),
+        )
+        if pattern.states and run > self.short_run:
+            fixed = state_space.frozen(member, self.records, pattern, observer=True)
+        else:
+            fixed = structures.of(pattern).frozen(member, self.records, pattern)
+        first_decay = float(np.clip(np.nan_to_num(rms(errors)) ** 2, 1e-16, 1)) * _FIRST_DECAY
+        confine = partial(self.confine, member, pattern)
+        return Guidance(fixed, structures.decay_groups(member.topology), redundancy, first_decay, confine)
+
+    def margin(self, rival: Candidate, simpler: Candidate) -> float:
+        """It is the best of many on the very steps that judge it, so it must win by more on little data, and by a
         standard error besides."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            gains = np.log(simpler.quarters / network.quarters)
+            gains = np.log(simpler.quarters / rival.quarters)
         gains = gains[np.isfinite(gains)]
         doubt = min(float(np.std(gains, ddof=1)) / 2, _MOST_DOUBT) if len(gains) > 1 else 0
-        return max(-math.log(WORTH_IT), self.records.steps**-0.5) + doubt
+        return max(-math.log(WORTH_IT), self.records.steps**-0.5) + doubt + self._want_of_events(rival)
+
+    def charged(self, candidate: Candidate) -> float:
+        """An integrator in an output that comes back, as one that is driven to and fro does, must prove itself."""
+        is_doubtful = not set(candidate.pattern.integrating) <= set(self.wanderers)
+        return candidate.error * _PROOF_OF_INTEGRATOR if is_doubtful else super().charged(candidate)
+
+    def may_integrate(self) -> list[int]:
+        """After a step or two, a slow plant looks just like an integrator, so then none may."""
+        return (
+            wandering(self.records, _STAYS_FOR)
+            if self._events(integrating=True) >= 2 * _FEWEST_EVENTS
+            else []
+        )
+
+    def affords_networks(self) -> bool:
+        return super().affords_networks() and self._events(integrating=True) >= _FEWEST_EVENTS
+
+    def _want_of_events(self, rival: Candidate) -> float:
+        """Held-out blocks of a log with few moves repeat the same few, and so prove little."""
+        want = (_FEWEST_EVENTS / self._events(integrating=bool(rival.pattern.integrating))) ** 4
+        return min(want if rival.units else want / 4, _HOPELESS)
+
+    def _events(self, *, integrating: bool) -> float:
+        """How many independent situations the log shows: its length over the signals' memory, shared by the inputs."""
+        sides = (self.records.u,) if integrating else (self.records.u, self.records.y)
+        memory = max(correlation_time(np.concatenate(side)) for side in sides)
+        return self.records.steps / memory / self.records.inputs**0.5
+
+
+class StepTrials(PlantTrials):
+    """By one-step errors: the only ones that are unbiased under feedback, and all there is where free runs drift."""
+
+    run, integrator_discount, proof_of_instability = 0, 1.0, 0.9
+
+    def margin(self, rival: Candidate, simpler: Candidate) -> float:
+        """One-step errors are nearly independent, so between linear models Schwarz's criterion will do."""
+        steps = self.records.steps
+        return (
+            super().margin(rival, simpler)
+            if rival.units
+            else _FURTHER_WEIGHTS * math.log(steps) / (2 * steps)
+        )

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sengi.checks import Array, count
+from sengi.dynamics.sampling import even_step, refuse_other_sample_time, time_index
+from sengi.dynamics.spikes import without_spikes
 from sengi.errors import InputError
 from sengi.network.arrays import as_numbers, for_each_recording, is_list_of_recordings, refuse_values
 from sengi.network.scaling import Scale, Scaling, standardise
@@ -24,7 +26,8 @@ class Records(NamedTuple):
     scaling: Scaling
     input_names: tuple[str, ...] | None
     output_names: tuple[str, ...] | None
-    notes: list[str]  # what was done about gaps
+    notes: list[str]  # what was done about gaps and spikes
+    sample_time: float | None
 
     @property
     def inputs(self) -> int:
@@ -37,6 +40,10 @@ class Records(NamedTuple):
     @property
     def steps(self) -> int:
         return sum(map(len, self.y))
+
+    @property
+    def values(self) -> int:
+        return self.steps * self.outputs
 
 
 def read_records(u: Any, y: Any, time: Any) -> Records:
@@ -52,7 +59,7 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
     if not ys[0].shape[1]:
         raise InputError("y has no columns. Pass the measured outputs.")
     pieces: list[tuple[Array, Array]] = []
-    gaps, notes = 0, []
+    gaps, notes, sample_time = 0, [], None
     sources = (parts(*side).items() for side in (("u", u), ("y", y), ("time", time)))
     for one_u, one_y, given_u, given_y, given_time in zip(us, ys, *sources, strict=True):
         if len(one_u) != len(one_y):
@@ -60,29 +67,34 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
                 f"{given_y[0]} has {count(len(one_y), 'row')}, but its inputs have {len(one_u):,}. "
                 "Each step needs both."
             )
-        time_name, stamps = _time_index(given_y, given_u) if given_time[1] is None else given_time
+        time_name, stamps = time_index(given_y, given_u) if given_time[1] is None else given_time
         order, cuts = slice(None), np.zeros(0, int)
         if stamps is not None:
-            order, _, cuts, remarks = read_timeline(time_name, stamps, len(one_y), driven=one_u.shape[1] > 0)
+            order, times, cuts, remarks = read_timeline(
+                time_name, stamps, len(one_y), driven=one_u.shape[1] > 0
+            )
             notes += remarks
+            refuse_other_sample_time(
+                given_y[0], step := even_step(times), sample_time, "an earlier recording"
+            )
+            sample_time = sample_time or step
         gaps += len(cuts)
         pieces += zip(np.split(one_u[order], cuts), np.split(one_y[order], cuts), strict=True)
 
     notes = [*dict.fromkeys(notes)] + [f"Split the data at {count(gaps, 'gap')} in time."] * bool(gaps)
     us, ys = _unbroken(pieces, notes)
+    us, ys, spikes = without_spikes(us, ys) if us[0].shape[1] else (us, ys, 0)
+    notes += [f"Left out {count(spikes, 'spike')}, far from the readings on either side."] * bool(spikes)
     scaling = Scaling(*(standardise(side, np.ones(sum(map(len, ys))))[0] for side in (us, ys)))
     return Records(
-        _scaled(us, scaling.inputs), _scaled(ys, scaling.outputs), scaling, input_names, output_names, notes
+        _scaled(us, scaling.inputs),
+        _scaled(ys, scaling.outputs),
+        scaling,
+        input_names,
+        output_names,
+        notes,
+        sample_time,
     )
-
-
-def _time_index(*sources: tuple[str, Any]) -> tuple[str, Any]:
-    """The first pandas index of times among some named data, and what to call it. None if there is none."""
-    for name, data in sources:
-        index = getattr(data, "index", None)
-        if getattr(index, "inferred_type", "") in ("datetime64", "timedelta64", "period"):
-            return f"The index of {name}", index
-    return "", None
 
 
 def _columns(parts: dict[str, Any]) -> tuple[list[Array], tuple[str, ...] | None]:

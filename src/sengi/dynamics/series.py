@@ -5,19 +5,19 @@ A series is driven by noise, so its models are fitted one step ahead.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics import narx
 from sengi.dynamics.errors import forecast_errors, rms
 from sengi.dynamics.lags import ORDERS, Pattern, limits_for
-from sengi.dynamics.networks import last_value, units_of, weights_of
 from sengi.dynamics.records import Records
-from sengi.dynamics.trials import NEGLIGIBLE, WORTH_IT, Candidate, Trials
-from sengi.network.narx import NARX
+from sengi.dynamics.trials import NEGLIGIBLE, WORTH_IT, Candidate, Settings, Trials
+from sengi.network.network import Network
+from sengi.training.trainers.marquardt import Guidance
 
-_STEPS_PER_LAG = 5
+STEPS_PER_LAG = 5
 _LONGEST_HORIZON, _HORIZONS = 1000, 6  # and how many of them, spread evenly in ratio, make up the error
 _FAR = 200  # steps that forecasts are followed for at least, to see that they stay sound
 _ASTRAY = 1.6  # an orbit that is merely out of phase errs by √2 standard deviations
@@ -26,44 +26,46 @@ _SHORTEST_SEASON, _LATEST_STEPS = 4, 50_000
 
 class SeriesTrials(Trials):
     # The discount is small, since a series' errors are mostly noise that no model removes.
-    free_run, short_orders, integrator_discount = False, (1, 2, 4, 8, 16), 0.9
-    horizon: int
+    run, short_orders, integrator_discount, proof_of_instability = 0, (1, 2, 4, 8, 16), 0.9, 0.7
+    largest_pole = 1 - 1e-6  # a season's poles lie all but on the circle
 
-    def __init__(self, records: Records, horizon: int, *settings: Any) -> None:
-        super().__init__(records, limits_for(records, _STEPS_PER_LAG), *settings)
+    def __init__(self, records: Records, settings: Settings) -> None:
+        super().__init__(records, limits_for(records, STEPS_PER_LAG), settings)
         reach = max(1, max(span.stop - span.start for fold in self.folds for span in fold.held_out) // 2)
-        self.horizon = min(horizon, reach, _LONGEST_HORIZON)
+        self.horizon = min(settings.horizon, reach, _LONGEST_HORIZON)
         self._followed = max(self.horizon, min(reach, _FAR))
 
     def patterns(self) -> list[Pattern]:
         periods = (0, *seasons(self.records, self.limits.feedback))
         return [Pattern(order, season=season) for season in periods for order in ORDERS]
 
-    def errors(self, members: Sequence[NARX]) -> Array:
+    def errors(self, members: Sequence[Network]) -> Array:
         pairs = zip(members, self.folds, strict=True)
         return np.concatenate(
             [forecast_errors(m, self.records, f.held_out, self._followed) for m, f in pairs]
         )
 
-    def judged(self, members: list[NARX], pattern: Pattern = Pattern(1)) -> Candidate:  # noqa: B008
+    def sizes(self, members: Sequence[Network]) -> tuple[float, Array]:
         """One event that no model foresaw must not drown the rest, so the quarters count alike."""
         quarters = np.array([self._size(part) for part in np.array_split(self.errors(members), 4)])
-        return Candidate(members, pattern, _geometric_mean(quarters), quarters)
+        return _geometric_mean(quarters), quarters
 
     def refined(self, linear: Candidate) -> Candidate:
-        return linear
+        return self.stabilised(linear)
 
     def baselines(self) -> list[Candidate]:
-        return [self.judged([last_value(self.records)] * len(self.folds))]
+        walk = Pattern(1, integrating=tuple(range(self.records.outputs)))
+        return [self.judged([narx.last_value(self.records)] * len(self.folds), walk)]
 
-    def margin(self, network: Candidate, simpler: Candidate) -> float:
+    def margin(self, rival: Candidate, simpler: Candidate) -> float:
         return -math.log(WORTH_IT)
 
-    def frozen_linear(self, member: NARX, levels: Array) -> Array:
-        """A stable shortcut beside bounded units cannot blow up, however strange the forecast becomes."""
-        if not units_of(member):
-            return super().frozen_linear(member, levels)
-        return np.eye(weights_of(member)[0].size)[: -self.records.outputs]
+    def guidance(self, member: Network, pattern: Pattern, run: int, errors: Array) -> Guidance:
+        """The shortcut stays as it is. Beside bounded units it cannot blow up, however strange the forecast."""
+        linear, before = narx.weights_of(member)[0], narx.frozen(member, self.records, pattern)
+        shortcut = np.eye(member.params.size)[-linear.size : -self.records.outputs]
+        fixed = np.vstack([before[~before[:, -linear.size :].any(axis=1)], shortcut])
+        return Guidance(fixed, member.topology.is_shortcut().astype(np.intp))
 
     def _size(self, errors: Array) -> float:
         """The geometric mean over near and far horizons, so that each counts alike."""

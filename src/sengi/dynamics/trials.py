@@ -4,52 +4,77 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics import structures
 from sengi.dynamics.errors import rms, simulation_errors
-from sengi.dynamics.folds import TimeFold, length, make_folds, thinned, with_past
-from sengi.dynamics.lags import Limits, Pattern
-from sengi.dynamics.networks import lags_of, level_directions, units_of, weights_of
+from sengi.dynamics.folds import Span, length, make_folds, thinned, with_past
+from sengi.dynamics.lags import Limits, Pattern, wandering
 from sengi.dynamics.records import Records
+from sengi.dynamics.stability import confined
 from sengi.errors import DivergenceError, InputError
-from sengi.network.narx import NARX
+from sengi.network.network import Network
 from sengi.training.data.job import Job
 from sengi.training.fit import fit
 from sengi.training.progress import Watcher
-from sengi.training.trainers.marquardt import LevenbergMarquardt, Marquardt
+from sengi.training.trainers.marquardt import Guidance, LevenbergMarquardt, Marquardt
 from sengi.training.trainers.optimiser import Optimiser, Pace
 
 RUN = 1024  # steps in a free run while training
 FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
 WORTH_IT = 0.97  # the share of the error that something more complex must come down to
+_SURELY_WORTH_IT = 0.99  # the same on a long log, whose errors are measured closely
+_FEW_VALUES = 2000  # measured outputs
+_MOST_MERGED = 1200  # parameters
+_WANDERS_FOR = 0.1  # of a record
 NEGLIGIBLE = 1e-9  # an error in standard units
 _BUDGET = 8e11  # estimated processor cycles at an effort of 1
-_PATIENCE = 12  # epochs without a gain on the held-out steps
-_ANY = Pattern(1)
+_ROUGHLY, _CLOSELY = 1e-3, 1e-5  # the least relative gain of an epoch. Only a long log rewards a close fit.
+_PATIENCE = 12  # epochs
+_LARGEST_DAMPING = 0.01
+
+
+class Settings(NamedTuple):
+    """The user's options, and whether the log was found to be taken under feedback."""
+
+    structure: str | None
+    feedthrough: bool | None
+    horizon: int
+    effort: float
+    threads: int
+    seed: int
+    watcher: Watcher
+    under_feedback: bool
 
 
 class Candidate(NamedTuple):
     """A model for each fold, and their error on the steps that each did not see: in all, and by quarters."""
 
-    members: list[NARX]
+    members: list[Network]
     pattern: Pattern
     error: float
     quarters: Array
+    run: int | None = None  # the steps in its training runs: 0 for one-step errors, None if untrained
 
     @property
     def is_exact(self) -> bool:
         return self.error < 2 * NEGLIGIBLE
 
+    @property
+    def units(self) -> int:
+        return structures.units_of(self.members[0])
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Constrained(LevenbergMarquardt):
-    fixed: Callable[[], Array]  # the directions, behind a function since settings must be hashable
+class _Guided(LevenbergMarquardt):
+    guidance: Callable[[], Guidance]  # behind a function, since a trainer's settings must be hashable
 
     def optimiser(self, job: Job, pace: Pace) -> Optimiser:
-        return Marquardt(job, self, self.fixed())
+        return Marquardt(job, self, self.guidance())
 
 
 class Trials(ABC):
@@ -58,52 +83,58 @@ class Trials(ABC):
     Work is counted in estimated processor cycles, never by the clock, so a seed fixes the result.
     """
 
-    free_run: ClassVar[int | bool]  # how networks are trained
     short_orders: ClassVar[tuple[int, ...]]  # of the linear models that networks always start from
     # A wandering output will leave the range of the data, where only an integrator still holds.
     integrator_discount: ClassVar[float]
-    horizon: int | None = None
+    proof_of_instability: ClassVar[float]  # the share of the best stable model's error that it takes
+    run: int  # how networks are trained, as in `Candidate`
+    largest_pole: float
 
-    def __init__(
-        self, records: Records, limits: Limits, effort: float, threads: int, watcher: Watcher, seed: int
-    ) -> None:
-        self.records, self.limits, self.folds = records, limits, make_folds(records, limits.any)
-        self.effort, self.random, self.rows = effort, np.random.default_rng(seed), FIRST_ROWS
-        self._budget, self._spent = effort * _BUDGET, 0.0
-        self._threads, self._watcher = threads, watcher
+    def __init__(self, records: Records, limits: Limits, settings: Settings) -> None:
+        self.records, self.limits, self.settings = records, limits, settings
+        self.folds, self.random = make_folds(records, limits.any), np.random.default_rng(settings.seed)
+        self.rows, self._budget, self._spent = FIRST_ROWS, settings.effort * _BUDGET, 0.0
+        self.wanderers = wandering(records, _WANDERS_FOR)
+        self.is_short = len(self.folds) > 1
+        self.worth_it = WORTH_IT if self.is_short else _SURELY_WORTH_IT
+        # Luck matters most on very little data, and a long log has one fold to train where a short one has four.
+        self.tries = 1 if self.is_short and records.values >= _FEW_VALUES else 2
+        self.restarts = math.ceil(settings.effort * self.tries)
 
     @abstractmethod
     def patterns(self) -> list[Pattern]:
         """The lags of the linear models to try."""
 
     @abstractmethod
-    def errors(self, members: Sequence[NARX]) -> Array:
-        """The held-out errors by which models are chosen."""
-
-    @abstractmethod
-    def judged(self, members: list[NARX], pattern: Pattern = _ANY) -> Candidate:
-        """The members with their errors."""
+    def sizes(self, members: Sequence[Network]) -> tuple[float, Array]:
+        """The held-out error by which models are chosen: in all, and by quarters."""
 
     @abstractmethod
     def refined(self, linear: Candidate) -> Candidate:
-        """A least-squares model, fitted on in the way that it is judged."""
+        """A least-squares model, made stable and fitted on in the way that it is judged."""
 
     @abstractmethod
-    def margin(self, network: Candidate, simpler: Candidate) -> float:
-        """By how much a network must lower the logarithm of the error, to be chosen."""
+    def margin(self, rival: Candidate, simpler: Candidate) -> float:
+        """By how much a more complex model must lower the logarithm of the error, to be chosen."""
+
+    @abstractmethod
+    def guidance(self, member: Network, pattern: Pattern, run: int, errors: Array) -> Guidance:
+        """How to train a member that makes these errors on its training steps."""
+
+    def may_integrate(self) -> list[int]:
+        return self.wanderers
+
+    def affords_networks(self) -> bool:
+        return self.settings.structure != "linear"
 
     def baselines(self) -> list[Candidate]:
         """Further linear models that may be chosen."""
         return []
 
-    def stops_early(self, member: NARX) -> bool:
-        return False
+    def judged(self, members: list[Network], pattern: Pattern, run: int | None = None) -> Candidate:
+        return Candidate(members, pattern, *self.sizes(members), run)
 
-    def frozen_linear(self, member: NARX, levels: Array) -> Array:
-        """The directions among the linear weights that training must leave alone."""
-        return np.kron(levels, np.eye(self.records.outputs))
-
-    def simulation_errors(self, members: Sequence[NARX], *, one_step: bool) -> Array:
+    def simulation_errors(self, members: Sequence[Network], *, one_step: bool) -> Array:
         pairs = zip(members, self.folds, strict=True)
         return np.concatenate(
             [simulation_errors(m, self.records, f.held_out, one_step=one_step) for m, f in pairs]
@@ -112,54 +143,87 @@ class Trials(ABC):
     def charged(self, candidate: Candidate) -> float:
         return candidate.error * (self.integrator_discount if candidate.pattern.integrating else 1)
 
-    def trained(self, members: list[NARX], pattern: Pattern, free_run: int | bool, epochs: int) -> Candidate:
-        """Each member after up to `epochs` of Levenberg-Marquardt on about `rows` of its training steps."""
-        fixed, pairs = self._frozen(members[0], pattern), zip(members, self.folds, strict=True)
-        return self.judged([self._train(*pair, fixed, free_run, epochs) for pair in pairs], pattern)
+    def is_clearly_better(self, rival: Candidate, simpler: Candidate) -> bool:
+        return self.charged(rival) < self.charged(simpler) * math.exp(-self.margin(rival, simpler))
 
-    def affordable_epochs(self, member: NARX) -> int:
+    def confine(self, member: Network, pattern: Pattern, params: Array) -> Array | None:
+        return confined(member.topology, params, self.largest_pole, len(pattern.integrating))
+
+    def stabilised(self, candidate: Candidate) -> Candidate:
+        """With no pole beyond the largest. If that cannot be done, its error is infinite."""
+        found = [self.confine(member, candidate.pattern, member.params) for member in candidate.members]
+        pairs = [
+            (m, params) for m, params in zip(candidate.members, found, strict=True) if params is not None
+        ]
+        if len(pairs) < len(found):
+            return candidate._replace(error=math.inf)
+        if all(params is member.params for member, params in pairs):
+            return candidate
+        return self.judged(
+            [member.like(params) for member, params in pairs], candidate.pattern, candidate.run
+        )
+
+    def trained(self, members: list[Network], pattern: Pattern, run: int, epochs: int) -> Candidate:
+        """Each member after up to `epochs` of Levenberg-Marquardt on about `rows` of its training steps."""
+        pairs = zip(members, self.folds, strict=True)
+        members = [self.train(m, pattern, fold.training, run, epochs, fold.held_out) for m, fold in pairs]
+        return self.judged(members, pattern, run)
+
+    def may_merge(self, candidate: Candidate) -> bool:
+        """Whether the mean of its members would still have fewer parameters than the data have values."""
+        size = sum(member.params.size for member in candidate.members)
+        return not candidate.pattern.states and size <= min(self.records.values, _MOST_MERGED)
+
+    def affordable_epochs(self, member: Network) -> int:
         return math.floor((self._budget - self._spent) / (len(self.folds) * self._epoch_cost(member)))
 
-    def _epoch_cost(self, member: NARX) -> float:
+    def _epoch_cost(self, member: Network) -> float:
         """Measured: JᵀJ, the Jacobian and the runs for each row, then the factoring and Python's share."""
         rows, size = min(self.rows, length(self.folds[0].training)), member.params.size
         return rows * self.records.outputs * (size**2 / 12 + 20 * size + 600) + size**3 / 10 + 3e6
 
-    def _frozen(self, member: NARX, pattern: Pattern) -> Array:
-        """What training must leave alone: above all, the answer to an integrating output's level."""
-        levels = level_directions(lags_of(member), self.records, pattern.integrating)
-        hidden, linear = np.kron(levels, np.eye(units_of(member))), self.frozen_linear(member, levels)
-        after, before = (member.params.size - part.shape[1] for part in (hidden, linear))
-        return np.vstack([np.pad(hidden, ((0, 0), (0, after))), np.pad(linear, ((0, 0), (before, 0)))])
+    def train(
+        self,
+        member: Network,
+        pattern: Pattern,
+        spans: list[Span],
+        run: int,
+        epochs: int,
+        held_out: Sequence[Span] = (),
+    ) -> Network:
+        """A trained copy. The evidence sets the weight decay, and the damping starts in proportion to the error.
 
-    def _train(self, member: NARX, fold: TimeFold, fixed: Array, free_run: int | bool, epochs: int) -> NARX:
-        """The evidence sets the weight decay. The damping starts in proportion to the error."""
-        network, cost = member.copy(), self._epoch_cost(member)
-        training, held_out = (
-            with_past(self.records, thinned(spans, most, 2 * RUN), network.warmup)
-            for spans, most in ((fold.training, self.rows), (fold.held_out, self.rows // 2))
+        On a plant's short log, a network also stops early, by the `held_out` steps.
+        """
+        network, cost, units = member.copy(), self._epoch_cost(member), structures.units_of(member)
+        errors = simulation_errors(network, self.records, thinned(spans, 2 * RUN, RUN), one_step=not run)
+        trainer = _Guided(
+            guidance=partial(self.guidance, member, pattern, run, errors),
+            bayesian=True,
+            damping=float(np.fmin(max(float(rms(errors)) ** 2, 1e-12), _LARGEST_DAMPING)),
+            tolerance=_CLOSELY if units and not self.is_short else _ROUGHLY,
         )
-        sample = thinned(fold.training, RUN, RUN)
-        error = float(rms(simulation_errors(network, self.records, sample, one_step=not free_run)))
-        damping = 0.01 if math.isnan(error) else min(max(error**2, 1e-12), 0.01)
-        stage = f"{units_of(member)} units, {len(weights_of(member)[0]) - 1} lagged values"
+        pieces = thinned(spans, self.rows, max(2 * RUN, min(run, self.rows // 4)))
+        stops_early = held_out and units and self.is_short and self.records.inputs
 
         def count(_: object) -> None:
             self._spent += cost
-            self._watcher(stage, min(self._spent / self._budget, 1))
+            self.settings.watcher(
+                f"{units} units, {member.params.size} parameters", min(self._spent / self._budget, 1)
+            )
 
         try:
             result = fit(
                 network,
-                *training,
-                _Constrained(fixed=lambda: fixed, bayesian=True, damping=damping, tolerance=1e-5),
+                *with_past(self.records, pieces, network.warmup),
+                trainer,
                 epochs=epochs,
-                free_run=free_run,
-                validation=held_out if self.stops_early(member) else None,
+                free_run=run or False,
+                validation=with_past(self.records, list(held_out), network.warmup) if stops_early else None,
                 patience=_PATIENCE,
                 scale=False,
                 callbacks=count,
-                threads=self._threads,
+                threads=self.settings.threads,
             )
         except (DivergenceError, InputError):  # an unstable start, or gaps that leave nothing to score
             return member

@@ -126,7 +126,7 @@ def _does_better(scaled: Network, run: EvolutionRun) -> bool:
 def _restate(network: Network, outputs: Scale) -> None:
     """Keep what a linear last layer gives, but move large units from its weights into the scaling."""
     topology, last = network.topology, network.topology.layers[-1]
-    if last.activation == ident and last.bias and not topology.has_feedback:
+    if last.activation == ident and last.bias and not topology.reads_its_outputs:
         outputs = Scale(outputs.offset, np.maximum(outputs.scale, 1))
         matrix = topology.matrix(network.params, len(topology.layers) - 1)
         matrix[-1] -= outputs.offset

@@ -60,6 +60,8 @@ def _is_true_to_its_kind(network: Network) -> bool:
         return has_nnjs_form(network)
     if isinstance(network, RNN):
         return has_rnn_form(network.topology)
+    if isinstance(network, IdentifiedModel) and network.topology.states:
+        return network.topology.has_feedback
     if isinstance(network, NARX):
         return has_narx_form(network.topology)
     taps = [layer.taps for layer in network.topology.layers]

@@ -11,7 +11,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike
-from sengi.model.topology import FEEDBACK, MAX_WARMUP, Tap, Topology
+from sengi.model.topology import FEEDBACK, MAX_WARMUP, Layer, Tap, Topology
 from sengi.network.builders import chain, draw_weights
 from sengi.network.network import Network, Seed
 from sengi.network.views import overwrite
@@ -59,19 +59,19 @@ class NARX(Network):
 
     @property
     def input_lags(self) -> tuple[int, ...]:
-        return self.topology.layers[0].taps[0].lags if self.topology.inputs else ()
+        return self._lagged().taps[0].lags if self.topology.inputs else ()
 
     @property
     def feedback_lags(self) -> tuple[int, ...]:
-        return self.topology.layers[0].taps[-1].lags
+        return self._lagged().taps[-1].lags
 
     @property
     def shortcut(self) -> Array | None:
         """A writable view of the weights that bypass the hidden layers, if there are any."""
-        last = len(self.topology.layers) - 1
+        last, lagged = len(self.topology.layers) - 1, self.topology.fan_in(self._lagged())
         if not last or len(self.topology.layers[last].taps) == 1:
             return None
-        rows = slice(self.topology.widths[last], self.topology.fan_in(self.topology.layers[last]))
+        rows = slice(self.topology.widths[last], self.topology.widths[last] + lagged)
         return self.topology.matrix(self.params, last)[rows]
 
     @shortcut.setter
@@ -81,6 +81,10 @@ class NARX(Network):
                 "This network has no shortcut: it has no hidden layer, or was built without one."
             )
         overwrite("shortcut", self.shortcut, values)
+
+    def _lagged(self) -> Layer:
+        """The layer that reads the lagged values."""
+        return self.topology.layers[0]
 
     def _weights_of(self, index: int) -> Array:
         rows = self.topology.widths[index] if index else self.topology.fan_in(self.topology.layers[0])

@@ -1,6 +1,7 @@
 """The one kind of network that every builder makes."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -57,6 +58,9 @@ class Network:
 
     kind: ClassVar[str] = "Network"
     saved_attributes: ClassVar[tuple[str, ...]] = ()  # what a model file keeps of a particular kind
+    sample_time: float | None = (
+        None  # of an identified model: in the units of its stamps, or seconds for dates
+    )
 
     def __init__(self, topology: Topology, dtype: DTypeLike = np.float32, seed: Seed = None) -> None:
         self.topology = topology
@@ -261,6 +265,10 @@ class Network:
     def __setstate__(self, state: dict[str, Any]) -> None:
         params = copy_of(state["_params"])
         vars(self).update(state, _params=params, _runners=Runners(state["topology"], params))
+
+    def refitting(self, X: Any, Y: Any) -> AbstractContextManager[None]:
+        """What `fit` trains within, so that a kind of model can guard what it knows."""
+        return nullcontext()
 
     def take_from(self, other: "Network") -> None:
         """Take over the parameters of a network of the same topology, and all it knows about its data."""

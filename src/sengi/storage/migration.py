@@ -20,6 +20,10 @@ def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
         origin = "drawn" if network.pop("fresh") is True else "learned"
         network.update(origin=origin, actions=None, multi_label=False, units={})
         network["topology"]["settling"] = 0
+        if findings := network["settings"].get("findings"):
+            findings.update(bands=None, sample_time=None)
+            if findings["report"]:
+                findings["report"].update(by_horizon={}, trusted_steps=None)
     if estimator := document.get("estimator"):
         estimator["early_rows"], estimator["options"]["guess_missing"] = 0, True
         for column in estimator["columns"]:

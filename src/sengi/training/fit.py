@@ -85,14 +85,21 @@ def fit(
         raise InputError("resume and checkpoint_every need a file: pass checkpoint='run.sengi' too.")
     keeper = None if checkpoint is None else FitCheckpoint(checkpoint, checkpoint_every, resume=resume)
 
-    draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
-    loss = keeper.loss_for(plan) if keeper else plan.loss
-    problem = prepare(
-        draft, loss, X, Y, row_weights, validation, scale=scale, seed=plan.pace.seed, free_run=plan.free_run
-    )
-    stored = keeper.begin(draft, problem, plan) if keeper else None
-
-    with ExitStack() as stack:
+    with network.refitting(X, Y), ExitStack() as stack:
+        draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
+        loss = keeper.loss_for(plan) if keeper else plan.loss
+        problem = prepare(
+            draft,
+            loss,
+            X,
+            Y,
+            row_weights,
+            validation,
+            scale=scale,
+            seed=plan.pace.seed,
+            free_run=plan.free_run,
+        )
+        stored = keeper.begin(draft, problem, plan) if keeper else None
         team = stack.enter_context(Team(threads)) if threads > 1 else None
         if plan.trainer.second_order:
             stack.enter_context(serial_blas())

@@ -1,7 +1,9 @@
 """Levenberg–Marquardt, with MacKay's evidence updates on request."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,13 +55,21 @@ class LevenbergMarquardt(SecondOrder):
         return Marquardt(job, self)
 
 
+class Guidance(NamedTuple):
+    """What a search knows of its problem, beyond the user's settings."""
+
+    fixed: Array  # orthonormal rows, along which no step may move
+    groups: Array  # for each parameter, the number of the λ that it shares
+    redundancy: float = 1.0  # how many errors in a row say as much as one independent error
+    first_decay: float = _FIRST_DECAY
+    # What to take in place of a step's parameters, or None if the step must be refused.
+    confine: Callable[[Array], Array | None] = lambda params: params
+
+
 class Marquardt(Optimiser):
-    """The state is μ, whether it has converged, γ, and λ for the layers and for the shortcut.
+    """The state is μ, whether it has converged, γ, and λ for each group: by default the layers and the shortcut."""
 
-    No step moves along the `fixed` directions, which are orthonormal rows.
-    """
-
-    def __init__(self, job: Job, trainer: LevenbergMarquardt, fixed: Array | None = None) -> None:
+    def __init__(self, job: Job, trainer: LevenbergMarquardt, guidance: Guidance | None = None) -> None:
         topology, self._params, _, samples, _ = job
         _check(job, trainer)
         self._trainer, self._trial = trainer, copy_of(job.params)
@@ -67,11 +77,12 @@ class Marquardt(Optimiser):
         self._chord_gradient = self._here.chord_to(self._there)  # type: ignore[arg-type]
         simulation = self._here if isinstance(self._here, Simulation) else None
         self._curvature = Curvature(job, simulation)
-        self._fixed = np.zeros((0, topology.size)) if fixed is None else fixed
-        self._groups = topology.is_shortcut().astype(np.intp)
+        guidance = guidance or Guidance(np.zeros((0, topology.size)), topology.is_shortcut().astype(np.intp))
+        self._fixed, self._groups, redundancy, first_decay, self._confine = guidance
         # Weights above 1 count as repeated rows, and weights below it do not make the rows fewer.
-        self._targets = max(samples.mass * samples.heaviest, len(samples.starts))
-        decays = [_FIRST_DECAY / self._targets] * 2 if trainer.bayesian else [trainer.weight_decay, 0]
+        self._targets = max(samples.mass * samples.heaviest, len(samples.starts)) / redundancy
+        groups = max(2, self._groups.max() + 1)
+        decays = [first_decay / self._targets] * groups if trainer.bayesian else [trainer.weight_decay, 0]
         self.state = np.array([trainer.damping, 0, math.nan, *decays])
 
     def accepts(self, state: Array) -> bool:
@@ -106,6 +117,8 @@ class Marquardt(Optimiser):
             if (factor := _factor(hessian, 2 * decay + damping)) is not None:
                 step = self._solve(factor, -gradient)
                 value, reached, params = self._corrected(start, step, factor, decay, damping)
+                if value < before and (allowed := self._confine(params)) is not params:
+                    value, reached, params = self._at(allowed, decay)
                 if value < before:
                     agreement = min((before - value) / (step @ (damping * step - gradient) / 2), 1)
                     self.state[0] = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-20)
@@ -132,12 +145,17 @@ class Marquardt(Optimiser):
                 step = step - self._solve(
                     factor, self._chord_gradient() + 2 * decay * (start + step) + damping * step
                 )
-            self._trial[:] = start + step
-            score, params = self._there(), self._trial.astype(np.float64)
-            if not (value := score.scaled + float(decay @ params**2)) < best[0]:
+            if not (point := self._at(start + step, decay))[0] < best[0]:
                 break
-            best = value, score, params
+            best = point
         return best
+
+    @np.errstate(all="ignore")
+    def _at(self, params: Array | None, decay: Array) -> tuple[float, Score, Array]:
+        """The value with the weight decay, the score, and the parameters as the network's type holds them."""
+        self._trial[:] = np.nan if params is None else params
+        score, held = self._there(), self._trial.astype(np.float64)
+        return score.scaled + float(decay @ held**2), score, held
 
     def _solve(self, factor: Array, vector: Array) -> Array:
         from scipy.linalg.blas import dtrsv
@@ -157,8 +175,10 @@ class Marquardt(Optimiser):
             decays *= 2
             return False
         inverse = np.tril(lapack.dtrtri(factor, lower=True)[0])
-        determined = np.bincount(self._groups, 1 - ridge * np.einsum("ij,ij->j", inverse, inverse), 2).clip(0)
-        sizes = np.bincount(self._groups, params**2, 2)
+        determined = np.bincount(
+            self._groups, 1 - ridge * np.einsum("ij,ij->j", inverse, inverse), len(decays)
+        ).clip(0)
+        sizes = np.bincount(self._groups, params**2, len(decays))
         variance = loss / max(self._targets - determined.sum(), 1e-3 * self._targets)  # σ² / n
         wanted = np.divide(determined * variance, sizes, out=decays.copy(), where=sizes > 0).clip(1e-18, 1e6)
         settled = bool((abs(np.log(wanted / decays)) * determined < 0.01).all())

@@ -1,10 +1,9 @@
-"""Building, growing and merging the networks of a search, in standard units.
+"""NARX models in standard units: building, growing and merging them.
 
 Each is y = x·linear + tanh(x·hidden)·output, where x is the lagged values and a 1. With no units it is linear.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,34 +11,47 @@ from sengi.checks import Array
 from sengi.dynamics.folds import Span, with_past
 from sengi.dynamics.lags import Lags, Pattern, regressors
 from sengi.dynamics.records import Records
+from sengi.model.topology import FEEDBACK
 from sengi.network.narx import NARX
+from sengi.network.network import Network
 
 _TRACE = 1e-10  # of ridge for each row, to keep collinear lags apart
 
 
-def build(lags: Lags, records: Records, linear: Array, *units: Array, kind: Any = NARX) -> Any:
+def build(lags: Lags, records: Records, linear: Array, *units: Array) -> NARX:
     """A network from its `linear` weights, and its hidden and output ones if it has units. Its outputs rest at 0."""
     hidden = [len(units[1])] if units and len(units[1]) else []
     sizes, activations = [records.inputs, *hidden, records.outputs], ["tanh"] * len(hidden) + ["ident"]
-    network = kind(sizes, activations, *lags, dtype=np.float64, seed=0)
+    network = NARX(sizes, activations, *lags, dtype=np.float64, seed=0)
     network.params = np.concatenate([weights.ravel() for weights in (*units, linear)])
     network.rest, network.origin = np.zeros(records.outputs), "learned"
     return network
 
 
-def lags_of(network: NARX) -> Lags:
-    return Lags(network.input_lags, network.feedback_lags)
+def lags_of(network: Network) -> Lags:
+    return Lags(*(tuple(network.topology.lags(signal)) for signal in (0, FEEDBACK)))
 
 
-def units_of(network: NARX) -> int:
-    return sum(network.topology.widths[1:-1])
-
-
-def weights_of(network: NARX) -> tuple[Array, Array, Array]:
+def weights_of(network: Network) -> tuple[Array, Array, Array]:
     """Views of the linear, hidden and output weights, as `build` takes them."""
-    topology, units = network.topology, units_of(network)
+    topology, units = network.topology, sum(network.topology.widths[1:-1])
     first, last = (topology.matrix(network.params, index) for index in (0, len(topology.layers) - 1))
     return last[units:], first[:, :units], last[:units]
+
+
+def frozen(network: Network, records: Records, pattern: Pattern) -> Array:
+    """The directions that training must leave alone: every answer to an integrating output's level."""
+    levels, (_, hidden, output) = (
+        level_directions(lags_of(network), records, pattern.integrating),
+        weights_of(network),
+    )
+    first, last = (np.kron(levels, np.eye(width)) for width in output.shape)
+    return np.vstack(
+        [
+            np.pad(first, ((0, 0), (0, network.params.size - hidden.size))),
+            np.pad(last, ((0, 0), (hidden.size + output.size, 0))),
+        ]
+    )
 
 
 def level_directions(lags: Lags, records: Records, outputs: Sequence[int]) -> Array:
@@ -71,14 +83,15 @@ def constant(records: Records, spans: list[Span]) -> NARX:
 
 def last_value(records: Records) -> NARX:
     """The model that repeats the last output."""
-    lags = Lags((0,) * bool(records.inputs), (1,))
+    lags = Lags((1,) * bool(records.inputs), (1,))
     return build(lags, records, np.eye(lags.size(records) + 1, records.outputs, -records.inputs))
 
 
 def with_more_units(
-    network: NARX, records: Records, units: int, levels: Array, random: np.random.Generator
+    network: Network, records: Records, pattern: Pattern, units: int, random: np.random.Generator
 ) -> NARX:
-    """New units start with no say in the output, so the model is as before, and blind to the `levels`."""
+    """New units start with no say in the output, so the model is as before, and blind to its integrators' levels."""
+    levels = level_directions(lags_of(network), records, pattern.integrating)
     linear, hidden, output = weights_of(network)
     lagged = len(hidden) - 1
     new = np.vstack([random.normal(0, lagged**-0.5, (lagged, units)), random.uniform(-1, 1, (1, units))])
@@ -88,7 +101,11 @@ def with_more_units(
     )
 
 
-def with_lags(network: NARX, records: Records, lags: Lags) -> NARX:
+def enlarged(network: Network, records: Records, pattern: Pattern, random: np.random.Generator) -> NARX:
+    return with_lags(network, records, pattern.lags)
+
+
+def with_lags(network: Network, records: Records, lags: Lags) -> NARX:
     """The same model, reading further lags with zero weights."""
 
     def names(lags: Lags) -> list[tuple[str, int, int]]:
@@ -103,7 +120,7 @@ def with_lags(network: NARX, records: Records, lags: Lags) -> NARX:
     return build(lags, records, spread @ linear, spread @ hidden, output)
 
 
-def merged(members: Sequence[NARX], records: Records) -> NARX:
+def merged(members: Sequence[Network], records: Records) -> NARX:
     """One network that takes the mean of the members' steps."""
     lags = Lags.union(map(lags_of, members))
     linear, hidden, output = zip(

@@ -1,0 +1,123 @@
+"""Prediction intervals for a plant's free run.
+
+The error of a step has three parts, whose squares add: what held-out runs erred by after as many free steps, what
+an unknown start leaves, and what inputs or outputs beyond those of training may bring.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sengi import checks
+from sengi.checks import Array
+from sengi.dynamics.errors import BLOWN_UP, correlation_time
+from sengi.dynamics.records import Records
+from sengi.network.contents import checked
+
+_BEYOND = 0.4  # deviations of error, for each deviation that a signal lies outside its range
+_SLOW = 4  # times the signals' memory: the span of the running mean that shows how long an input is held
+_NOTABLE = 0.25  # deviations outside a range, from which a step counts as unlike training
+_FREEDOM = 10  # of Student's t, since errors have heavier tails than normal
+_STEEPEST = {False: 0.5, True: 1.5}  # the most that errors grow by, as a power of time: by `accumulates`
+_AMPLE = 2  # deviations, past which a stable model's errors do not grow
+
+
+class Bands(NamedTuple):
+    """All in standard units."""
+
+    horizons: Array  # steps since the last measured output, rising from 1
+    sizes: Array  # the RMSE at each: (horizons, outputs)
+    accumulates: bool  # whether the model integrates or is unstable, so that no error dies away
+    memory: float  # steps
+    ranges: Array  # the least and the greatest of each of `_signs` in training
+
+    @classmethod
+    def of(cls, records: Records, horizons: Array, sizes: Array, *, accumulates: bool) -> "Bands":
+        memory = max(correlation_time(np.concatenate(side)) for side in (records.u, records.y)) / 2 + 1
+        signs = np.concatenate([_signs(u, y, memory) for u, y in zip(records.u, records.y, strict=True)])
+        sizes = np.nan_to_num(sizes).clip(1e-15, BLOWN_UP)
+        # Few runs lie behind each size, so none may dip. But what a start errs by passes, if errors do not accumulate.
+        lasting = BLOWN_UP if accumulates else sizes[len(sizes) * 2 // 3 :].max(axis=0)
+        sizes = np.fmax(sizes, np.fmin(np.maximum.accumulate(sizes), lasting))
+        return cls(
+            horizons,
+            sizes,
+            accumulates,
+            memory,
+            np.stack([np.nanmin(signs, 0), np.nanmax(signs, 0)]),
+        )
+
+    def half_widths(self, u: Array, predicted: Array, is_measured: Array, warmup: int, level: float) -> Array:
+        """(steps, outputs), for a run in which the outputs of some rows were measured and fed back."""
+        from scipy.special import stdtrit
+
+        steps = np.arange(len(u))
+        ages = steps + 1 - np.maximum.accumulate(np.where(np.r_[False, is_measured[:-1]], steps, 0))
+        settled = np.cumsum(np.r_[False, is_measured[:-1]]) >= max(1, warmup // 2)
+        start = ~settled * (1 if self.accumulates else np.exp(-steps / self.memory))
+        lasting = _fading(self.excess(u, predicted).max(axis=1), self.memory)
+        return stdtrit(_FREEDOM, (1 + level) / 2) * np.sqrt(
+            self._after(ages) ** 2 + (start**2 + (_BEYOND * lasting) ** 2)[:, None]
+        )
+
+    def excess(self, u: Array, predicted: Array) -> Array:
+        """How far each step lies outside training, in deviations: by its inputs, their pace and its outputs."""
+        signs, (low, high) = (
+            np.nan_to_num(_signs(u, predicted, self.memory)).clip(-BLOWN_UP, BLOWN_UP),
+            self.ranges,
+        )
+        levels, changes, means, outputs = np.hsplit(
+            np.maximum(low - signs, signs - high).clip(0), u.shape[1] * np.arange(1, 4)
+        )
+        parts = levels, np.hstack([changes, means]), outputs * (not self.accumulates)
+        return np.column_stack([part.max(axis=1) for part in parts])
+
+    def unlike_training(self, u: Array, predicted: Array) -> Array:
+        """As `excess`, whether it is enough to speak of."""
+        return self.excess(u, predicted) > _NOTABLE
+
+    def _after(self, ages: Array) -> Array:
+        """Past the last horizon that was measured, sizes go on growing by the same power of time."""
+        known, earlier = self.horizons[-1], max(len(self.horizons) - 3, 0)
+        power = np.log(self.sizes[-1] / self.sizes[earlier]) / np.log(max(known / self.horizons[earlier], 2))
+        growth = np.maximum(ages / known, 1)[:, None] ** power.clip(
+            self.accumulates / 2, _STEEPEST[self.accumulates]
+        )
+        sizes = np.column_stack([np.interp(ages, self.horizons, column) for column in self.sizes.T])
+        return sizes * growth if self.accumulates else np.minimum(sizes * growth, np.maximum(sizes, _AMPLE))
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in self._asdict().items()}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any], inputs: int, outputs: int) -> "Bands":
+        horizons = checked(np.array(data["horizons"], float), (max(len(data["horizons"]), 1),))
+        sizes = checked(np.array(data["sizes"], float), (len(horizons), outputs))
+        if (
+            (np.diff(horizons, prepend=0) <= 0).any()
+            or horizons[0] < 1
+            or not ((sizes > 1e-16) & (sizes <= BLOWN_UP)).all()
+        ):
+            raise ValueError("its intervals' horizons should rise, and their sizes be positive")
+        return cls(
+            horizons,
+            sizes,
+            checks.flag("accumulates", data["accumulates"]),
+            checks.real("memory", data["memory"], 1),
+            checked(np.array(data["ranges"], float), (2, 3 * inputs + outputs)).clip(-BLOWN_UP, BLOWN_UP),
+        )
+
+
+def _signs(u: Array, y: Array, memory: float) -> Array:
+    """For each step: the inputs, the sizes of their changes, their running means, and the outputs."""
+    from scipy.signal import lfilter
+
+    keep = np.exp(-1 / (_SLOW * memory))
+    changes = abs(np.diff(u, axis=0, prepend=u[:1]))
+    return np.hstack([u, changes, lfilter([1 - keep], [1, -keep], u, axis=0), y])
+
+
+def _fading(values: Array, memory: float) -> Array:
+    """At each step, the greatest of the values so far, each of which has faded since."""
+    ages = np.arange(len(values)) / memory
+    return np.exp(np.maximum.accumulate(np.log(values + 1e-300) + ages) - ages)

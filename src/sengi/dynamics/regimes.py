@@ -1,0 +1,36 @@
+"""Which kind of search suits a log."""
+
+from sengi.dynamics.errors import rms
+from sengi.dynamics.feedback import inputs_matter
+from sengi.dynamics.plants import PlantTrials, StepTrials
+from sengi.dynamics.records import Records
+from sengi.dynamics.search import Findings, search
+from sengi.dynamics.series import SeriesTrials
+from sengi.dynamics.trials import Settings
+
+_MEMORIES = (300, 100, 30, 10)  # steps: the slowest decay of a model for short runs
+_NO_WORSE = 1.05  # than the mean, in a long run
+
+
+def find(records: Records, settings: Settings) -> Findings:
+    if not records.inputs:
+        return search(SeriesTrials(records, settings))
+    if settings.under_feedback:
+        return search(StepTrials(records, settings))
+    findings = search(PlantTrials(records, settings))
+    if findings.chosen is findings.mean and not findings.interrupted and inputs_matter(records):
+        return _for_short_runs(findings) or findings
+    return findings
+
+
+def _for_short_runs(findings: Findings) -> Findings | None:
+    """A linear model of a plant whose long runs nothing can follow. It forgets soon enough to do no harm in them."""
+    records, settings = findings.trials.records, findings.trials.settings
+    for memory in (steps for steps in _MEMORIES if steps < records.steps):
+        trials = StepTrials(records, settings._replace(structure="linear"))
+        trials.largest_pole = 1 - 1 / memory
+        found = search(trials)
+        error = rms(trials.simulation_errors(found.chosen.members, one_step=False))
+        if found.interrupted or trials.largest_pole > 1 or error < _NO_WORSE * findings.mean.error:
+            return found
+    return None
