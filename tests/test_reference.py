@@ -18,9 +18,9 @@ PUBLIC |= {f"sg.tasks.{name}": getattr(sg.tasks, name) for name in sg.tasks.__al
 CLASSES = [value for value in PUBLIC.values() if inspect.isclass(value)]
 # These have no underscore because sengi's own packages share them. They are not for users.
 INTERNAL = {
-    "classifying", "findings", "kind", "like", "note", "observations", "optimiser", "origin", "pace",
-    "record_file", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
-    "spaces", "spread", "take_from", "workload",
+    "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "pace",
+    "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
+    "spaces", "spread", "standardised", "take_from", "workload",
 }  # fmt: skip
 
 

@@ -45,6 +45,30 @@ def test_an_identified_model_simulates_new_data(sengi, rng):
     assert abs(simulated - y)[sg.load("a.sengi").warmup :].max() < 0.1
 
 
+def test_a_log_with_another_sample_time_is_refused(sengi, rng):
+    u, y = plant(rng)
+    for name, step in (("a", 0.1), ("slow", 1)):
+        write(f"{name}.csv", time=step * np.arange(200), u=u, y=y)
+    assert json.loads(sengi(f"identify a.csv --input u --output y {QUICK} --json").out)["sample_time"] == 0.1
+    assert "sample time: 0.1" in sengi("show a.sengi").out
+    for line in ("predict a.sengi slow.csv", "identify a.csv slow.csv --input u --output y"):
+        assert "slow.csv has a sample time of 1," in sengi(line).status
+    assert sengi("predict a.sengi slow.csv --no-time").status == 0
+
+
+def test_predict_gives_bounds_and_says_where_inputs_are_new(sengi, rng):
+    u, y = plant(rng)
+    write("a.csv", u=u, y=y)
+    write("wide.csv", u=np.r_[u[:100], u[100:] + 5], y=y)
+    line = f"identify a.csv --input u --output y --structure state_space --feedthrough {QUICK} --json"
+    assert json.loads(sengi(line).out)["input_lags"] is None
+    assert "training" not in sengi("predict a.sengi a.csv").err
+    _, out, err = sengi("predict a.sengi wide.csv --interval 0.9")
+    assert "In 100 rows, from line 102 on, the inputs leave the range" in err
+    widths = (read(out)["y_upper"] - read(out)["y_lower"]).to_numpy()
+    assert widths[110:].min() > 5 * np.median(widths[30:100]) > 0
+
+
 def test_gaps_are_reported(sengi, rng):
     u, y = plant(rng)
     rows = [f"{a},{b},{2 * b},{a * a}" for a, b in zip(u, y, strict=True)]

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,7 @@ from sengi.cli.dialect import reads_files
 from sengi.cli.matching import refuse_other_units
 from sengi.cli.outputs import Outputs, named_after
 from sengi.cli.summary import identified_json
+from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.errors import InputError
 from sengi.reading.logs import read_training_log
 from sengi.reading.table import Dialect, read_table
@@ -35,6 +36,17 @@ def identify(
     report: Report = None,
     time: Time = None,
     no_time: NoTime = False,
+    structure: Annotated[
+        Literal["linear", "narx", "state_space"] | None,
+        typer.Option(help="Search among these models alone.", show_default=False),
+    ] = None,
+    feedthrough: Annotated[
+        bool | None,
+        typer.Option(
+            "--feedthrough/--no-feedthrough",
+            help="Whether an input acts within its own step. [default: if the data demand it]",
+        ),
+    ] = None,
     effort: Effort = 1.0,
     threads: Threads = THREADS,
     seed: Seed = 0,
@@ -55,7 +67,7 @@ def identify(
         raise InputError(
             "A file is named twice, so the model would be judged on steps it has seen. Drop one."
         )
-    logs, notes = [], []
+    logs, notes, sample_time = [], [], None
     units: dict[str, str] = {}
     for path in files:
         table = read_table(path, dialect)
@@ -64,13 +76,25 @@ def identify(
         if len(logs) == 1:
             inputs, outputs = [*map(table.find, inputs)], [*map(table.find, outputs)]
         refuse_other_units(table, units)
+        refuse_other_sample_time(
+            table.source, step := even_step(logs[-1].stamps), sample_time, "an earlier log"
+        )
+        sample_time = sample_time or step
         units = {
             name: unit for name in (*inputs, *outputs) if (unit := table.units.get(table.find(name)))
         } | units
 
     u, y, stamps = zip(*((log.u, log.y, log.stamps) for log in logs), strict=True)
     network = sengi.identify(
-        list(u), list(y), time=list(stamps), effort=effort, threads=threads, seed=seed, progress=True
+        list(u),
+        list(y),
+        time=list(stamps),
+        structure=structure,
+        feedthrough=feedthrough,
+        effort=effort,
+        threads=threads,
+        seed=seed,
+        progress=True,
     )
     network.input_names, network.output_names, network.units = tuple(inputs), tuple(outputs), units
 

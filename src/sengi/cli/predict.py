@@ -59,8 +59,11 @@ def predict(
         raise InputError(f"{model} predicts numbers, not classes, so it has no probabilities.")
     if interval is not None:
         checks.real("--interval", interval, above=0, below=1)
-        if network or _is_classifying(loaded):
-            raise InputError(f"{model} has no intervals: they are for a regression from sengi fit.")
+        if not getattr(network, "bands", None) if network else _is_classifying(loaded):
+            raise InputError(
+                f"{model} has no intervals: they are for a regression from sengi fit, and for a plant from this "
+                "version's sengi identify."
+            )
     if one_step and measured is not None:
         raise InputError("--one-step reads all the measured outputs, so it takes no --measured.")
     if (one_step or measured is not None) and not (network and network.topology.has_feedback):
@@ -76,8 +79,9 @@ def predict(
     if not isinstance(loaded, Network):
         columns = _from_estimator(loaded, table, probabilities, interval)
     elif loaded.warmup:
-        outputs = simulated(loaded, table, time_choice(time, no_time), measured, one_step)
+        outputs, *bounds = simulated(loaded, table, time_choice(time, no_time), measured, one_step, interval)
         columns = _from_network(loaded, outputs, probabilities)
+        columns |= _bounds([*columns], *bounds) if bounds else {}
     else:
         outputs = loaded.predict(table.numbers(network_inputs(loaded, table)))
         columns = _from_network(loaded, outputs, probabilities)
@@ -112,9 +116,7 @@ def _from_estimator(
         for name, classes, chances in zip(names, *(p if names[1:] else [p] for p in pairs), strict=True):
             columns |= _by_class(name, classes, chances.T)
     if level is not None:
-        lower, upper = (bound.reshape(len(X), -1).T for bound in model.predict_interval(X, level))
-        for name, low, high in zip(names, lower, upper, strict=True):
-            columns |= {f"{name}_lower": low, f"{name}_upper": high}
+        columns |= _bounds(names, *(bound.reshape(len(X), -1) for bound in model.predict_interval(X, level)))
     remark(
         f"Took {count(cells, 'cell')} of {name!r} as average, for a category that the model does not know."
         for name, cells in model.unseen(X).items()
@@ -145,6 +147,11 @@ def _from_network(network: Network, outputs: Array, probabilities: bool) -> dict
         chances = outputs if outputs.shape[1] > 1 else np.hstack([1 - outputs, outputs])
         columns |= _by_class(name, network.classes, chances.T)
     return columns
+
+
+def _bounds(names: Sequence[str], lower: Array, upper: Array) -> dict[str, Array]:
+    sides = {"lower": lower, "upper": upper}
+    return {f"{name}_{side}": bound[:, i] for i, name in enumerate(names) for side, bound in sides.items()}
 
 
 def _unnamed(outputs: Array) -> Sequence[str]:

@@ -1,28 +1,44 @@
 """`sengi predict` for a network with memory: where its run starts, and what the user is told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from sengi.checks import Array, brief, count
 from sengi.cli.common import remark
 from sengi.cli.matching import network_inputs
+from sengi.dynamics.bands import Bands
+from sengi.dynamics.model import IdentifiedModel
+from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.dynamics.simulating import blow_up, simulate, stretches
 from sengi.errors import InputError
 from sengi.network.network import Network
 from sengi.reading.logs import Log, read_log
 from sengi.reading.table import Table
 
+_UNLIKE = (
+    "the inputs leave the range of training",
+    "the inputs change faster, or are held for longer, than in training",
+    "the outputs leave the range of training",
+)
+
 
 def simulated(
-    network: Network, table: Table, time: str | bool, measured: int | None, one_step: bool
-) -> Array:
+    network: Network,
+    table: Table,
+    time: str | bool,
+    measured: int | None,
+    one_step: bool,
+    level: float | None,
+) -> list[Array]:
+    """The outputs for each row of the table, and with a `level` their lower and upper bounds."""
     if table.separator == "\t":  # a network does not record the decimal mark of the log that it was fitted to
         table.assumes_point = False
     feedback = network.topology.has_feedback
     names = _output_columns(network, table, one_step or bool(measured)) if feedback else []
     inputs = network_inputs(network, table, [*names, *([table.find(time)] if isinstance(time, str) else [])])
     log = read_log(table, inputs, names if measured != 0 else [], time)
+    refuse_other_sample_time(table.source, even_step(log.stamps), network.sample_time, "this model")
     if measured is not None and measured > len(log.y):
         raise InputError(
             f"--measured is {measured:,}, but {table.source} has only {count(len(log.y), 'row')}."
@@ -38,7 +54,30 @@ def simulated(
             "the inputs have the units and the range that it was fitted to."
         )
     remark(log.notes + [_how_it_ran(log, rows, one_step)] * feedback + _breaks(log))
-    return outputs[log.steps]
+    bounds = np.full((2 * (level is not None), *outputs.shape), np.nan)
+    if isinstance(network, IdentifiedModel) and network.bands:
+        remark(_doubts(network, network.bands, log, outputs, rows, table))
+        if level is not None:
+            for steps in stretches(log):
+                known = log.y[steps][:rows] if rows else None
+                bounds[:, steps] = network.predict_interval(log.u[steps], known, level)
+    return [values[log.steps] for values in (outputs, *bounds)]
+
+
+def _doubts(
+    model: IdentifiedModel, bands: Bands, log: Log, outputs: Array, rows: int, table: Table
+) -> Iterator[str]:
+    """Where the run goes beyond what the model was shown."""
+    unlike = np.zeros((len(outputs), len(_UNLIKE)), bool)
+    for steps in stretches(log):
+        unlike[steps] = bands.unlike_training(*model.standardised(log.u[steps], outputs[steps]))
+    for what, where in zip(_UNLIKE, unlike[log.steps].T, strict=True):
+        if where.any():
+            first = table.lines[where.argmax()]
+            yield f"In {count(where.sum(), 'row')}, from line {first} on, {what}, so expect larger errors."
+    free = max(steps.stop - steps.start for steps in stretches(log)) - rows
+    if model.report and model.report.trusted_steps is not None and free > model.report.trusted_steps:
+        yield from model.report.describe_trust()
 
 
 def _how_it_ran(log: Log, rows: int, one_step: bool) -> str:

@@ -83,10 +83,13 @@ def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:
 
 def identified_json(network: IdentifiedModel) -> dict[str, Any]:
     """The keys that `identify` and `forecast` share."""
+    has_lags = network.structure == "narx"
     return {
+        "structure": network.structure,
         "layers": network.topology.widths,
-        "input_lags": network.input_lags,
-        "feedback_lags": network.feedback_lags,
+        "input_lags": network.input_lags if has_lags else None,
+        "feedback_lags": network.feedback_lags if has_lags else None,
+        "sample_time": network.sample_time,
         "held_out": network.findings["report"],
     }
 

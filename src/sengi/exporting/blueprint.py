@@ -68,6 +68,10 @@ class Blueprint(NamedTuple):
         return self.heads[0].members[0].warmup
 
     @property
+    def sample_time(self) -> float | None:
+        return self.heads[0].members[0].sample_time
+
+    @property
     def actions(self) -> Actions | None:
         return self.heads[0].members[0].actions
 

@@ -72,6 +72,7 @@ def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:
     report = model.report
     assert report is not None
     parts = [element("p", line) for line in (*summary, *report.notes)]
+    parts += [element("p", f"The sample time is {model.sample_time:g}.")] if model.sample_time else []
     parts += [element("h2", "Held-out errors"), element("p", VERDICTS[report.verdict])]
     for output, name in enumerate(model.output_names or ()):
         rows = {
@@ -82,6 +83,12 @@ def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:
             element("p", f"RMSE of {name!r} on {report.held_out_steps:,} held-out steps:"),
             table(["one step", report.free_run_title], rows),
         ]
+        if report.trusted_steps is not None:
+            by_horizon = {
+                f"{steps:,}": [shown(errors[output])] for steps, errors in report.some_horizons.items()
+            }
+            parts += [element("p", "By the number of free steps:"), table(["RMSE"], by_horizon)]
+    parts += [element("p", line) for line in report.describe_trust()]
     layers = element("summary", "Layers and lags") + element("pre", summarise(model))
     return [*parts, f"<details>{layers}</details>"]
 

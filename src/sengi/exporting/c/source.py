@@ -132,9 +132,10 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
     code = [*step.definitions, *acts.tables, *(block(head, *body) for head, body in functions.items())]
     stamp, checksum = f"SENGI_{name}_STAMP", f"{zlib.crc32(joined(manual, *code).encode()):#010x}"
     sizes = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
+    facts = sizes | ({"SAMPLE_TIME": float(blueprint.sample_time)} if blueprint.sample_time else {})
     declarations = joined(
         [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H", f"#define {stamp} {checksum}"],
-        [f"#define {name.upper()}_{what} {size}" for what, size in sizes.items()],
+        [f"#define {name.upper()}_{what} {value}" for what, value in facts.items()],
         _NO_FLOATS * double_arguments,
         ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
         types,

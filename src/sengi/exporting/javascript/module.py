@@ -143,6 +143,7 @@ def source(blueprint: Blueprint) -> str:
         comment(["A neural network, exported by sengi.", "", *legend(blueprint)]),
         array("export const inputNames", [quoted(name) for name in blueprint.input_names]),
         array("export const outputNames", [quoted(name) for name in blueprint.output_names]),
+        [f"export const sampleTime = {blueprint.sample_time};"] * bool(blueprint.sample_time),
         *step.definitions,
         block(
             f"function compute({'x, measured, s' if step.state else 'x'})",

@@ -92,7 +92,7 @@ def _metadata(blueprint: Blueprint) -> dict[str, Any]:
             for name, code in codes.items()
         },
         "dates": [c.name for c in columns if isinstance(c.code, DateCode)],
-    }
+    } | ({"sample_time": blueprint.sample_time} if blueprint.sample_time else {})
 
 
 def _by_place(code: CategoryCode) -> list[str | None]:

@@ -36,6 +36,10 @@ def legend(blueprint: Blueprint) -> Lines:
     elif blueprint.warmup:
         lines += ["", f"It looks {blueprint.warmup} step(s) back. After a reset, the inputs are taken"]
     lines += ["to have always stood at their first values."] * bool(blueprint.warmup)
+    if blueprint.sample_time:
+        lines.append(
+            f"Take a step every {blueprint.sample_time:.12g}, in the units of the log's stamps (seconds for dates)."
+        )
     if blueprint.has_feedback:
         lines += [
             "`measured` holds this step's true outputs, and bears on later steps only.",
