@@ -3,73 +3,26 @@
 import common  # isort: skip
 
 import multiprocessing
-import resource
 import statistics
-import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import plants
+from plant_peers import WINDOW, arx, best_arx, best_sysidentpy, rmse
 from scipy import signal
 
 import sengi as sg
 from sengi.forecasting.coverage import measure_coverage
-
-WINDOW = 50  # measured outputs that a free run starts from
 
 
 def table(name):
     return np.loadtxt(common.data_file(name), delimiter=",", skiprows=1)
 
 
-def rmse(predicted, measured, scale=1):
-    return float(np.sqrt(np.mean(((predicted - measured)[WINDOW:] / scale) ** 2)))
-
-
 def with_sengi(u, y, **options):
     model = sg.identify(u, y, threads=common.OPTIONS.cores, **options)
     return lambda u, y: model.predict(u, measured=y[:WINDOW])
-
-
-def with_sysidentpy(u, y, lags, degree, terms):
-    """A polynomial NARX, whose terms are chosen by forward regression."""
-    from sysidentpy.basis_function import Polynomial
-    from sysidentpy.model_structure_selection import FROLS
-    from sysidentpy.parameter_estimation import LeastSquares
-
-    basis = Polynomial(degree=degree)
-    model = FROLS(
-        xlag=lags,
-        ylag=lags,
-        n_terms=terms,
-        order_selection=False,
-        estimator=LeastSquares(),
-        basis_function=basis,
-    )
-    with warnings.catch_warnings(action="ignore"):
-        model.fit(X=u, y=y)
-    start = WINDOW - lags
-
-    @np.errstate(all="ignore")
-    def simulate(u, y):
-        return np.vstack([y[:start], model.predict(X=u[start:], y=y[start:WINDOW])])
-
-    return simulate
-
-
-def best_sysidentpy(u, y):
-    """The best of a small grid, by free run on the last fifth of the training record; on up to 20,000 steps."""
-    u, y = u[:20_000], y[:20_000]
-    cut = len(u) * 4 // 5
-
-    def held_out(setting):
-        return np.nan_to_num(
-            rmse(with_sysidentpy(u[:cut], y[:cut], *setting)(u[cut:], y[cut:]), y[cut:]), nan=np.inf
-        )
-
-    return with_sysidentpy(
-        u, y, *min([(2, 3, 12), (3, 3, 25), (5, 2, 10), (5, 2, 30), (8, 2, 40)], key=held_out)
-    )
 
 
 def report(title, build, training, tests, unit=1000):
@@ -83,74 +36,15 @@ def silverbox():
     data = table("silverbox.csv.gz")
     split = data[40650:105712], [data[105712:127400], data[100:40575], data[100:32100]]
     common.header("Silverbox", "multisine / arrow / arrow within range, mV", "seconds")
-    for seed in range(3):
-        report(f"sengi, seed {seed}", lambda u, y, seed=seed: with_sengi(u, y, seed=seed), *split)
+    report("sengi", with_sengi, *split)
     report("sysidentpy", best_sysidentpy, *split)
 
 
-def _wiener_hammerstein(title, build, **options):
-    data = table("wiener_hammerstein.csv.gz")
-    report(title, lambda u, y: build(u, y, **options), data[5200:105200], [data[105200:184000]])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-
-
 def wiener_hammerstein():
+    """With more effort. `field_plants.py` has the defaults."""
+    data = table("wiener_hammerstein.csv.gz")
     common.header("Wiener-Hammerstein", "mV", "seconds")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        peak = fresh.submit(_wiener_hammerstein, "sengi", with_sengi).result()
-    _wiener_hammerstein("sengi, `effort=2`", with_sengi, effort=2)
-    _wiener_hammerstein("sysidentpy", best_sysidentpy)
-    print(f"\nPeak memory of the whole process with defaults: {peak:.0f} MB")
-
-
-def tanks():
-    training, test = np.hsplit(table("cascaded_tanks.csv"), 2)
-    common.header("cascaded tanks", "V", "seconds")
-    errors = [
-        report(
-            f"sengi, seed {seed}", lambda u, y, seed=seed: with_sengi(u, y, seed=seed), training, [test], 1
-        )
-        for seed in range(5)
-    ]
-    common.row("sengi, median", f"{statistics.median(errors):.3f}", "")
-    report("sysidentpy", best_sysidentpy, training, [test], 1)
-
-
-def arx(u, y, order, delay=0):
-    """A linear ARX model by least squares, in plain NumPy, as a function that simulates after `start` steps."""
-    first = order + delay
-
-    def lagged(u, y, t):
-        inputs, outputs = (
-            data[t[:, None] - lags]
-            for data, lags in ((u, delay + np.arange(order + 1)), (y, 1 + np.arange(order)))
-        )
-        return np.hstack([inputs.reshape(len(t), -1), outputs.reshape(len(t), -1), np.ones((len(t), 1))])
-
-    weights = np.linalg.lstsq(lagged(u, y, np.arange(first, len(y))), y[first:], rcond=None)[0]
-
-    @np.errstate(all="ignore")
-    def simulate(u, y, start=WINDOW, one_step=False):
-        u, y = (np.pad(data, ((first, 0), (0, 0)), "edge") for data in (u, y))
-        steps = np.arange(first + start, len(y))
-        for t in [steps] if one_step else steps[:, None]:
-            y[t] = lagged(u, y, t) @ weights
-        return y[first:]
-
-    return simulate
-
-
-def best_arx(u, y):
-    """Order and delay by free run on the last third of the training record (or 3,000 steps), then refitted."""
-    cut = max(len(u) * 2 // 3, len(u) - 3000)
-    settings = [(n, d) for n in (1, 2, 4, 8, 16, 32) for d in (0, 10, 20, 40) if 8 * n + 4 * d < cut]
-
-    def held_out(setting):
-        tail = slice(cut - WINDOW, None)
-        return np.nan_to_num(rmse(arx(u[:cut], y[:cut], *setting)(u[tail], y[tail]), y[tail]), nan=np.inf)
-
-    with np.errstate(all="ignore"):
-        return arx(u, y, *min(settings, key=held_out))
+    report("sengi, `effort=3`", partial(with_sengi, effort=3), data[5200:105200], [data[105200:184000]])
 
 
 def _against_arx(kind, seed, steps=None):
@@ -158,28 +52,24 @@ def _against_arx(kind, seed, steps=None):
     seconds, model = common.timed(lambda: sg.identify(u, y, threads=common.OPTIONS.cores if steps else 1))
     errors = [
         rmse(p, test_y, y.std(axis=0))
-        for p in (model.predict(test_u, measured=test_y[:WINDOW]), best_arx(u, y)(test_u, test_y))
+        for p in (
+            model.predict(test_u, measured=test_y[:WINDOW]),
+            best_arx(u, y, delays=(0, 10, 20, 40))(test_u, test_y),
+        )
     ]
     return len(y), errors[0] / errors[1], seconds
 
 
 def family():
-    """Seeds that the search was not developed on. Each plant takes one core."""
+    """Longer logs than `field_plants.py` draws. Each plant takes one core."""
     common.header("plant", "steps", "free-run RMSE over that of ARX", "seconds")
     ratios = []
     with ProcessPoolExecutor(common.OPTIONS.cores, multiprocessing.get_context("spawn")) as pool:
-        jobs = {
-            kind: [pool.submit(_against_arx, kind, seed) for seed in (100, 101)] for kind in plants.FAMILY
-        }
-        for kind, futures in jobs.items():
-            steps, found, seconds = zip(*(future.result() for future in futures), strict=True)
-            ratios += found
-            common.row(
-                kind.__name__.replace("_", " "),
-                f"{steps[0]:,}",
-                ", ".join(f"{r:.2f}" for r in found),
-                f"{max(seconds):.0f}",
-            )
+        jobs = {kind: pool.submit(_against_arx, kind, 100) for kind in plants.FAMILY}
+        for kind, job in jobs.items():
+            steps, ratio, seconds = job.result()
+            ratios.append(ratio)
+            common.row(kind.__name__.replace("_", " "), f"{steps:,}", f"{ratio:.2f}", f"{seconds:.0f}")
     common.row("geometric mean; worst", "", f"{statistics.geometric_mean(ratios):.2f}; {max(ratios):.2f}", "")
 
 
@@ -224,4 +114,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    common.run(silverbox, wiener_hammerstein, tanks, series, coverage, family, million)
+    common.run(silverbox, wiener_hammerstein, series, coverage, family, million)
