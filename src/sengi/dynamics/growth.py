@@ -19,7 +19,6 @@ _SHORT_RUN = 128
 _RESERVE = 4  # a first network is tried only if the budget would pay for so many
 _FEWEST_EPOCHS = 10  # that are worth taking on more rows
 _MORE_ROWS, _LONGER_RUNS = 3, 8  # times as many
-_MOST_PARAMETERS, _VALUES_PER_PARAMETER, _SMALL = 3000, 4, 50  # a network that small is always tried
 _IN_THE_RACE = 1.5  # times the best first network's error; another structure's best within it is grown too
 _MOST_IN_ENSEMBLE, _MOST_CONSIDERED = 4, 8
 _WORTH_JOINING = 0.995
@@ -136,8 +135,7 @@ def _more_memory(trials: Trials, best: Candidate) -> tuple[list[Network], Patter
 
 
 def _is_affordable(trials: Trials, member: Network, epochs: int) -> bool:
-    most = min(_MOST_PARAMETERS, max(trials.records.values // _VALUES_PER_PARAMETER, _SMALL))
-    return member.params.size <= most and trials.affordable_epochs(member) >= epochs
+    return member.params.size <= trials.largest_network and trials.affordable_epochs(member) >= epochs
 
 
 def _trained(trials: Trials, members: list[Network], pattern: Pattern, run: int, epochs: int) -> Candidate:

@@ -23,6 +23,7 @@ _STRIDES, _STATES = (1, 2, 4, 8, 16), (1, 2, 3, 4, 6, 8, 12)
 _SHORT_RUNS, _SHORTEST_RUN = 8, 32  # how many a record is cut into, and their least steps
 _STAYS_FOR = 0.04  # of a record: the least memory of an output that may be an integrator
 _PROOF_OF_INTEGRATOR = 1.5  # times its error
+_VALUES_PER_PARAMETER, _SMALL, _MOST_MERGED = 4, 50, 1200  # a network that small is always tried
 _LINEAR_EPOCHS = 25
 _FIRST_DECAY = 0.1  # times the mean squared error
 _FURTHER_WEIGHTS = 4  # that a choice among linear models is charged for
@@ -41,6 +42,8 @@ class PlantTrials(Trials):
         limits = limits_for(records, _STEPS_PER_LAG)
         super().__init__(records, limits._replace(feedback=min(limits.feedback, _LONGEST_FEEDBACK)), settings)
         self.largest_pole = 1 - 1 / records.steps  # a slower decay cannot be told from an integrator
+        self.largest_network = min(self.largest_network, max(records.values // _VALUES_PER_PARAMETER, _SMALL))
+        self.largest_merged = min(records.values, _MOST_MERGED)
         self.short_run = min(max(records.steps // _SHORT_RUNS, _SHORTEST_RUN), RUN)
 
     @cached_property

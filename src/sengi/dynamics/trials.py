@@ -29,7 +29,6 @@ FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
 WORTH_IT = 0.97  # the share of the error that something more complex must come down to
 _SURELY_WORTH_IT = 0.99  # the same on a long log, whose errors are measured closely
 _FEW_VALUES = 2000  # measured outputs
-_MOST_MERGED = 1200  # parameters
 _WANDERS_FOR = 0.1  # of a record
 NEGLIGIBLE = 1e-9  # an error in standard units
 _BUDGET = 8e11  # estimated processor cycles at an effort of 1
@@ -89,6 +88,7 @@ class Trials(ABC):
     proof_of_instability: ClassVar[float]  # the share of the best stable model's error that it takes
     run: int  # how networks are trained, as in `Candidate`
     largest_pole: float
+    largest_network, largest_merged = 3000, 12_000  # parameters
 
     def __init__(self, records: Records, limits: Limits, settings: Settings) -> None:
         self.records, self.limits, self.settings = records, limits, settings
@@ -170,9 +170,9 @@ class Trials(ABC):
         return self.judged(members, pattern, run)
 
     def may_merge(self, candidate: Candidate) -> bool:
-        """Whether the mean of its members would still have fewer parameters than the data have values."""
+        """Whether the mean of its members would still be small enough."""
         size = sum(member.params.size for member in candidate.members)
-        return not candidate.pattern.states and size <= min(self.records.values, _MOST_MERGED)
+        return not candidate.pattern.states and size <= self.largest_merged
 
     def affordable_epochs(self, member: Network) -> int:
         return math.floor((self._budget - self._spent) / (len(self.folds) * self._epoch_cost(member)))
