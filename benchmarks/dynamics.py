@@ -5,7 +5,6 @@ import common  # isort: skip
 import multiprocessing
 import statistics
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 
 import numpy as np
 import plants
@@ -38,13 +37,6 @@ def silverbox():
     common.header("Silverbox", "multisine / arrow / arrow within range, mV", "seconds")
     report("sengi", with_sengi, *split)
     report("sysidentpy", best_sysidentpy, *split)
-
-
-def wiener_hammerstein():
-    """With more effort. `field_plants.py` has the defaults."""
-    data = table("wiener_hammerstein.csv.gz")
-    common.header("Wiener-Hammerstein", "mV", "seconds")
-    report("sengi, `effort=3`", partial(with_sengi, effort=3), data[5200:105200], [data[105200:184000]])
 
 
 def _against_arx(kind, seed, steps=None):
@@ -114,4 +106,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    common.run(silverbox, wiener_hammerstein, series, coverage, family, million)
+    common.run(silverbox, series, coverage, family, million)
