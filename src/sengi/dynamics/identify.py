@@ -21,7 +21,7 @@ from sengi.dynamics.search import Findings
 from sengi.dynamics.series import STEPS_PER_LAG, SeriesTrials
 from sengi.dynamics.spread import Spread
 from sengi.dynamics.stability import pole_radius
-from sengi.dynamics.trials import Settings
+from sengi.dynamics.trials import SearchTerms
 from sengi.errors import InputError
 from sengi.network.network import Network
 from sengi.training.progress import stage_bar
@@ -78,10 +78,10 @@ def identify(
         if not feedthrough:
             refuse_a_bare_controller(records)
         is_steered = not feedthrough and is_under_feedback(records, feedthrough_denied=feedthrough is False)
-        return _identified(records, Settings(*options, watcher, is_steered))
+        return _identified(records, SearchTerms(*options, watcher, is_steered))
 
 
-def _identified(records: Records, settings: Settings) -> IdentifiedModel:
+def _identified(records: Records, settings: SearchTerms) -> IdentifiedModel:
     """A twin is searched for without the last steps, which grade it. Then those teach too: a short log is searched
     again as a whole, and the twin of a long one is trained on. After Ctrl-C the twin is the model."""
     earlier, graded = last_fold(records, limits_for(records, STEPS_PER_LAG).any)

@@ -12,7 +12,7 @@ from sengi.dynamics.errors import correlation_time, rms
 from sengi.dynamics.feedback import has_feedthrough
 from sengi.dynamics.lags import ORDERS, Pattern, dead_time, limits_for, wandering
 from sengi.dynamics.records import Records
-from sengi.dynamics.trials import NEGLIGIBLE, RUN, WORTH_IT, Candidate, Settings, Trials
+from sengi.dynamics.trials import NEGLIGIBLE, RUN, WORTH_IT, Candidate, SearchTerms, Trials
 from sengi.network.network import Network
 from sengi.training.trainers.marquardt import Guidance
 
@@ -38,7 +38,7 @@ class PlantTrials(Trials):
 
     run, short_orders, integrator_discount, proof_of_instability = RUN, (1, 2), 0.8, 0.5
 
-    def __init__(self, records: Records, settings: Settings) -> None:
+    def __init__(self, records: Records, settings: SearchTerms) -> None:
         limits = limits_for(records, _STEPS_PER_LAG)
         super().__init__(records, limits._replace(feedback=min(limits.feedback, _LONGEST_FEEDBACK)), settings)
         self.largest_pole = 1 - 1 / records.steps  # a slower decay cannot be told from an integrator

@@ -6,13 +6,13 @@ from sengi.dynamics.plants import PlantTrials, StepTrials
 from sengi.dynamics.records import Records
 from sengi.dynamics.search import Findings, search
 from sengi.dynamics.series import SeriesTrials
-from sengi.dynamics.trials import Settings
+from sengi.dynamics.trials import SearchTerms
 
 _MEMORIES = (300, 100, 30, 10)  # steps: the slowest decay of a model for short runs
 _NO_WORSE = 1.05  # than the mean, in a long run
 
 
-def find(records: Records, settings: Settings) -> Findings:
+def find(records: Records, settings: SearchTerms) -> Findings:
     if not records.inputs:
         return search(SeriesTrials(records, settings))
     if settings.under_feedback:

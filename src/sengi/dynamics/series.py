@@ -13,7 +13,7 @@ from sengi.dynamics import narx
 from sengi.dynamics.errors import forecast_errors, rms
 from sengi.dynamics.lags import ORDERS, Pattern, limits_for
 from sengi.dynamics.records import Records
-from sengi.dynamics.trials import NEGLIGIBLE, WORTH_IT, Candidate, Settings, Trials
+from sengi.dynamics.trials import NEGLIGIBLE, WORTH_IT, Candidate, SearchTerms, Trials
 from sengi.network.network import Network
 from sengi.training.trainers.marquardt import Guidance
 
@@ -29,7 +29,7 @@ class SeriesTrials(Trials):
     run, short_orders, integrator_discount, proof_of_instability = 0, (1, 2, 4, 8, 16), 0.9, 0.7
     largest_pole = 1 - 1e-6  # a season's poles lie all but on the circle
 
-    def __init__(self, records: Records, settings: Settings) -> None:
+    def __init__(self, records: Records, settings: SearchTerms) -> None:
         super().__init__(records, limits_for(records, STEPS_PER_LAG), settings)
         reach = max(1, max(span.stop - span.start for fold in self.folds for span in fold.held_out) // 2)
         self.horizon = min(settings.horizon, reach, _LONGEST_HORIZON)

@@ -37,7 +37,7 @@ _PATIENCE = 12  # epochs
 _LARGEST_DAMPING = 0.01
 
 
-class Settings(NamedTuple):
+class SearchTerms(NamedTuple):
     """The user's options, and whether the log was found to be taken under feedback."""
 
     structure: str | None
@@ -90,7 +90,7 @@ class Trials(ABC):
     largest_pole: float
     largest_network, largest_merged = 3000, 12_000  # parameters
 
-    def __init__(self, records: Records, limits: Limits, settings: Settings) -> None:
+    def __init__(self, records: Records, limits: Limits, settings: SearchTerms) -> None:
         self.records, self.limits, self.settings = records, limits, settings
         self.folds, self.random = make_folds(records, limits.any), np.random.default_rng(settings.seed)
         self.rows, self._budget, self._spent = FIRST_ROWS, settings.effort * _BUDGET, 0.0
