@@ -24,7 +24,10 @@ _AT_A_LIMIT = 0.03  # of the steps, from which an input counts as saturated
 def is_under_feedback(records: Records, *, feedthrough_denied: bool) -> bool:
     """Whether the outputs help to predict an input, in a way that no response of the plant explains."""
     columns = free_inputs(records)
-    return any(_is_steered(records, column, feedthrough_denied) for column in columns)
+    if not columns:
+        return False
+    X, now = _table(records, 2)
+    return any(_is_steered(records, X, now, column, feedthrough_denied) for column in columns)
 
 
 def free_inputs(records: Records) -> list[int]:
@@ -59,9 +62,8 @@ def _table(records: Records, input_lags: int = 1) -> tuple[Array, Array]:
     return regressors(records, spans, range(input_lags * lags + 1), range(1, lags + 1))
 
 
-def _is_steered(records: Records, column: int, feedthrough_denied: bool) -> bool:
+def _is_steered(records: Records, X: Array, now: Array, column: int, feedthrough_denied: bool) -> bool:
     """The inputs' past is twice as long as the outputs', which could otherwise stand in for it."""
-    X, now = _table(records, 2)
     u, past = X[:, column], X[:, records.inputs :]
     width = 2 * records.inputs * (past.shape[1] // (2 * records.inputs + records.outputs))
     own = np.hstack([past[:, :width], past[:, -1:]])

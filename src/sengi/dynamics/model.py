@@ -134,7 +134,6 @@ class IdentifiedModel(NARX):
                 )
         except BaseException:
             self.take_from(before)
-            self.report, self.spread, self.bands = before.report, before.spread, before.bands
             raise
 
     @property

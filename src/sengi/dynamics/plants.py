@@ -44,6 +44,7 @@ class PlantTrials(Trials):
         self.largest_pole = 1 - 1 / records.steps  # a slower decay cannot be told from an integrator
         self.largest_network = min(self.largest_network, max(records.values // _VALUES_PER_PARAMETER, _SMALL))
         self.largest_merged = min(records.values, _MOST_MERGED)
+        self._memories = [correlation_time(np.concatenate(side)) for side in (records.u, records.y)]
         self.short_run = min(max(records.steps // _SHORT_RUNS, _SHORTEST_RUN), RUN)
 
     @cached_property
@@ -150,8 +151,7 @@ class PlantTrials(Trials):
 
     def _events(self, *, integrating: bool) -> float:
         """How many independent situations the log shows: its length over the signals' memory, shared by the inputs."""
-        sides = (self.records.u,) if integrating else (self.records.u, self.records.y)
-        memory = max(correlation_time(np.concatenate(side)) for side in sides)
+        memory = self._memories[0] if integrating else max(self._memories)
         return self.records.steps / memory / self.records.inputs**0.5
 
 
