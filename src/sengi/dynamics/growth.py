@@ -10,18 +10,17 @@ from sengi.dynamics import narx, structures
 from sengi.dynamics.folds import length
 from sengi.dynamics.lags import Pattern
 from sengi.dynamics.linear import NETWORK_THRIFT, leanest
-from sengi.dynamics.trials import RUN, Candidate, Trials
+from sengi.dynamics.trials import MORE_ROWS, RUN, Candidate, Trials
 from sengi.network.network import Network
 
 _FIRST_UNITS = 4
-_ONE_STEP_EPOCHS, _FIRST_EPOCHS, _GROWING_EPOCHS, _LAST_EPOCHS = 10, 25, 50, 100
+_ONE_STEP_EPOCHS, _FIRST_EPOCHS, _GROWING_EPOCHS = 10, 25, 50
 _SHORT_RUN = 128
 _RESERVE = 4  # a first network is tried only if the budget would pay for so many
 _FEWEST_EPOCHS = 10  # that are worth taking on more rows
-_MORE_ROWS, _LONGER_RUNS = 3, 8  # times as many
-_IN_THE_RACE = 1.5  # times the best first network's error; another structure's best within it is grown too
-_MOST_IN_ENSEMBLE, _MOST_CONSIDERED = 4, 8
-_WORTH_JOINING = 0.995
+_LONGER_RUNS = 8  # times as long
+_IN_THE_RACE = 1.5  # times the best error
+_MOST_IN_ENSEMBLE = 8
 
 
 def first_networks(trials: Trials, start: Candidate) -> Iterator[Candidate]:
@@ -49,7 +48,7 @@ def best_network(trials: Trials, judged: list[Candidate], linear: Candidate) -> 
     others = others or [c for c in judged if c.pattern != first.pattern and trials.is_short]
     rival = leanest(trials, others or [first], 0)
     roots = [first, rival] if rival is not first and rival.error < _IN_THE_RACE * first.error else [first]
-    best = leanest(trials, [grown(trials, judged, root) for root in roots], NETWORK_THRIFT)
+    best = grown(trials, judged, roots)
     best = with_longer_runs(trials, judged, with_more_rows(trials, judged, best))
     alike = [
         c
@@ -59,29 +58,48 @@ def best_network(trials: Trials, judged: list[Candidate], linear: Candidate) -> 
     return ensemble(trials, best, alike) if trials.is_short and not best.pattern.states else best
 
 
-def grown(trials: Trials, judged: list[Candidate], best: Candidate) -> Candidate:
-    """Add units, and lags or states, by turns until neither pays."""
+def grown(trials: Trials, judged: list[Candidate], roots: list[Candidate]) -> Candidate:
+    """The smallest always takes the next step, so that none starves another. One that is far behind drops out."""
+    leaders = {_growing(trials, judged, root): root for root in roots}
+    running = list(leaders)
+    while running:
+        line = min(running, key=lambda line: leaders[line].size)
+        bar = min(other.error for other in leaders.values() if other.size <= leaders[line].size)
+        if leaders[line].error > _IN_THE_RACE * bar or (best := next(line, None)) is None:
+            running.remove(line)
+        else:
+            leaders[line] = best
+    return leanest(trials, leaders.values(), NETWORK_THRIFT)
+
+
+def _growing(trials: Trials, judged: list[Candidate], best: Candidate) -> Iterator[Candidate]:
+    """The best so far, while units or memory are added until neither pays.
+
+    A step pays if it takes a larger share off the error than it takes of the budget.
+    """
     moves, failures = [_more_units, _more_memory], 0
     while failures < len(moves):
-        members, pattern = moves[0](trials, best)
-        moves.reverse()
-        failures += 1
+        (members, pattern), spent, paid = moves[0](trials, best), trials.share_spent, False
         if members and _is_affordable(trials, members[0], _GROWING_EPOCHS):
+            trials.feed(members[0])
             judged.append(rival := _trained(trials, members, pattern, best.run or 0, _GROWING_EPOCHS))
-            if rival.error < trials.worth_it * best.error:
-                best, failures = rival, 0
-    return best
+            paid = rival.error < (trials.worth_it - (trials.share_spent - spent)) * best.error
+            best = rival if rival.error < trials.worth_it * best.error else best
+        failures = 0 if paid else failures + 1
+        if not paid:
+            moves.reverse()
+        yield best
 
 
 def with_more_rows(trials: Trials, judged: list[Candidate], best: Candidate) -> Candidate:
     while trials.rows < length(trials.folds[0].training):
-        trials.rows *= _MORE_ROWS
+        trials.rows *= MORE_ROWS
         if not _is_affordable(trials, best.members[0], _FEWEST_EPOCHS):
             break
-        judged.append(again := _trained(trials, best.members, best.pattern, best.run or 0, _LAST_EPOCHS))
+        judged.append(again := _trained(trials, best.members, best.pattern, best.run or 0, _GROWING_EPOCHS))
         paid = again.error < trials.worth_it * best.error
         best = min(best, again, key=lambda candidate: candidate.error)
-        best = grown(trials, judged, best) if paid else best
+        best = grown(trials, judged, [best]) if paid else best
     return best
 
 
@@ -97,22 +115,13 @@ def with_longer_runs(trials: Trials, judged: list[Candidate], best: Candidate) -
 
 
 def ensemble(trials: Trials, best: Candidate, others: list[Candidate]) -> Candidate:
-    """Greedy forward selection (Caruana et al. 2004): add whichever helps most, while one helps."""
-
-    def joined(team: list[Candidate]) -> Candidate:
-        by_fold = zip(*(candidate.members for candidate in team), strict=True)
-        means: list[Network] = [narx.merged(members, trials.records) for members in by_fold]
-        return trials.stabilised(trials.judged(means, best.pattern, best.run))
-
-    team, others = [best], sorted(others, key=lambda candidate: candidate.error)[:_MOST_CONSIDERED]
-    while len(team) < _MOST_IN_ENSEMBLE:
-        rival, newcomer = min(
-            ((joined([*team, other]), other) for other in others), key=lambda pair: pair[0].error
-        )
-        if not rival.error < _WORTH_JOINING * best.error or not trials.may_merge(rival):
-            break
-        best, team = rival, [*team, newcomer]
-    return best
+    """The mean of all that come near the best. A short log cannot rank them, so the best leads partly by luck."""
+    near = (c for c in others if c is not best and c.error < _IN_THE_RACE * best.error)
+    team = [best, *sorted(near, key=lambda candidate: candidate.error)][:_MOST_IN_ENSEMBLE]
+    by_fold = zip(*(candidate.members for candidate in team), strict=True)
+    means: list[Network] = [narx.merged(members, trials.records) for members in by_fold]
+    joined = trials.stabilised(trials.judged(means, best.pattern, best.run))
+    return joined if joined.error < _IN_THE_RACE * best.error else best
 
 
 def _with_units(trials: Trials, candidate: Candidate, units: int) -> list[Network]:

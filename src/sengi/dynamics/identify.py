@@ -10,7 +10,7 @@ from sengi.dynamics.bands import Bands
 from sengi.dynamics.controllers import refuse_a_bare_controller
 from sengi.dynamics.errors import forecast_errors
 from sengi.dynamics.feedback import free_inputs, is_under_feedback
-from sengi.dynamics.finishing import one_model, with_later_steps
+from sengi.dynamics.finishing import best_member, one_model
 from sengi.dynamics.folds import Span, cut_to, is_short, last_fold
 from sengi.dynamics.lags import limits_for
 from sengi.dynamics.model import IdentifiedModel
@@ -86,16 +86,15 @@ def _identified(records: Records, settings: SearchTerms) -> IdentifiedModel:
     again as a whole, and the twin of a long one is trained on. After Ctrl-C the twin is the model."""
     earlier, graded = last_fold(records, limits_for(records, STEPS_PER_LAG).any)
     first = findings = find(cut_to(records, earlier), settings)
-    twin = model = one_model(first._replace(interrupted=True))
+    twin = model = best_member(first)
     try:
-        if not first.interrupted:
-            twin = model = one_model(first)
-            if not is_short(records):
-                model = with_later_steps(twin, first, records)
-            elif not (whole := find(records, settings)).interrupted:
-                findings, model = whole, one_model(whole)
-            else:
+        if not first.interrupted and not is_short(records):
+            model = one_model(first, records)
+        elif not first.interrupted:
+            twin = one_model(first, first.trials.records)
+            if (findings := find(records, settings)).interrupted:
                 raise KeyboardInterrupt
+            model = one_model(findings, records)
         return _described(model, findings, twin, first, records, graded)
     except KeyboardInterrupt:  # the first press must not cost a search that was all but done
         if first.interrupted:

@@ -40,7 +40,7 @@ def regressors_of(trials: Trials, pattern: Pattern) -> float:
     )
 
 
-def is_short(trials: Trials, pattern: Pattern) -> bool:
+def has_few_lags(trials: Trials, pattern: Pattern) -> bool:
     return pattern.is_plain and not pattern.season and pattern.order in trials.short_orders
 
 
@@ -51,7 +51,7 @@ def starts(trials: Trials, linear: list[Candidate]) -> list[Candidate]:
         return stately[:_BEST_FEW]
     linear = [candidate for candidate in linear if not candidate.pattern.states]
 
-    short = [candidate for candidate in linear if is_short(trials, candidate.pattern)]
+    short = [candidate for candidate in linear if has_few_lags(trials, candidate.pattern)]
     strides = sorted({candidate.pattern.stride for candidate in linear})
     lean = [leanest(trials, (c for c in linear if c.pattern.stride == s), START_THRIFT) for s in strides]
     lean.sort(key=lambda candidate: candidate.error)
@@ -62,7 +62,10 @@ def starts(trials: Trials, linear: list[Candidate]) -> list[Candidate]:
 
 def integrating(trials: Trials, plain: list[Candidate], starts: list[Candidate]) -> list[Candidate]:
     """Short and good patterns again, for the outputs that do about as well when taken as pure integrators."""
+    if not (possible := trials.may_integrate()):
+        return []
     best = min(plain, key=lambda candidate: candidate.error)
+    free = min(trials.stabilised(best).error, trials.refined(best).error)
     patterns = dict.fromkeys(candidate.pattern for candidate in (best, *starts))
 
     def levelled(outputs: tuple[int, ...]) -> list[Candidate]:
@@ -73,12 +76,11 @@ def integrating(trials: Trials, plain: list[Candidate], starts: list[Candidate])
         return sorted(found, key=lambda candidate: charged(trials, candidate, LINEAR_THRIFT))
 
     def holds(output: int) -> bool:
-        free = min(trials.stabilised(best).error, trials.refined(best).error)
         return any(
             trials.charged(c) < free or trials.charged(trials.refined(c)) < free
             for c in levelled((output,))[:2]
         )
 
-    outputs = tuple(filter(holds, trials.may_integrate()))
+    outputs = tuple(filter(holds, possible))
     found = levelled(outputs) if outputs else []
     return [c for c in found if not c.pattern.states][:_BEST_FEW] + [c for c in found if c.pattern.states][:2]

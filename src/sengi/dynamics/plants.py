@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from sengi.dynamics.feedback import has_feedthrough
 from sengi.dynamics.lags import ORDERS, Pattern, dead_time, limits_for, wandering
 from sengi.dynamics.records import Records
 from sengi.dynamics.trials import NEGLIGIBLE, RUN, WORTH_IT, Candidate, SearchTerms, Trials
+from sengi.model.topology import FEEDBACK
 from sengi.network.network import Network
 from sengi.training.trainers.marquardt import Guidance
 
 _STEPS_PER_LAG = 10
 _LONGEST_FEEDBACK = 48  # a simulation wants this many measured outputs to start from
 _SETTLING = 20  # and a hidden state this many
+_LOST = 3  # deviations of error
 _STRIDES, _STATES = (1, 2, 4, 8, 16), (1, 2, 3, 4, 6, 8, 12)
 _SHORT_RUNS, _SHORTEST_RUN = 8, 32  # how many a record is cut into, and their least steps
 _STAYS_FOR = 0.04  # of a record: the least memory of an output that may be an integrator
@@ -85,6 +87,8 @@ class PlantTrials(Trials):
 
     def sizes(self, members: Sequence[Network]) -> tuple[float, Array]:
         """The mean of the quarters' errors, so that one which holds something new to its fold drowns the rest less."""
+        if self.run and any(map(self._is_lost_by_a_short_start, members)):
+            return math.inf, np.full(4, math.inf)
         errors = self.simulation_errors(members, one_step=not self.run)
         quarters = np.array([rms(part) for part in np.array_split(errors, 4)]) + NEGLIGIBLE
         return float(rms(np.sqrt(quarters)) ** 2), quarters
@@ -116,7 +120,7 @@ class PlantTrials(Trials):
         else:
             fixed = structures.of(pattern).frozen(member, self.records, pattern)
         first_decay = float(np.clip(np.nan_to_num(rms(errors)) ** 2, 1e-16, 1)) * _FIRST_DECAY
-        confine = partial(self.confine, member, pattern)
+        confine = self.confinement(member, pattern).steered
         return Guidance(fixed, structures.decay_groups(member.topology), redundancy, first_decay, confine)
 
     def margin(self, rival: Candidate, simpler: Candidate) -> float:
@@ -143,6 +147,21 @@ class PlantTrials(Trials):
 
     def affords_networks(self) -> bool:
         return super().affords_networks() and self._events(integrating=True) >= _FEWEST_EVENTS
+
+    def _is_lost_by_a_short_start(self, member: Network) -> bool:
+        """A run may be given fewer measured outputs than the model reads. It must get over the worst such jolt."""
+        if member.topology.memory[FEEDBACK] <= _SETTLING or not structures.units_of(member):
+            return False
+        return any(
+            rms((member.predict(u, y[:_SETTLING]) - y)[len(y) // 2 :]) > _LOST for u, y in self._far_starts
+        )
+
+    @cached_property
+    def _far_starts(self) -> list[tuple[Array, Array]]:
+        """The inputs and outputs that follow the lowest and the highest outputs in the first half of a recording."""
+        u, y = max(zip(self.records.u, self.records.y, strict=True), key=lambda pair: len(pair[1]))
+        level = np.nansum(y[: len(y) // 2 + 1], axis=1)
+        return [(u[at : at + 2 * RUN], y[at : at + 2 * RUN]) for at in (level.argmin(), level.argmax())]
 
     def _want_of_events(self, rival: Candidate) -> float:
         """Held-out blocks of a log with few moves repeat the same few, and so prove little."""

@@ -96,7 +96,7 @@ def _roots(trials: Trials, refined: list[Candidate]) -> list[Candidate]:
         (c for c in refined if c.error < math.inf), key=lambda c: charged(trials, c, linear.START_THRIFT)
     )
     best_of_each = {bool(c.pattern.states): c for c in reversed(ranked)}.values()
-    short = [c for c in ranked if linear.is_short(trials, c.pattern)]
+    short = [c for c in ranked if linear.has_few_lags(trials, c.pattern)]
     chosen = [*best_of_each, *ranked[: _LEANEST_FEW * trials.tries], *(short[:1] if trials.run else short)]
     return list({candidate.pattern: candidate for candidate in reversed(chosen)}.values())
 

@@ -1,5 +1,7 @@
 """The poles of a model's linear part. Its other units are bounded, so these alone decide whether it can run away."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sengi.checks import Array
@@ -7,61 +9,111 @@ from sengi.model.activations import ident
 from sengi.model.topology import FEEDBACK, Topology
 
 _INSIDE = 1 - 1e-9  # of the limit, so that a pole which was put on it is within it after rounding
+_NEWTON_STEPS, _OVERSHOOT = 4, 1.1
+_FAR_OUT = 0.5  # beyond the limit, from where a shorter step is the better way back
 
 
-def pole_radius(topology: Topology, params: Array, integrators: int = 0, *, measured: bool = False) -> float:
-    """The size of the largest pole, but for so many at 1. With `measured`, the outputs that are fed back are given."""
-    matrix = transition(topology, params, measured=measured)
-    if not np.isfinite(matrix).all():
-        return np.inf
-    poles = np.linalg.eigvals(matrix)
-    return float(abs(poles[np.argsort(abs(poles - 1))][integrators:]).max(initial=0))
+class Loop:
+    """How the linear layers read each other: s[t] = Σ s[t − lag]·W[lag], where s is all their units in a row.
 
-
-def confined(topology: Topology, params: Array, limit: float, integrators: int = 0) -> Array | None:
-    """The parameters, with their poles drawn in to `limit` if any lies beyond it.
-
-    None if that would move an integrator, or if the state would run away while it is fed measured outputs.
+    With `measured`, the outputs that are fed back are given, and so form no loop.
     """
-    if (radius := pole_radius(topology, params, integrators)) > limit:
-        if integrators or radius == np.inf:
-            return None
-        params = damped(topology, params, _INSIDE * limit / radius)
-    has_state = any(topology.memory[1:-1])
-    return None if has_state and pole_radius(topology, params, measured=True) >= 1 else params
+
+    def __init__(self, topology: Topology, *, measured: bool = False) -> None:
+        signals = [index + 1 for index, layer in enumerate(topology.layers) if layer.activation == ident]
+        *firsts, self._width = np.cumsum([0, *(topology.widths[signal] for signal in signals)])
+        first, entries = dict(zip(signals, firsts, strict=True)), [np.zeros((4, 0), int)]
+        for signal in signals:
+            weights = topology.tap_weights(np.arange(topology.size), signal - 1)
+            for tap, places in zip(topology.layers[signal - 1].taps, weights, strict=True):
+                source = len(topology.layers) if tap.source == FEEDBACK and not measured else tap.source
+                if source in first:
+                    lag, row, column = np.indices(places.shape).reshape(3, -1)
+                    at = np.take(tap.lags, lag), first[source] + row, first[signal] + column
+                    entries.append(np.array([places.ravel(), *at]))
+        self._places, self._lags, self._rows, self._columns = np.hstack(entries)
+
+    def poles(self, params: Array, integrators: int = 0) -> Array:
+        """All but so many at 1."""
+        now, *past = self._weights(params)
+        companion = np.eye(len(past) * self._width, k=self._width)
+        if past:
+            companion[:, : self._width] = np.vstack(past) @ np.linalg.inv(np.eye(self._width) - now)
+        if not np.isfinite(companion).all():
+            return np.array([np.inf])
+        poles = np.linalg.eigvals(companion)
+        return poles[np.argsort(abs(poles - 1))][integrators:]
+
+    def radius(self, params: Array, integrators: int = 0) -> float:
+        return float(abs(self.poles(params, integrators)).max(initial=0))
+
+    def damped(self, params: Array, factor: float) -> Array:
+        """With every pole multiplied by `factor`."""
+        params = params.copy()
+        params[self._places] *= factor**self._lags
+        return params
+
+    @np.errstate(all="ignore")
+    def slopes(self, params: Array, pole: complex) -> Array:
+        """The derivative of a pole's size by each parameter.
+
+        A pole z makes T = I − Σ W[lag]·z^−lag singular. If a·T = 0 and T·b = 0, then a·dT·b = 0 too.
+        """
+        weights = self._weights(params)
+        powers = pole ** -np.arange(len(weights), dtype=float)
+        left, _, right = np.linalg.svd(np.eye(self._width) - np.tensordot(powers, weights, 1))
+        terms = (left[self._rows, -1] * right[-1, self._columns]).conj() * powers[self._lags]
+        slopes = np.zeros(len(params))
+        slopes[self._places] = abs(pole) * (terms / (terms @ (self._lags * params[self._places]))).real
+        return slopes
+
+    def _weights(self, params: Array) -> Array:
+        weights = np.zeros((self._lags.max(initial=0) + 1, self._width, self._width))
+        np.add.at(weights, (self._lags, self._rows, self._columns), params[self._places])
+        return weights
 
 
-def damped(topology: Topology, params: Array, factor: float) -> Array:
-    """With every pole multiplied by `factor`, which is to multiply each weight of the loops by factor^lag."""
-    params = params.copy()
-    for index in _linear_layers(topology):
-        for tap, weights in zip(
-            topology.layers[index].taps, topology.tap_weights(params, index), strict=True
-        ):
-            if tap.source:
-                weights *= factor ** np.array(tap.lags)[:, None, None]
-    return params
+def pole_radius(topology: Topology, params: Array, integrators: int = 0) -> float:
+    return Loop(topology).radius(params, integrators)
 
 
-def transition(topology: Topology, params: Array, *, measured: bool = False) -> Array:
-    """The matrix that takes the remembered outputs of the linear layers one step on, as a row: x′ = x · matrix."""
-    last = len(topology.layers)
-    pasts = {index + 1: topology.memory[index + 1] for index in _linear_layers(topology)}
-    pasts[last] = max(pasts[last], 0 if measured else topology.memory[FEEDBACK])
-    sizes = [topology.widths[signal] for signal, past in pasts.items() for _ in range(past)]
-    keys = [(signal, lag) for signal, past in pasts.items() for lag in range(1, past + 1)]
-    values = dict(zip(keys, np.hsplit(np.eye(sum(sizes)), np.cumsum(sizes, dtype=int)), strict=False))
-    for signal in pasts:
-        total = np.zeros((sum(sizes), topology.widths[signal]))
-        for tap, weights in zip(
-            topology.layers[signal - 1].taps, topology.tap_weights(params, signal - 1), strict=True
-        ):
-            source = last if tap.source == FEEDBACK and not measured else tap.source
-            if source in pasts:
-                total += np.hstack([values[source, lag] for lag in tap.lags]) @ np.vstack([*weights])
-        values[signal, 0] = total
-    return np.hstack([np.zeros((sum(sizes), 0)), *(values[signal, lag - 1] for signal, lag in keys)])
+class Confinement:
+    """Keeps a model's poles within `limit`, but for its integrators, and its state stable while it is measured."""
 
+    def __init__(self, topology: Topology, limit: float, integrators: int = 0) -> None:
+        self._bounds = [(Loop(topology), limit, integrators)]
+        if any(topology.memory[1:-1]):
+            self._bounds.append((Loop(topology, measured=True), _INSIDE, 0))
 
-def _linear_layers(topology: Topology) -> list[int]:
-    return [index for index, layer in enumerate(topology.layers) if layer.activation == ident]
+    def drawn_in(self, params: Array) -> Array | None:
+        """With all poles shrunk alike, if one lies too far out. None if that would move an integrator, or not do."""
+        (loop, limit, integrators), *observed = self._bounds
+        if (radius := loop.radius(params, integrators)) > limit:
+            if integrators or radius == np.inf:
+                return None
+            params = loop.damped(params, _INSIDE * limit / radius)
+        return None if any(loop.radius(params) > most for loop, most, _ in observed) else params
+
+    def steered(self, params: Array, solve: Callable[[Array], Array]) -> Array | None:
+        """By the change that costs a fit least, where `solve` divides by the Hessian of its loss.
+
+        These are Newton's steps on the poles that lie too far out. So training slides along the limit, where it
+        would stall if all were drawn in.
+        """
+        for _ in range(_NEWTON_STEPS):
+            beyond = [
+                (loop, pole, abs(pole) - limit)
+                for loop, limit, integrators in self._bounds
+                for pole in loop.poles(params, integrators)
+                if abs(pole) > limit and pole.imag >= 0
+            ]
+            if not beyond:
+                return params
+            if (excess := np.array([each for *_, each in beyond])).max() > _FAR_OUT:
+                return None
+            slopes = np.array([loop.slopes(params, pole) for loop, pole, _ in beyond])
+            moves = np.array([solve(row) for row in slopes])
+            if not np.isfinite(effects := slopes @ moves.T).all():
+                break
+            params = params - np.linalg.lstsq(effects, _OVERSHOOT * excess)[0] @ moves
+        return self.drawn_in(params)

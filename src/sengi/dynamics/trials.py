@@ -15,7 +15,7 @@ from sengi.dynamics.errors import rms, simulation_errors
 from sengi.dynamics.folds import Span, length, make_folds, thinned, with_past
 from sengi.dynamics.lags import Limits, Pattern, wandering
 from sengi.dynamics.records import Records
-from sengi.dynamics.stability import confined
+from sengi.dynamics.stability import Confinement
 from sengi.errors import DivergenceError, InputError
 from sengi.network.network import Network
 from sengi.training.data.job import Job
@@ -26,6 +26,8 @@ from sengi.training.trainers.optimiser import Optimiser, Pace
 
 RUN = 1024  # steps in a free run while training
 FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
+MORE_ROWS = 3  # times as many
+_VALUES_PER_WEIGHT = 30
 WORTH_IT = 0.97  # the share of the error that something more complex must come down to
 _SURELY_WORTH_IT = 0.99  # the same on a long log, whose errors are measured closely
 _FEW_VALUES = 2000  # measured outputs
@@ -62,6 +64,10 @@ class Candidate(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return self.error < 2 * NEGLIGIBLE
+
+    @property
+    def size(self) -> int:
+        return self.members[0].params.size
 
     @property
     def units(self) -> int:
@@ -146,12 +152,12 @@ class Trials(ABC):
     def is_clearly_better(self, rival: Candidate, simpler: Candidate) -> bool:
         return self.charged(rival) < self.charged(simpler) * math.exp(-self.margin(rival, simpler))
 
-    def confine(self, member: Network, pattern: Pattern, params: Array) -> Array | None:
-        return confined(member.topology, params, self.largest_pole, len(pattern.integrating))
+    def confinement(self, member: Network, pattern: Pattern) -> Confinement:
+        return Confinement(member.topology, self.largest_pole, len(pattern.integrating))
 
     def stabilised(self, candidate: Candidate) -> Candidate:
         """With no pole beyond the largest. If that cannot be done, its error is infinite."""
-        found = [self.confine(member, candidate.pattern, member.params) for member in candidate.members]
+        found = [self.confinement(m, candidate.pattern).drawn_in(m.params) for m in candidate.members]
         pairs = [
             (m, params) for m, params in zip(candidate.members, found, strict=True) if params is not None
         ]
@@ -169,10 +175,14 @@ class Trials(ABC):
         members = [self.train(m, pattern, fold.training, run, epochs, fold.held_out) for m, fold in pairs]
         return self.judged(members, pattern, run)
 
-    def may_merge(self, candidate: Candidate) -> bool:
-        """Whether the mean of its members would still be small enough."""
-        size = sum(member.params.size for member in candidate.members)
-        return not candidate.pattern.states and size <= self.largest_merged
+    @property
+    def share_spent(self) -> float:
+        return self._spent / self._budget
+
+    def feed(self, member: Network) -> None:
+        """Train on more rows from now on, if the member has outgrown these."""
+        if _VALUES_PER_WEIGHT * member.params.size > self.rows * self.records.outputs:
+            self.rows *= MORE_ROWS
 
     def affordable_epochs(self, member: Network) -> int:
         return math.floor((self._budget - self._spent) / (len(self.folds) * self._epoch_cost(member)))
@@ -208,9 +218,7 @@ class Trials(ABC):
 
         def count(_: object) -> None:
             self._spent += cost
-            self.settings.watcher(
-                f"{units} units, {member.params.size} parameters", min(self._spent / self._budget, 1)
-            )
+            self.settings.watcher(f"{units} units, {member.params.size} parameters", min(self.share_spent, 1))
 
         try:
             result = fit(

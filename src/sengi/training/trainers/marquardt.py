@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +63,9 @@ class Guidance(NamedTuple):
     groups: Array  # for each parameter, the number of the λ that it shares
     redundancy: float = 1.0  # how many errors in a row say as much as one independent error
     first_decay: float = _FIRST_DECAY
-    # What to take in place of a step's parameters, or None if the step must be refused.
-    confine: Callable[[Array], Array | None] = lambda params: params
+    # What to take in place of a step's parameters, or None if the step must be refused. It is also given a
+    # function that divides a vector by the damped Hessian.
+    confine: Callable[[Array, Callable[[Array], Array]], Array | None] = lambda params, solve: params
 
 
 class Marquardt(Optimiser):
@@ -117,8 +119,6 @@ class Marquardt(Optimiser):
             if (factor := _factor(hessian, 2 * decay + damping)) is not None:
                 step = self._solve(factor, -gradient)
                 value, reached, params = self._corrected(start, step, factor, decay, damping)
-                if value < before and (allowed := self._confine(params)) is not params:
-                    value, reached, params = self._at(allowed, decay)
                 if value < before:
                     agreement = min((before - value) / (step @ (damping * step - gradient) / 2), 1)
                     self.state[0] = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-20)
@@ -145,9 +145,10 @@ class Marquardt(Optimiser):
                 step = step - self._solve(
                     factor, self._chord_gradient() + 2 * decay * (start + step) + damping * step
                 )
-            if not (point := self._at(start + step, decay))[0] < best[0]:
+            point = self._at(self._confine(start + step, partial(self._solve, factor)), decay)
+            if not point[0] < best[0]:
                 break
-            best = point
+            best, step = point, point[2] - start
         return best
 
     @np.errstate(all="ignore")
