@@ -9,7 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import sengi as sg
-from sengi.dynamics.stability import confined, pole_radius
+from sengi.dynamics import narx, state_space
+from sengi.dynamics.condensing import condensed
+from sengi.dynamics.lags import Lags, Pattern
+from sengi.dynamics.records import read_records
+from sengi.dynamics.stability import Confinement, Loop, pole_radius
 
 U, Y = plant(400, saturating=False)
 UNSEEN = plant(2000, 1, saturating=False)
@@ -40,8 +44,40 @@ def test_poles_are_those_of_the_polynomial_and_can_be_drawn_in(weights):
     net.params = [1, *weights, 0]
     radius = abs(np.roots([1, *np.negative(weights)])).max(initial=0)
     assert pole_radius(net.topology, net.params) == pytest.approx(radius, abs=1e-3)
-    inside = confined(net.topology, net.params, 0.9)
+    inside = Confinement(net.topology, 0.9).drawn_in(net.params)
     assert abs(np.roots([1, *-inside[1:-1]])).max(initial=0) == pytest.approx(min(radius, 0.9), abs=1e-3)
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_the_slopes_of_a_pole_agree_with_finite_differences(measured):
+    net = state_space.build(read_records(U, Y, None), Pattern(8, 1, dead_times=(1,), states=3), 2)
+    params, loop = (
+        np.random.default_rng(0).normal(0, 0.5, net.params.size),
+        Loop(net.topology, measured=measured),
+    )
+    poles = loop.poles(params)
+    differences = [
+        loop.radius(params + step) - loop.radius(params - step) for step in 1e-6 * np.eye(len(params))
+    ]
+    assert_allclose(loop.slopes(params, poles[abs(poles).argmax()]), np.divide(differences, 2e-6), atol=1e-6)
+
+
+def test_a_step_past_the_limit_is_brought_back_by_the_weights_that_cost_least():
+    net = sg.NARX([1, 1], ["ident"], feedback_lags=[1, 2], dtype="float64")
+    params = np.array([1, 1.5, -0.5, 0])  # poles at 1 and 0.5
+    steered = Confinement(net.topology, 0.95).steered(params, lambda slopes: slopes / [1, 1e9, 1, 1])
+    assert 0.93 < abs(np.roots([1, *-steered[1:-1]])).max() <= 0.95
+    assert_allclose(steered[[0, 1, 3]], [1, 1.5, 0], atol=1e-6)
+
+
+def test_a_mean_of_networks_is_condensed_to_the_units_that_matter():
+    records, random = read_records(U, Y, None), np.random.default_rng(0)
+    hidden, output = random.normal(size=(3, 3)), np.array([[0.2], [-0.1], [0.15]])
+    member = narx.build(Lags((1,), (1,)), records, np.array([[0.3], [0.6], [0]]), hidden, output)
+    small = condensed(narx.merged([member] * 10, records), records, 1e-4, 1000, one_step=False)
+    assert small.topology.widths[1] == 3
+    assert_allclose(small.predict(UNSEEN[0]), member.predict(UNSEEN[0]), atol=1e-3)
+    assert condensed(member, records, 0, 12, one_step=False).params.size <= 12
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -178,7 +178,7 @@ def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
     assert np.less(*found.forecast_interval(Y, 3)).all()
 
 
-@pytest.mark.parametrize("call", [2, 3], ids=["twin", "whole"])
+@pytest.mark.parametrize("call", [1, 2], ids=["twin", "whole"])
 def test_ctrl_c_after_a_search_keeps_what_it_found(call, monkeypatch):
     press_ctrl_c(monkeypatch, identifying, "one_model", call)
     found = identify(U, Y, effort=0.1)

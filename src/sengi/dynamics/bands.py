@@ -16,6 +16,7 @@ from sengi.network.contents import checked
 
 _BEYOND = 0.4  # deviations of error, for each deviation that a signal lies outside its range
 _SLOW = 4  # times the signals' memory: the span of the running mean that shows how long an input is held
+_BRIEF = 0.25  # of that memory: an excess that is over sooner has too little time to do its full harm
 _NOTABLE = 0.25  # deviations outside a range, from which a step counts as unlike training
 _FREEDOM = 10  # of Student's t, since errors have heavier tails than normal
 _STEEPEST = {False: 0.5, True: 1.5}  # the most that errors grow by, as a power of time: by `accumulates`
@@ -55,7 +56,7 @@ class Bands(NamedTuple):
         ages = steps + 1 - np.maximum.accumulate(np.where(np.r_[False, is_measured[:-1]], steps, 0))
         settled = np.cumsum(np.r_[False, is_measured[:-1]]) >= max(1, warmup // 2)
         start = ~settled * (1 if self.accumulates else np.exp(-steps / self.memory))
-        lasting = _fading(self.excess(u, predicted).max(axis=1), self.memory)
+        lasting = _fading(_lagging(self.excess(u, predicted).max(axis=1), _BRIEF * self.memory), self.memory)
         return stdtrit(_FREEDOM, (1 + level) / 2) * np.sqrt(
             self._after(ages) ** 2 + (start**2 + (_BEYOND * lasting) ** 2)[:, None]
         )
@@ -110,11 +111,15 @@ class Bands(NamedTuple):
 
 def _signs(u: Array, y: Array, memory: float) -> Array:
     """For each step: the inputs, the sizes of their changes, their running means, and the outputs."""
+    changes = abs(np.diff(u, axis=0, prepend=u[:1]))
+    return np.hstack([u, changes, _lagging(u, _SLOW * memory), y])
+
+
+def _lagging(values: Array, memory: float) -> Array:
     from scipy.signal import lfilter
 
-    keep = np.exp(-1 / (_SLOW * memory))
-    changes = abs(np.diff(u, axis=0, prepend=u[:1]))
-    return np.hstack([u, changes, lfilter([1 - keep], [1, -keep], u, axis=0), y])
+    keep = np.exp(-1 / memory)
+    return lfilter([1 - keep], [1, -keep], values, axis=0)
 
 
 def _fading(values: Array, memory: float) -> Array:

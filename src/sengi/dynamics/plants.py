@@ -112,7 +112,7 @@ class PlantTrials(Trials):
         An observer learns from the starts of runs, so it is left alone where there are few.
         """
         redundancy = min(
-            math.sqrt(correlation_time(errors)),
+            correlation_time(errors),
             max(1, min(self.records.steps, self.rows) / _FEWEST_INDEPENDENT),
         )
         if pattern.states and run > self.short_run:
