@@ -187,3 +187,12 @@ class StepTrials(PlantTrials):
             if rival.units
             else _FURTHER_WEIGHTS * math.log(steps) / (2 * steps)
         )
+
+
+class ForgetfulTrials(StepTrials):
+    """For short runs of a plant whose long ones nothing can follow. No pole may pass the limit, even to integrate."""
+
+    proof_of_instability = 0.0
+
+    def may_integrate(self) -> list[int]:
+        return []

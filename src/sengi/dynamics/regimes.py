@@ -1,15 +1,17 @@
 """Which kind of search suits a log."""
 
-from sengi.dynamics.errors import rms
+from sengi.dynamics.errors import rms, simulation_errors
 from sengi.dynamics.feedback import inputs_matter
-from sengi.dynamics.plants import PlantTrials, StepTrials
+from sengi.dynamics.finishing import one_model
+from sengi.dynamics.folds import between
+from sengi.dynamics.plants import ForgetfulTrials, PlantTrials, StepTrials
 from sengi.dynamics.records import Records
 from sengi.dynamics.search import Findings, search
 from sengi.dynamics.series import SeriesTrials
 from sengi.dynamics.trials import SearchTerms
 
-_MEMORIES = (300, 100, 30, 10)  # steps: the slowest decay of a model for short runs
-_NO_WORSE = 1.05  # than the mean, in a long run
+_MEMORIES = (300, 100, 30, 10, 5)  # steps: the slowest decay of a model for short runs
+_NO_WORSE = 1.05  # deviations of error in a run through the whole log, where the mean makes 1
 
 
 def find(records: Records, settings: SearchTerms) -> Findings:
@@ -26,11 +28,11 @@ def find(records: Records, settings: SearchTerms) -> Findings:
 def _for_short_runs(findings: Findings) -> Findings | None:
     """A linear model of a plant whose long runs nothing can follow. It forgets soon enough to do no harm in them."""
     records, settings = findings.trials.records, findings.trials.settings
+    whole = between(records, 0, records.steps)
     for memory in (steps for steps in _MEMORIES if steps < records.steps):
-        trials = StepTrials(records, settings._replace(structure="linear"))
+        trials = ForgetfulTrials(records, settings._replace(structure="linear"))
         trials.largest_pole = 1 - 1 / memory
         found = search(trials)
-        error = rms(trials.simulation_errors(found.chosen.members, one_step=False))
-        if found.interrupted or trials.largest_pole > 1 or error < _NO_WORSE * findings.mean.error:
+        if found.interrupted or rms(simulation_errors(one_model(found, records), records, whole)) < _NO_WORSE:
             return found
     return None
