@@ -22,6 +22,8 @@ from .evolution.strategies import (
     Strategy as Strategy,
 )
 from .exporting.export import Exported as Exported, export as export
+from .forecasting.forecast import forecast as forecast
+from .forecasting.model import Forecast as Forecast, Forecaster as Forecaster
 from .formats.converting import convert as convert
 from .formats.model_file import load as load, save as save
 from .model.activations import (

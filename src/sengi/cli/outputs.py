@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from sengi.cli.saving import save_here_or_elsewhere
 from sengi.errors import InputError
-from sengi.network.network import Network
+from sengi.formats.model_file import Saveable
 from sengi.storage.atomic import writable_path
-from sengi.tables.kinds import TableModel
 
 
 def unused(path: Path) -> Path:
@@ -55,7 +54,7 @@ class Outputs(NamedTuple):
         """After Ctrl-C, the best model so far is kept but replaces nothing, and no report is written."""
         return Outputs(self.model and unused(self.model), None)
 
-    def write(self, model: "Network | TableModel", title: str, parts: Sequence[str]) -> None:
+    def write(self, model: Saveable, title: str, parts: Sequence[str]) -> None:
         if self.model:
             save_here_or_elsewhere(model, self.model)
         if self.report:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -13,9 +13,11 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.cli.common import Data, Model, NoTime, Time, remark, time_choice
 from sengi.cli.dialect import reads_files
+from sengi.cli.forecast import write_forecast
 from sengi.cli.matching import estimator_inputs, expected_header, network_inputs, refuse_other_units
 from sengi.cli.replaying import simulated
 from sengi.errors import InputError, ModelFileError
+from sengi.forecasting.kinds import is_forecaster
 from sengi.formats.model_file import load
 from sengi.network.labels import decisions_for, labels_for
 from sengi.network.network import Network
@@ -54,6 +56,15 @@ def predict(
 ) -> None:
     """Write a prediction for each row of a table to standard output, as CSV. Columns are matched by name."""
     loaded = _load(model, data)
+    if is_forecaster(loaded):
+        if probabilities or one_step or measured is not None or time is not None or no_time:
+            raise InputError(
+                f"{model} is a forecaster, so it takes no option but --interval and those for files."
+            )
+        level = None if interval is None else checks.real("--interval", interval, above=0, below=1)
+        write_forecast(ahead := loaded.forecast(read_table(data, dialect), level=level))
+        remark(ahead.notes)
+        return
     network = loaded if isinstance(loaded, Network) else None
     if probabilities and not _is_classifying(loaded):
         raise InputError(f"{model} predicts numbers, not classes, so it has no probabilities.")
@@ -89,7 +100,7 @@ def predict(
     write_csv(sys.stdout, {name: _in_place(values, table) for name, values in columns.items()})
 
 
-def _load(model: Path, data: Path) -> "Network | TableModel":
+def _load(model: Path, data: Path) -> Any:
     try:
         return load(model)
     except (ModelFileError, FileNotFoundError) as error:

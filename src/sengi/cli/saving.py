@@ -6,12 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from sengi.errors import InputError
-from sengi.formats.model_file import save
-from sengi.network.network import Network
-from sengi.tables.kinds import TableModel
+from sengi.formats.model_file import Saveable, save
 
 
-def save_here_or_elsewhere(model: "Network | TableModel", path: Path) -> None:
+def save_here_or_elsewhere(model: Saveable, path: Path) -> None:
     """If the disk is full or the folder has gone, fail, but leave the model elsewhere and say where."""
     try:
         save(model, path)
@@ -22,14 +20,14 @@ def save_here_or_elsewhere(model: "Network | TableModel", path: Path) -> None:
         raise
 
 
-def _save_elsewhere(model: "Network | TableModel") -> Path | None:
+def _save_elsewhere(model: Saveable) -> Path | None:
     for folder in (tempfile.gettempdir, Path.home):
         with suppress(OSError, InputError, RuntimeError):
             return _save_privately(model, folder())
     return None
 
 
-def _save_privately(model: "Network | TableModel", folder: str | Path) -> Path:
+def _save_privately(model: Saveable, folder: str | Path) -> Path:
     """Only its owner may read the file, since the modes of the target and its folders no longer protect it."""
     descriptor, name = tempfile.mkstemp(".sengi", "rescued-", folder)
     os.close(descriptor)

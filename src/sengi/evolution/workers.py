@@ -1,7 +1,6 @@
 """Scoring a generation here, on local cores, or through an executor. The split never changes a result."""
 
 import math
-import os
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
@@ -15,6 +14,7 @@ from sengi.checks import Array
 from sengi.errors import InputError, WorkerError
 from sengi.evolution.tasks import Simulator, Task
 from sengi.evolution.tasks.base import every_pair
+from sengi.executors import borrowed
 from sengi.network.network import Network
 
 _PARTS_PER_WORKER = 3  # so that one slow part does not leave the others idle for long
@@ -76,7 +76,8 @@ def start_workers(task: Task, workers: Any, executor: Any) -> Iterator[Workers]:
     if executor is not None:
         if workers > 1:
             raise InputError("Give workers for local cores, or an executor, but not both.")
-        yield _borrowed(task, executor)
+        executor, workers = borrowed(executor)
+        yield Workers(task, executor, _PARTS_PER_WORKER * workers)
     elif workers == 1:
         yield Workers(task, None, 1)
     elif isinstance(task, Simulator):
@@ -98,15 +99,3 @@ def _check_portable(task: Task) -> None:
             f"The task cannot be sent to another process: {error}. Make that object inside the function, "
             "or use threads: executor=ThreadPoolExecutor()."
         ) from error
-
-
-def _borrowed(task: Task, executor: Any) -> Workers:
-    if hasattr(executor, "get_executor"):  # a Dask client, which must not take equal calls for one
-        threads = sum(executor.nthreads().values())
-        return Workers(task, executor.get_executor(pure=False), _PARTS_PER_WORKER * max(threads, 2))
-    if not hasattr(executor, "submit"):
-        raise InputError(
-            f"executor must be a Dask client or a concurrent.futures executor, but it is {checks.brief(executor)}."
-        )
-    workers = getattr(executor, "_max_workers", None) or os.cpu_count() or 2
-    return Workers(task, executor, _PARTS_PER_WORKER * workers)

@@ -22,6 +22,7 @@ from sengi.exporting.precision import (
     weights_fit_float,
 )
 from sengi.exporting.toy_json import toy_json
+from sengi.forecasting.kinds import is_forecaster
 from sengi.storage.atomic import PathLike, as_path, writable_path, write_together
 
 _SUFFIXES = ".c", ".onnx", ".mjs", ".js", ".json"
@@ -39,7 +40,7 @@ class Exported(NamedTuple):
 def export(
     model: Any, path: PathLike, *, precision: Literal["float", "double"] | None = None, check: bool = False
 ) -> Exported:
-    """Write a network or a fitted estimator as a program that needs no Python.
+    """Write a network, a fitted estimator or a forecaster as a program that needs no Python.
 
     The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
     Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
@@ -61,6 +62,12 @@ def export(
             raise InputError(
                 f"{header} exists and was not written by sengi. Move it, or choose another name."
             )
+    if is_forecaster(model):
+        from sengi.exporting.forecasters.files import forecaster_files
+
+        contents, error = forecaster_files(model, path, precision, check=check)
+        write_together(dict(zip(paths, contents, strict=True)))
+        return Exported(paths, "double", "double", error)
     program = program_for(model, path, precision)
     error = verify(program) if check else None
     write_together(dict(zip(paths, program.files.values(), strict=True)))

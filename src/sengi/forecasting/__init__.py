@@ -1,1 +1,1 @@
-"""Forecasts of series, and how well their bounds hold."""
+"""Forecasts for one series or many."""

@@ -1,11 +1,12 @@
 """`save` and `load`. docs/model-file.md describes the format."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sengi import checks
 from sengi.classic.nnjs import NeuralNetwork, has_nnjs_form
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
+from sengi.forecasting.kinds import is_forecaster
 from sengi.formats.nnjs_json import holds_json, read_json
 from sengi.model.activations import ActivationLike
 from sengi.model.topology import Tap
@@ -18,17 +19,25 @@ from sengi.storage import container
 from sengi.storage.atomic import PathLike, as_path
 from sengi.tables.kinds import TableModel, is_estimator
 
+if TYPE_CHECKING:
+    from sengi.forecasting.model import Forecaster
+
+Saveable: TypeAlias = "Network | TableModel | Forecaster"
 _KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, RNN, NARX, IdentifiedModel, NeuralNetwork)}
 
 
-def save(model: "Network | TableModel", path: PathLike) -> None:
-    """Write a network or a fitted estimator, with all it knows. `path` is replaced whole or not at all."""
+def save(model: Saveable, path: PathLike) -> None:
+    """Write a network, a fitted estimator or a forecaster, whole or not at all."""
     if isinstance(model, Network):
         container.write(path, network_to_contents(model))
     elif is_estimator(model):
         from sengi.tables.contents import estimator_to_contents  # it imports scikit-learn
 
         container.write(path, estimator_to_contents(model))
+    elif is_forecaster(model):
+        from sengi.forecasting.contents import forecaster_to_contents
+
+        container.write(path, forecaster_to_contents(model))
     else:
         raise InputError(f"save takes a sengi model and then a path, but got {checks.brief(model)} first.")
 
@@ -48,6 +57,10 @@ def load(path: PathLike, activation: ActivationLike | None = None) -> Any:
             from sengi.tables.contents import estimator_from_contents
 
             return estimator_from_contents(contents)
+        if "forecaster" in contents.document:
+            from sengi.forecasting.contents import forecaster_from_contents
+
+            return forecaster_from_contents(contents)
         kind = checks.named("kind of model", contents.document["network"]["kind"], _KINDS)
         network = network_from_contents(contents, kind)
         if not _is_true_to_its_kind(network):

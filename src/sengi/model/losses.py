@@ -20,7 +20,7 @@ class Loss:
     `curvature`, of the same three, is the positive weight that Gauss–Newton methods give that output.
     With `from_logits`, y is the last layer's sum and the formula includes the activation, which is the
     stable way. Scaling the targets by s scales the loss by s ** `power`; a power of 0 forbids scaling.
-    `knee` is a size of error in the user's units, or None for one unit of the scaled target.
+    `knee` is a size of error in the user's units, or one for each output, or None for one unit of the scaled target.
     """
 
     name: str
@@ -29,7 +29,7 @@ class Loss:
     power: int = 0
     from_logits: bool = False
     target_range: tuple[float, float] = (-np.inf, np.inf)
-    knee: float | None = None
+    knee: float | tuple[float, ...] | None = None
 
     def __repr__(self) -> str:
         return self.name if self.knee is None else f"{self.name}({self.knee!r})"

@@ -180,6 +180,17 @@ def outlook(past: Array, values: Array, lower: Array, upper: Array, level: float
     return figure
 
 
+@_drawn
+def errors_by_step(errors: Mapping[str, Mapping[int, float]]) -> Figure:
+    figure, (axes,) = _figure(3)
+    for (name, by_step), colour in zip(errors.items(), (_MODEL, _DATA, _BACKDROP), strict=True):
+        axes.plot(list(by_step), list(by_step.values()), color=colour, label=name)
+    axes.set(xlabel="steps ahead", ylabel="MASE", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
 def _figure(height: float, **grid: Any) -> tuple[Figure, list[Axes]]:
     figure = Figure((8, height), layout="constrained")
     return figure, list(figure.subplots(squeeze=False, **grid).flat)

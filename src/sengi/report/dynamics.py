@@ -1,4 +1,4 @@
-"""The pages for a plant and for a forecast."""
+"""The page for a plant."""
 
 from collections.abc import Sequence
 
@@ -49,22 +49,6 @@ def plant_parts(model: IdentifiedModel, logs: Sequence[Log], summary: Sequence[s
                 charts.importance(dict(zip(inputs, rises[:, output], strict=True)), "rise in RMSE"),
             ]
     return parts
-
-
-def forecast_parts(
-    model: IdentifiedModel, log: Log, ahead: Sequence[Array], level: float, summary: Sequence[str]
-) -> list[str]:
-    """`ahead` holds the forecast, and its lower and upper bounds."""
-    y, (values, lower, upper) = log.y[:, 0], ahead
-    recent = y[log.gaps.max(initial=0) :][-max(100, 4 * len(values)) :]
-    one_step = scored_run(model, [log], one_step=True)[:, 0]
-    return [
-        *_opening(model, summary),
-        element("h2", "Forecast"),
-        charts.outlook(recent, values, lower, upper, level),
-        *_agreement("One step ahead, against measured", y, one_step, 1500),
-        element("p", _SEEN),
-    ]
 
 
 def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:

@@ -96,7 +96,7 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     """The outputs, (2, steps, outputs), computed in `dtype` or else in the model's own type."""
     offset, scale = blueprint.scaling.outputs
     if blueprint.encoding is None:
-        network = _twin(blueprint.heads[0].members[0], dtype)
+        network = twin(blueprint.heads[0].members[0], dtype)
         network.scaling, network.rest = blueprint.scaling, blueprint.rest * scale + offset
         runs = zip(*probe, strict=True)
         return np.array([network.run(x, [], "x", y if blueprint.has_feedback else None)[0] for x, y in runs])
@@ -105,7 +105,7 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     inputs = blueprint.encoding.encode(table, len(rows), fine=True)
 
     def mean(members: Sequence[Network]) -> Array:
-        return np.mean([_twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in members], 0, float)
+        return np.mean([twin(m, dtype).predict(inputs[:, : m.topology.inputs]) for m in members], 0, float)
 
     strangers = blueprint.encoding.strangers(table, len(rows))[:, None]
     means = [
@@ -116,10 +116,10 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     return outputs.reshape(probe.measured.shape)
 
 
-def _twin(network: Network, dtype: Any) -> Network:
-    twin = Network(network.topology, dtype or network.dtype, seed=0)
-    twin.params = network.params
-    return twin
+def twin(network: Network, dtype: Any) -> Network:
+    copy = Network(network.topology, dtype or network.dtype, seed=0)
+    copy.params = network.params
+    return copy
 
 
 def cells(code: NumberCode | CategoryCode | DateCode, values: Array) -> Array:

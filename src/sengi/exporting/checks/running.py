@@ -6,6 +6,8 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -97,19 +99,46 @@ def onnx_module(name: str) -> Any:
     return import_extra(name, "onnx", "ONNX export", ExportError)
 
 
-def _run_c(program: ExportedProgram, probe: Probe, folder: Path) -> None:
+def compile_and_run(driver: str, stem: str, files: dict[str, bytes], folder: Path) -> None:
+    """The driver finds the header as checked.h."""
     compiler, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
     compiler = _tool(compiler, "a C compiler for this computer. Install one, or name it in the variable CC")
+    (folder / "driver.c").write_text(driver)
+    (folder / "checked.h").write_bytes(files[".h"])
+    (folder / "model").mkdir()
+    for suffix, content in files.items():
+        (folder / "model" / f"{stem}{suffix}").write_bytes(content)
+    _execute(
+        [compiler, "-std=c99", "-O2", *flags, "driver.c", f"model/{stem}.c", "-o", "driver.exe", "-lm"],
+        folder,
+    )
+    _execute([str(folder / "driver.exe")], folder)
+
+
+def run_in_node(driver: str, module: bytes, *, folder: Path) -> None:
+    """The driver finds the module as checked.mjs."""
+    node = _tool("node", "Node.js. Install it")
+    (folder / "checked.mjs").write_bytes(module)
+    (folder / "driver.mjs").write_text(driver)
+    _execute([node, "driver.mjs"], folder)
+
+
+@contextmanager
+def onnx_session(content: bytes) -> Iterator[Any]:
+    onnx, runtime = onnx_module("onnx"), onnx_module("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    try:
+        onnx.checker.check_model(content, full_check=True)
+        yield runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # the runtime's errors share no other base
+        raise ExportError(f"ONNX refused the exported graph, so nothing was written: {error}") from error
+
+
+def _run_c(program: ExportedProgram, probe: Probe, folder: Path) -> None:
     is_measured = ~np.isnan(probe.measured).all(axis=2, keepdims=True)
     np.concatenate([*probe, is_measured], axis=2, dtype=float).tofile(folder / "in")
-    (folder / "driver.c").write_text(_c_driver(program, probe))
-    (folder / "checked.h").write_bytes(program.files[".h"])
-    (folder / "model").mkdir()
-    for suffix, content in program.files.items():
-        (folder / "model" / f"{program.stem}{suffix}").write_bytes(content)
-    sources = "driver.c", f"model/{program.stem}.c"
-    _execute([compiler, "-std=c99", "-O2", *flags, *sources, "-o", "driver.exe", "-lm"], folder)
-    _execute([str(folder / "driver.exe")], folder)
+    compile_and_run(_c_driver(program, probe), program.stem, program.files, folder)
 
 
 def _c_driver(program: ExportedProgram, probe: Probe) -> str:
@@ -133,7 +162,6 @@ def _c_driver(program: ExportedProgram, probe: Probe) -> str:
 
 
 def _run_node(program: ExportedProgram, probe: Probe, folder: Path) -> None:
-    node = _tool("node", "Node.js. Install it")
     runs = [
         [
             (x, None if np.isnan(y).all() else y.tolist())
@@ -141,9 +169,7 @@ def _run_node(program: ExportedProgram, probe: Probe, folder: Path) -> None:
         ]
         for rows, ys in zip(*probe, strict=True)
     ]
-    (folder / "checked.mjs").write_bytes(program.files[program.suffix])
-    (folder / "driver.mjs").write_text(_NODE_DRIVER.format(runs=json.dumps(runs)))
-    _execute([node, "driver.mjs"], folder)
+    run_in_node(_NODE_DRIVER.format(runs=json.dumps(runs)), program.files[program.suffix], folder=folder)
 
 
 def _as_cells(program: ExportedProgram, rows: Array) -> list[Any]:
@@ -158,13 +184,8 @@ def _as_cells(program: ExportedProgram, rows: Array) -> list[Any]:
 
 def _run_onnx(program: ExportedProgram, probe: Probe) -> Array:
     """The runs go side by side, as one batch."""
-    onnx, runtime = onnx_module("onnx"), onnx_module("onnxruntime")
-    argument_type, content = np.float64 if program.double_arguments else np.float32, program.files[".onnx"]
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    try:
-        onnx.checker.check_model(content, full_check=True)
-        session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    argument_type = np.float64 if program.double_arguments else np.float32
+    with onnx_session(program.files[".onnx"]) as session:
         widths = {port.name: port.shape[1] for port in session.get_inputs()}
         state = np.zeros((len(probe.x), widths.get("state", 0)), float if program.double else np.float32)
         names, outputs = [port.name for port in session.get_outputs()], []
@@ -173,8 +194,6 @@ def _run_onnx(program: ExportedProgram, probe: Probe) -> Array:
             found = dict(zip(names, session.run(None, {name: given[name] for name in widths}), strict=True))
             state = found.pop("next_state", state)
             outputs.append(np.column_stack(list(found.values())))
-    except Exception as error:  # the runtime's errors share no other base
-        raise ExportError(f"ONNX refused the exported graph, so nothing was written: {error}") from error
     return np.stack(outputs, axis=1, dtype=float)
 
 

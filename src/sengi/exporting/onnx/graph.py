@@ -25,7 +25,6 @@ from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.tables.columns.codes import CategoryCode, DateCode
 
-_OPSET, _IR_VERSION = 17, 8  # those of 2022, so that older runtimes can read the file
 _LONGEST_LIST = 1000  # of labels, in which each number is to stand at its own place
 
 
@@ -59,13 +58,8 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
     if blueprint.actions:
         gives.append(_action(y, blueprint.actions, argument_type))
 
-    proto = helper.make_model(
-        helper.make_graph(graph.nodes, "sengi", takes, gives, graph.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="sengi",
-        doc_string=f"{__doc__}\nThe metadata names the columns, as JSON.{_ENCODED * bool(blueprint.encoding)}",
-    )
+    description = f"{__doc__}\nThe metadata names the columns, as JSON.{_ENCODED * bool(blueprint.encoding)}"
+    proto = graph.model(takes, gives, description)
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in _metadata(blueprint).items()})
     return proto
 

@@ -15,12 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import DTypeLike
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from scipy import special
 
 from sengi.errors import InputError
 from sengi.formula import Formula
 
+_OPSET, _IR_VERSION = 17, 8  # those of 2022, so that older runtimes can read the file
 MAX_NODES = 250_000  # every layer repeats its formula
 
 
@@ -76,6 +77,15 @@ class Graph:
         names = [[value.name for value in values] for values in (inputs, results)]
         self.nodes.append(helper.make_node("Loop", names[0], names[1], f"Loop_{count.name}", body=body))
         return results
+
+    def model(self, takes: list[ValueInfoProto], gives: list[ValueInfoProto], description: str) -> ModelProto:
+        return helper.make_model(
+            helper.make_graph(self.nodes, "sengi", takes, gives, self.constants),
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+            producer_name="sengi",
+            doc_string=description,
+        )
 
     def integers(self, *values: int) -> "Tensor":
         return self.tensor(values, np.int64)
@@ -137,7 +147,7 @@ class Tensor:
         return self.op("Equal", self)
 
     def through(self, formula: Formula) -> "Tensor":
-        (result,) = formula.interpret([self], self.graph.tensor, _operate)
+        (result,) = formula.interpret([self], self.graph.tensor, operate)
         (varies,) = formula.interpret([True], lambda _: False, lambda _, *args: any(args))
         return result if varies else result.op("Expand", self.op("Shape"))
 
@@ -231,5 +241,5 @@ _SPELLED: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def _operate(op: str, first: Tensor, *others: Tensor) -> Tensor:
+def operate(op: str, first: Tensor, *others: Tensor) -> Tensor:
     return first.op(_OPERATORS[op], *others) if op in _OPERATORS else _SPELLED[op](first, *others)

@@ -25,7 +25,7 @@ class Objective(NamedTuple):
         knees = (
             np.ones_like(self.target_scales)
             if self.loss.knee is None
-            else self.loss.knee / self.target_scales
+            else np.divide(self.loss.knee, self.target_scales)
         )
         return knees.astype(dtype)[:, None]
 

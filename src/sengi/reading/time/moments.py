@@ -43,12 +43,7 @@ def read_moments(name: str, stamps: Any, rows: int) -> Moments:
         )
     if not rows:
         return Moments(shown, np.zeros(0), 0, "number")
-    try:
-        values = _typed(name, shown)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{name} must hold numbers or dates. {error}") from error
-    if not (known := np.isfinite(values)).all():
-        raise InputError(f"{name} has no stamp at row {known.argmin()} (counted from 0). Fill it in.")
+    values = _checked(name, shown, utc=True)
     if values.dtype.kind not in "mM":
         return Moments(shown, (values - values.min()).astype(float), float(values.min()), "number")
     if np.datetime_data(values.dtype)[0] in "YM":
@@ -60,7 +55,25 @@ def read_moments(name: str, stamps: Any, rows: int) -> Moments:
     return Moments(shown, times, origin, "date" if values.dtype.kind == "M" else "number")
 
 
-def _typed(name: str, stamps: Array) -> Array:
+def typed_stamps(name: str, stamps: Array) -> Array:
+    """As numbers, or as dates on the wall. A duration becomes seconds."""
+    values = _checked(name, stamps, utc=False)
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    return values.astype({"M": "M8[us]", "f": float}.get(values.dtype.kind, np.int64), copy=False)
+
+
+def _checked(name: str, stamps: Array, *, utc: bool) -> Array:
+    try:
+        values = _typed(name, stamps, utc=utc) if len(stamps) else np.zeros(0)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{name} must hold numbers or dates. {error}") from error
+    if not (known := np.isfinite(values)).all():
+        raise InputError(f"{name} has no stamp at row {known.argmin()} (counted from 0). Fill it in.")
+    return values
+
+
+def _typed(name: str, stamps: Array, *, utc: bool) -> Array:
     """The stamps as an array of numbers, datetime64 or timedelta64."""
     if stamps.dtype.kind in "iu" and _are_packed_dates(stamps):
         return as_dates(name, stamps.astype(str))
@@ -69,11 +82,13 @@ def _typed(name: str, stamps: Array) -> Array:
     cells = [None if cell is None or cell != cell else cell for cell in stamps.tolist()]
     first = next((cell for cell in cells if cell is not None), 0.0)
     if isinstance(first, datetime | time | timedelta):
+        if not utc and isinstance(first, datetime):
+            cells = [cell and cell.replace(tzinfo=None) for cell in cells]
         spans = np.array([None if cell is None else _since_epoch(cell) for cell in cells], "m8[us]")
         return spans if isinstance(first, timedelta) else spans + np.datetime64(_EPOCH)
     if hasattr(first, "ordinal"):  # the periods of pandas
         return np.array([np.nan if cell is None else cell.ordinal for cell in cells])
-    return np.array(cells, float) if isinstance(first, Number) else as_dates(name, stamps, utc=True)
+    return np.array(cells, float) if isinstance(first, Number) else as_dates(name, stamps, utc=utc)
 
 
 def _since_epoch(stamp: datetime | time | timedelta) -> timedelta:

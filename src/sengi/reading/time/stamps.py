@@ -1,7 +1,9 @@
 """A table's time: which columns hold it, judged by their names and by how their cells run."""
 
 import re
+import shlex
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -55,6 +57,72 @@ def find_time(table: Table, used: Collection[str], driven: bool) -> tuple[list[s
         raise errors[0]
     counter = next((name for name in table.names if name not in used and _counts_down(table, name)), None)
     return None if counter is None else named_time(table, counter, used, driven)
+
+
+class SeriesStamps(NamedTuple):
+    columns: list[str]
+    stamps: Array | None  # for each row: dates as on the wall, or numbers
+    notes: list[str]
+    are_as_written: bool = True
+
+    @property
+    def name(self) -> str | None:
+        return self.columns[0] if self.columns else None
+
+
+def series_stamps(table: Table, time: str | bool, used: Collection[str], *, several: bool) -> SeriesStamps:
+    """The stamps of one series or `several`, in any order and with any gaps. `time` is as in `read_log`.
+
+    Those that go round, as times of day or the months of a year do, are counted through in the order of the rows.
+    """
+    if time is False:
+        return SeriesStamps([], table.places, [], are_as_written=False)
+    named = [table.find(time)] if isinstance(time, str) else []
+    own = [column_clock(table, name) for name in named]
+    clocks, errors = _clocks(table, [*dict.fromkeys([*named, *_unused(table, used)])])
+    for clock in (clock for clock in clocks if set(named) <= set(clock.names)):
+        clock = own[0] if own and _is_whole(own[0]) else clock
+        has_days = clock.is_dated and clock.moments.kind == "date"
+        is_meant = named or clock.names[1:] or claim(clock.names[0]) == "time"
+        if has_days and (is_meant or several or _runs_like_a_clock(table, clock, used)):
+            stamps = (
+                table.frame(clock.names, {clock.names[0]: "date"}).to_series()
+                if not clock.names[1:] and not is_local(table, clock)
+                else clock.stamps
+            )
+            return SeriesStamps(
+                clock.names, np.asarray(stamps, "M8[us]"), _took(table, clock.names) * (not named)
+            )
+        if not clock.is_dated and (is_meant or (several and claim(clock.names[0]) == "period")):
+            is_steady = (
+                clock.is_unique
+                and _moves_one_way(clock.moments.times)
+                and len({*np.sign(np.diff(clock.stamps))}) < 2
+            )
+            if (several or (is_steady and named)) and not errors:
+                return SeriesStamps(
+                    clock.names, clock.stamps, _took(table, clock.names) * (not named), not clock.names[1:]
+                )
+    if several:
+        if errors:
+            raise errors[0]
+        return SeriesStamps([], None, ["Took the rows of each series as its steps, the oldest first."])
+    found = named_time(table, named[0], used, driven=False) if named else find_time(table, used, driven=False)
+    if found is None:
+        return SeriesStamps([], table.places, [], are_as_written=False)
+    names, timeline = found
+    written = column_clock(table, names[0]).stamps
+    is_plain = (
+        not names[1:]
+        and written.dtype.kind != "M"
+        and np.allclose(written - written.min(), timeline.times[timeline.order])
+    )
+    stamps = written if is_plain else timeline.times[timeline.order]
+    return SeriesStamps(names, stamps, _took(table, names) * (not named) + timeline.notes, bool(is_plain))
+
+
+def _took(table: Table, names: Sequence[str]) -> list[str]:
+    return [f"Took {' and '.join(map(brief, names))} in {table.source} as the time."]
 
 
 def _counts_down(table: Table, name: str) -> bool:
@@ -145,7 +213,12 @@ def _read(table: Table, clock: Clock, used: Collection[str], driven: bool) -> Ti
         if series:
             raise InputError(
                 f"{name} repeats its stamps, as {where}, for the file holds several series, told apart by "
-                f"{' and '.join(map(brief, series))}. Give each its own file."
+                f"{' and '.join(map(brief, series))}. "
+                + (
+                    "Give each its own file."
+                    if driven
+                    else f"Add {' '.join(f'--by {shlex.quote(one)}' for one in series)}."
+                )
             ) from None
         before, after = (" ".join(table.cells(one)[error.row + i] for one in clock.names) for i in (-1, 0))
         told = f"from {before} to {after} {where}"

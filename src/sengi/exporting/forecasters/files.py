@@ -1,0 +1,25 @@
+"""The files of an exported forecaster."""
+
+from pathlib import Path
+
+from sengi.errors import InputError
+from sengi.exporting.checks.running import onnx_module
+from sengi.exporting.forecasters.checking import verify
+from sengi.exporting.forecasters.plan import Plan
+from sengi.exporting.forecasters.sources import c_sources, javascript_source
+from sengi.forecasting.model import Forecaster
+
+
+def forecaster_files(
+    model: Forecaster, path: Path, precision: str | None, *, check: bool
+) -> tuple[list[bytes], float | None]:
+    """Their contents, and the check's largest error."""
+    plan, suffix = Plan(model), path.suffix.lower()
+    if precision not in (None, "double") or suffix == ".json":
+        raise InputError("A forecaster is exported in double precision, as C, ONNX or JavaScript.")
+    if suffix == ".onnx":
+        files = {suffix: onnx_module("sengi.exporting.forecasters.graph").model(plan).SerializeToString()}
+    else:
+        texts = c_sources(plan, path.stem) if suffix == ".c" else {suffix: javascript_source(plan)}
+        files = {key: text.encode() for key, text in texts.items()}
+    return list(files.values()), verify(plan, path.stem, files) if check else None
