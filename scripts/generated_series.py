@@ -99,7 +99,7 @@ class Generator:
         return season
 
     def _season(self, period: int, by_blocks: Array | None = None) -> Array:
-        """A profile that drifts in shape and size. A second one may be flat within each of the first, as weekends are."""
+        """A profile that drifts in shape and size. A second may be flat within each turn of the first."""
         count, length = self.shape
         cycles, orders = length // period + 1, np.arange(1, period // 2 + 1)
         spectrum = orders ** -self._between(0 if period < 60 else 0.7, 2.2 if period < 14 else 3)

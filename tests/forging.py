@@ -19,6 +19,7 @@ Y = np.sin(X[:, :1]) + X[:, 1:]
 LABELS = np.where(Y[:, 0] > 0, "up", "down")
 DAYS = np.datetime64("2020-01-01") + 9 * np.arange(60)
 TABLE = [[x if i % 9 else None, "abc"[i % 3], DAYS[i].item(), 1] for i, x in enumerate(X[:, 0].tolist())]
+SALES = {"day": DAYS[0] + np.arange(60), "y": np.r_[Y[2:, 0], np.nan, np.nan], "kind": np.roll(LABELS, -2)}
 
 VALUES = [None, True, -1, 0, 1, 2, 3, 0.5, 5e-324, 1e308, -1e308, np.nan, np.inf, 99_999, 2**63, 10**400]
 VALUES += ["", "a", "nan", "1,2", "\ud800", "\x1b[2J", [], {}, [[]], [None], [1], ["a"], {"a": 1}]
@@ -69,6 +70,7 @@ MODELS = {
     "rnn": lambda: _fitted(sg.RNN([2, 2, 1], ["tanh", "ident"], seed=0), X, Y),
     "nnjs": lambda: sg.NeuralNetwork(2, 2, 1, seed=0),
     "series": lambda: sg.identify(None, np.sin(np.arange(60)) + 0.1 * X[:, 0], effort=0.05),
+    "forecaster": lambda: sg.forecast(SALES, 2, target="y", known="kind").model,
     "regressor": lambda: sg.Regressor(trainer="adam", **_QUICK).fit(TABLE, Y),
     "classifier": lambda: sg.Classifier(class_weight={"up": 2}, **_QUICK).fit(TABLE, LABELS),
 }
@@ -143,6 +145,10 @@ def use(model, path, suffixes=(".c", ".mjs", ".onnx")):
     assert model.summary().encode().decode().replace("\n", "").isprintable()
     sg.save(model, path)
     assert sg.load(path).summary() == model.summary()
+    if isinstance(model, sg.Forecaster):
+        with contextlib.suppress(sg.SengiError):
+            assert np.isfinite(model.forecast(SALES, 2).point).all()
+        return
     exports = [functools.partial(program_for, model, path.with_suffix(s), None) for s in suffixes]
     for action in (*(_of_network if isinstance(model, sg.Network) else _of_estimator)(model), *exports):
         with contextlib.suppress(sg.SengiError):

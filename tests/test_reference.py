@@ -20,7 +20,7 @@ CLASSES = [value for value in PUBLIC.values() if inspect.isclass(value)]
 INTERNAL = {
     "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "pace",
     "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
-    "spaces", "spread", "standardised", "take_from", "workload",
+    "answered", "describe_backtest", "spaces", "spread", "standardised", "take_from", "workload",
 }  # fmt: skip
 
 
@@ -38,7 +38,15 @@ def spelled(name, value):
 
 
 def _has_no_call_to_show(value):
-    made_by_sengi = (sg.Network, sg.Stream, sg.Search, sg.IdentifiedModel, sg.Activation)
+    made_by_sengi = (
+        sg.Network,
+        sg.Stream,
+        sg.Search,
+        sg.IdentifiedModel,
+        sg.Activation,
+        sg.Forecast,
+        sg.Forecaster,
+    )
     return inspect.isclass(value) and (
         value in made_by_sengi or inspect.isabstract(value) or issubclass(value, Exception)
     )

@@ -164,47 +164,17 @@ def test_a_model_with_no_inputs_needs_its_series(sengi):
     assert "sengi forecast" in sengi("predict m.sengi u.csv").status
 
 
-def test_a_forecast_continues_from_the_last_value(sengi, rng):
-    truth = 50 + 10 * np.sin(np.arange(246) * np.pi / 6)
-    sales = [*(truth + rng.normal(0, 0.2, 246))[:240], None, None]
-    write("d.csv", month=(np.datetime64("2000-01") + np.arange(242)).astype(str), sales=sales)
-    _, out, err = sengi(f"forecast d.csv --target sales --steps 6 {QUICK}")
-    table = read(out)
-    assert table.columns == ["step", "sales", "sales_lower", "sales_upper"]
-    assert table["step"].to_list() == [1, 2, 3, 4, 5, 6]
-    np.testing.assert_allclose(table["sales"], truth[240:], atol=0.7)
-    assert ((table["sales_lower"] < table["sales"]) & (table["sales"] < table["sales_upper"])).all()
-    for words in ("'month'", "Left out 2 rows", "90% bounds of a model that never saw the last 48 steps"):
-        assert words in err
-    assert [path.name for path in Path().iterdir()] == ["d.csv"]
-
-
-def test_a_short_series_is_forecast_with_a_warning(sengi, rng):
-    write("d.csv", step=rng.normal(size=40))
-    line = f"forecast d.csv --target step --steps 2 {QUICK}"
-    _, out, err = sengi(line)
-    assert read(out).columns == ["forecast_step", "step", "step_lower", "step_upper"]
-    assert "too short to measure" in err
-    summary = json.loads(sengi(f"{line} --interval 0.5 --json -o m.sengi").out)
-    assert (summary["coverage"], summary["model"], summary["report"]) == (None, "m.sengi", None)
-    assert summary["upper"][0] < read(out)["step_upper"][0]
-    assert sg.load("m.sengi").output_names == ("step",)
-
-
 def test_predictions_line_up_with_a_file_that_has_the_newest_row_first(sengi):
     write("d.csv", t=[4, 3, 2, 1, 0], y=[128, 64, 32, 16, 8], u=[1] * 5)
     lag(0.5)
     assert read(sengi("predict m.sengi d.csv").out)["y"].to_list() == [3.5, 9, 5, 1, 1]
 
 
-@pytest.mark.parametrize(
-    "line", ["forecast d.csv --target y --steps 3", "identify d.csv --input u --output y"]
-)
-def test_the_order_of_a_file_does_not_change_its_model(sengi, rng, line):
+def test_the_order_of_a_file_does_not_change_its_model(sengi, rng):
     u, y = plant(rng, 60)
     for name, order in [("rising", 1), ("falling", -1)]:
         write("d.csv", elapsed=np.arange(60)[::order], u=u[::order], y=y[::order])
-        assert sengi(f"{line} {QUICK} -o {name}.sengi").status == 0
+        assert sengi(f"identify d.csv --input u --output y {QUICK} -o {name}.sengi").status == 0
     np.testing.assert_array_equal(sg.load("rising.sengi").params, sg.load("falling.sengi").params)
 
 

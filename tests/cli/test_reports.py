@@ -31,9 +31,10 @@ class Page(HTMLParser):
         (f"fit d.csv --target {ODD[2]} --epochs 5", 4, ODD[:2]),
         ("fit d.csv --target kind --epochs 5", 3, ODD),
         (f"identify d.csv --input {ODD[0]} --input {ODD[1]} --output {ODD[2]}", 4, ODD[:2]),
-        (f"forecast d.csv --target {ODD[0]} --steps 5", 3, []),
+        (f"forecast d.csv --target {ODD[0]} --steps 5", 2, []),
+        (f"forecast d.csv --target {ODD[0]} --by kind --steps 5", 3, [*map(repr, ODD[:2])]),
     ],
-    ids=["regression", "classification", "identify", "forecast"],
+    ids=["regression", "classification", "identify", "forecast", "forecasts"],
 )
 def test_a_page_stands_alone_and_text_stays_text(sengi, rng, line, charts, names):
     a, b = rng.normal(size=(2, 150))

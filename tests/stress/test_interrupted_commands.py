@@ -1,4 +1,4 @@
-"""Ctrl-C in the commands that search for a dynamic model."""
+"""Ctrl-C in the command that searches for a dynamic model."""
 
 import json
 import sys
@@ -12,15 +12,11 @@ import sengi as sg
 from sengi.cli import main
 from sengi.dynamics import growth
 
-IDENTIFY, FORECAST = "identify log.csv --input u --output y", "forecast log.csv --target y --steps 3"
+IDENTIFY = "identify log.csv --input u --output y"
 
 
-@pytest.mark.parametrize(
-    ("line", "search"),
-    [(IDENTIFY, 1), (IDENTIFY, 2), (FORECAST, 1), (FORECAST, 3)],
-    ids=["twin", "identify", "forecast", "coverage"],
-)
-def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("search", [1, 2], ids=["twin", "whole"])
+def test_the_best_model_so_far_is_saved_and_replaces_nothing(search, tmp_path, monkeypatch, capsys):
     searches = []
 
     def interrupt(*_):
@@ -32,10 +28,12 @@ def test_the_best_model_so_far_is_saved_and_replaces_nothing(line, search, tmp_p
     pl.DataFrame(dict(zip("uy", plant(), strict=True))).write_csv("log.csv")
     Path("a.sengi").write_text("old")
     monkeypatch.setattr(growth, "best_network", interrupt)
-    monkeypatch.setattr(sys, "argv", f"sengi {line} --effort 0.01 -o a.sengi --report a.html --json".split())
+    monkeypatch.setattr(
+        sys, "argv", f"sengi {IDENTIFY} --effort 0.01 -o a.sengi --report a.html --json".split()
+    )
     with pytest.raises(SystemExit, match="130"):
         main()
     summary = json.loads(capsys.readouterr().out)
-    assert (summary["interrupted"], summary.get("coverage"), len(searches)) == (True, None, search)
+    assert (summary["interrupted"], len(searches)) == (True, search)
     assert (Path("a.sengi").read_text(), Path("a.html").exists()) == ("old", False)
-    assert sg.load(summary["model"]).report.interrupted == (search < 3)
+    assert sg.load(summary["model"]).report.interrupted

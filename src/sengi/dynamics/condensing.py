@@ -25,7 +25,7 @@ def condensed(
     Its free runs are followed on inputs besides those of the records, so that it keeps its ways beyond them too.
     """
     probes = _answered(network, records, one_step=one_step)
-    spans, misses = between(probes, 0, probes.steps), {}
+    spans, misses = between(probes, 0, probes.steps), dict[float, Network]()
     for part in _parts(network, probes):
         if misses and part.params.size > largest:
             break

@@ -113,5 +113,6 @@ def graded(
 
 
 def _by_step(steps: Array, errors: Array) -> dict[int, float]:
-    columns = zip(steps.tolist(), errors.T, strict=True)
-    return {step: float(np.nanmean(column)) for step, column in columns if not np.isnan(column).all()}
+    counts = (~np.isnan(errors)).sum(axis=0)
+    means = np.nansum(errors, axis=0)[counts > 0] / counts[counts > 0]
+    return dict(zip(steps[counts > 0].tolist(), means.tolist(), strict=True))

@@ -88,7 +88,7 @@ def driver_values(
             span = source.stamps[series.rows[0]], length
             if span not in shared:
                 stamps = series.stamps(source, panel.calendar, np.arange(1 - len(series.values), steps + 2))
-                shared[span] = np.float32(
+                shared[span] = np.array(
                     [_of_dates(driver, holidays, stamps.astype("M8[D]")) for driver in dated]
                 )
             table[len(columns) :] = shared[span]
@@ -133,7 +133,9 @@ def _as_numbers(driver: Driver, column: Array | Labels) -> Array:
     if not isinstance(column, Labels):
         return column
     places = {label: place for place, label in enumerate(driver.labels)}
-    return np.float32([*(places.get(spelled(label), 0) for label in column.labels), 0])[column.codes]
+    return np.array([*(places.get(spelled(label), 0) for label in column.labels), 0], np.float32)[
+        column.codes
+    ]
 
 
 def _of_dates(driver: Driver, holidays: str | None, days: Array) -> Array:
@@ -168,7 +170,7 @@ def _holidays(place: str, first: int, last: int) -> tuple[Array, list[str]]:
         found = holidays.country_holidays(country, region or None, range(first, last + 1), language="en_US")
     except NotImplementedError:
         raise InputError(
-            f"No holidays are known for {brief(place)}. Give a country's code, such as US, or a region's, such as DE-BY."
+            f"No holidays are known for {brief(place)}. Give the code of a country or a region, as US or DE-BY."
         ) from None
     return np.array(sorted(found), "M8[D]"), [found[day] for day in sorted(found)]
 

@@ -56,7 +56,7 @@ def features_of(past: Rows, seasons: tuple[int, ...], steps: Array, *, is_logari
     raw = adjusted = despiked(
         (y - centre) / spread * known, known, seasons, 1000 * np.maximum(zeros - 0.1, 0)
     )
-    seasonal, amounts, facts = 0, [], []
+    seasonal, amounts, facts = 0, list[Rows](), list[Rows]()
     for period in seasons:
         adjusted, ahead, *more = season_of(adjusted, known, period, steps)
         seasonal, amounts, facts = seasonal + ahead, amounts + more[0], facts + more[1]

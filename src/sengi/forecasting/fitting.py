@@ -45,7 +45,7 @@ class Fitted(NamedTuple):
 
 def fitted(job: Job) -> Fitted:
     random, blocks = np.random.default_rng(job.seed), backtest.block_lengths(job.series, job.steps)
-    members, trials, grade = _members(job, blocks, random), [], None
+    members, trials, grade = _members(job, blocks, random), list[Trial](), None
     for left, work in zip((2, 1, 0), _WORK, strict=True):
         seen = [y[: len(y) - left * block] for y, block in zip(job.series, blocks, strict=True)]
         coefficients, multiplies = _effects(job, seen)

@@ -85,7 +85,7 @@ def forecast(
             for name, errors in by_series.items():
                 errors[panel.places] = backtest.by_series[name]
             backtest = backtest._replace(by_series=by_series)
-        return model.answer(series, source, panel, ahead, steps, level, workers, backtest)
+        return model.answered(series, source, panel, ahead, steps, level, workers, backtest)
 
 
 def _names(option: str, value: Any) -> tuple[str, ...]:

@@ -99,7 +99,7 @@ class Members(NamedTuple):
 
 
 def blended(opinions: Opinions, weights: Array, widths: tuple[Rows, Rows]) -> tuple[Rows, Rows, Rows]:
-    """The forecast and its bounds. `widths` stretch those, but not for a sparse series, whose errors cannot guide it."""
+    """The forecast and its bounds. `widths` stretch those, unless the series is sparse."""
     points, below, above, mean, sparseness, least, is_whole = opinions
     median = points[0] + sum(
         weight * (point - points[0]) for weight, point in zip(weights[1:], points[1:], strict=True)

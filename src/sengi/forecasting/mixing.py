@@ -8,6 +8,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.forecasting.backtest import Trial, means_by_series
+from sengi.forecasting.members import Opinions
 
 _PRIORS = {"general": 1.0, "tuned": 1.0, "direct": 0.7, "stepping": 0.15, "last": 0.02}
 _SHARPNESS, _MOST_PROOF = 2.0, 150.0  # of the likelihood for each independent forecast, and in all
@@ -44,10 +45,10 @@ def mix_of(trials: Sequence[Trial], names: Sequence[str], series: int, level: fl
 
 def _joined(trials: Sequence[Trial]) -> Trial:
     points, *others = zip(*(trial.opinions for trial in trials), strict=True)
-    opinions = [*map(np.concatenate, zip(*points, strict=True))], *map(np.concatenate, others)
+    opinions = Opinions([*map(np.concatenate, zip(*points, strict=True))], *map(np.concatenate, others))
     return trials[0]._replace(
         series=np.concatenate([trial.series for trial in trials]),
-        opinions=type(trials[0].opinions)(*opinions),
+        opinions=opinions,
         truth=np.concatenate([trial.truth for trial in trials]),
         independent=np.sum([trial.independent for trial in trials], axis=0),
     )
@@ -66,7 +67,7 @@ def _weights(trial: Trial, prior: Array) -> Array:
         misses = weights @ errors
         slopes = errors @ np.sign(misses) / (abs(misses).sum() + 1e-9 * len(rows))
         pull = np.log(prior / weights) - proof * (slopes - slopes @ weights)
-        weights = weights * np.exp((pull * 4 / (4 + proof / 2) / (1 + turn / 10) ** 0.5).clip(-1, 1))
+        weights = weights * np.exp(np.tanh(pull * 4 / (4 + proof / 2) / (1 + turn / 10) ** 0.5))
         weights /= weights.sum()
     return weights
 
@@ -78,9 +79,8 @@ def _calibrated(trial: Trial, mix: Mix, level: float) -> Mix:
     is_guide = ~np.isnan(misses) & (trial.opinions.sparseness < 1) & (np.minimum(below, above) > 1e-290)
     if not is_guide.any():
         return mix
-    ratios = np.where(is_guide, misses / np.where(misses < 0, below, above).clip(1e-290), np.nan).clip(
-        -20, 20
-    )
+    distances = np.maximum(np.where(misses < 0, below, above), 1e-290)
+    ratios = np.where(is_guide, misses.clip(-20 * distances, 20 * distances) / distances, np.nan)
     proofs = trial.independent * (np.bincount(trial.series, is_guide.sum(axis=1), len(trial.independent)) > 0)
     proof, usual = proofs.sum(), 0.78 / NormalDist().inv_cdf((1 + level) / 2)
 

@@ -98,7 +98,7 @@ class Forecaster:
         refuse_too_many(panel, steps)
         values = driver_values(self.drivers, self.holidays, source, panel, steps)
         with start_workers(checks.whole("threads", threads, 1, 1024), executor) as workers:
-            return self.answer(series, source, panel, values, steps, level, workers)
+            return self.answered(series, source, panel, values, steps, level, workers)
 
     def _names_for(self, data: Any) -> Names:
         """Plain arrays will do wherever the model needs no other column."""
@@ -107,7 +107,7 @@ class Forecaster:
         )
         return Names(self.names.target) if is_plain and not self.names.known else self.names
 
-    def answer(
+    def answered(
         self,
         data: Any,
         source: Source,
@@ -148,16 +148,14 @@ class Forecaster:
         )
 
     def summary(self) -> str:
-        seasons = " and ".join(f"{season:,}" for season in self.seasons)
+        seasons = (
+            f"season{'s' * len(self.seasons[1:])} of {' and '.join(f'{each:,}' for each in self.seasons)}"
+        )
         pace = f" of {self.calendar.describe()}" if self.calendar and self.calendar.unit != "number" else ""
         shares = sorted(self.weights.items(), key=lambda pair: -pair[1])
         lines = [
-            f"Forecaster of {self.names.target!r} in {len(self.keys):,} series, {count(self.steps, 'step')}{pace} ahead, "
-            + (
-                f"with {'seasons' if self.seasons[1:] else 'a season'} of {seasons} steps."
-                if seasons
-                else "with no season."
-            ),
+            f"Forecaster of {self.names.target!r} in {len(self.keys):,} series, {count(self.steps, 'step')}{pace} "
+            f"ahead, with {f'the {seasons} steps' if self.seasons else 'no season'}.",
             "Mix: " + ", ".join(f"{share:.0%} {name}" for name, share in shares if share >= 0.005) + ".",
         ]
         return "\n".join([*lines, *self._describe_effects()])
@@ -189,5 +187,5 @@ class Forecaster:
 def refuse_too_many(panel: Panel, steps: int) -> None:
     if len(panel.series) * steps > _MOST_VALUES:
         raise InputError(
-            f"{len(panel.series):,} series of {steps:,} steps are over the limit of {_MOST_VALUES:,} values in one call."
+            f"{len(panel.series):,} series of {steps:,} steps are over the limit of {_MOST_VALUES:,} values."
         )

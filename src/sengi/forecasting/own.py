@@ -25,7 +25,7 @@ _WINDOWS, _BATCH = 30_000, 64
 class Team(NamedTuple):
     """Networks whose forecasts are averaged. One that gives fewer steps than are wanted goes on from its own."""
 
-    networks: list[Network]
+    networks: Sequence[Network]
     units: tuple[
         float, ...
     ] = ()  # a level, a scale, and the reach of the data in it. By default, each window's own.

@@ -81,7 +81,7 @@ def _series_of_rows(source: Source) -> tuple[Array, list[Array]]:
     for name, (codes, _) in zip(source.names.by, source.keys, strict=False):
         if (codes < 0).any():
             raise InputError(
-                f"The column {brief(name)} is empty on {source.where(int(codes.argmin()))}, so that row is of no series."
+                f"The column {brief(name)} is empty on {source.where(int(codes.argmin()))}. Name that row's series."
             )
     if len(source.keys) == 1:
         return source.keys[0].codes, [source.keys[0].labels]
@@ -147,18 +147,18 @@ def _places(source: Source, key: tuple[str, ...], rows: Array, calendar: Calenda
 
 def _remedy(rows: Array, places: Array, others: Callable[[], Iterator[tuple[str, Labels]]]) -> str:
     """Name the columns that tell apart the rows of one stamp."""
-    most, joint, names = np.bincount(np.unique(places, return_inverse=True)[1]).max(), places, []
-    for name, (codes, labels) in others():
-        if 1 < len(np.unique(codes[rows])) <= min(2 * most, len(rows) // 3):
-            joint = np.unique(joint * (len(labels) + 1) + codes[rows], return_inverse=True)[1]
-            names = (
-                [name]
-                if len(np.unique(places * (len(labels) + 1) + codes[rows])) == len(rows)
-                else [*names, name]
-            )
-            if joint.max() + 1 == len(rows):
-                options = " ".join(f"--by {shlex.quote(each)}" for each in names)
-                return f"The rows are several series. Add {options}, or in Python by={names!r}."
+    most, joint, names = np.unique(places, return_counts=True)[1].max(), places, list[str]()
+    columns = {name: np.unique(codes[rows], return_inverse=True)[1] for name, (codes, _) in others()}
+    left = sorted(
+        (name for name in columns if columns[name].max() < min(2 * most, len(rows) // 3)),
+        key=lambda name: columns[name].max(),
+    )
+    while left and len(names) < _MOST_NAMED:
+        parted = {name: np.unique(joint * len(rows) + columns[name], return_inverse=True)[1] for name in left}
+        names.append(best := max(left, key=lambda name: parted[name].max()))
+        if (joint := parted[best]).max() + 1 == len(rows):
+            options = " ".join(f"--by {shlex.quote(name)}" for name in names)
+            return f"The rows are several series. Add {options}, or in Python by={names!r}."
     return (
         "Correct the stamp that is wrong, keep one row of each step, or tell several series apart with --by."
     )

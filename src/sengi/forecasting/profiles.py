@@ -65,7 +65,8 @@ def season_of(z: Rows, known: Rows, period: int, steps: Array) -> Season:
     chance = mean(folded(weights * weights, period) / (mass * mass), mass)  # one over the number of seasons
     proof, sums = clipped(2.2 * (1 - chance), 0, 1), np.cumsum(swing, axis=1)
     smooth = [swing, *(running_mean(sums, side, side) for side in _BANDS[1:] if 8 * side < period)]
-    profile, trusts = 0, []
+    profile: Rows = 0
+    trusts = []
     for finer, coarser in pairwise([*smooth, 0]):
         band = finer - coarser
         common = profile_of(band)

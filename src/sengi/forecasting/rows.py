@@ -5,7 +5,7 @@ functions here. An export runs that same code on rows that record it.
 """
 
 from collections.abc import Sequence
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +20,7 @@ TINY = 1e-12
 @singledispatch
 def folded(x: Rows, period: int) -> Rows:
     """The sum over each phase of a period that divides the columns."""
-    return x.reshape(len(x), -1, period).sum(axis=1) if period > 1 else x.sum(axis=1, keepdims=True)
+    return x.reshape(len(x), -1, period).sum(axis=1)
 
 
 @singledispatch
@@ -45,7 +45,7 @@ def stacked(like: Array, inputs: Sequence[Rows], dtype: Any = np.float32) -> Arr
 
 
 def total(x: Rows) -> Rows:
-    return folded(x, 1)
+    return np.add.reduce(x, 1, keepdims=True)
 
 
 def mean(x: Rows, weights: Rows) -> Rows:
@@ -58,7 +58,12 @@ def clipped(x: Rows, low: Rows, high: Rows) -> Rows:
 
 def shifted(x: Rows, by: int) -> Rows:
     """What stood `by` columns earlier. Beyond either end, the column at that end stands in."""
-    return x[:, np.clip(np.arange(x.shape[1]) - by, 0, x.shape[1] - 1)]
+    return x[:, _shifted_places(x.shape[1], by)]
+
+
+@lru_cache(maxsize=256)
+def _shifted_places(columns: int, by: int) -> Array:
+    return np.clip(np.arange(columns) - by, 0, columns - 1)
 
 
 def tiled(x: Rows, columns: int) -> Rows:

@@ -14,6 +14,7 @@ LONGEST = 1_000_000  # steps
 _MOST_SERIES, _LATEST, _CYCLES = 60, 60_000, 12
 _USUAL = (4, 7, 12, 24, 52)
 _PEAKS = 3
+_WORTH_IT = 1.1  # times the error of a longer season, within which one that divides it will do
 _TIMES = 4  # the least ratio of two seasons that are found
 
 
@@ -50,13 +51,18 @@ def _found(series: Sequence[Array]) -> tuple[int, ...]:
     best = max(gains, key=gains.__getitem__)
     if not gains[best]:
         return ()
-    divisors = (best // times for times in range(2, 32) if best % times == 0 and best > times)
-    gains |= {period: _gain(sample, period) for period in (5 * best, 7 * best, *divisors)}
-    best = max((period for period in gains if not period % best), key=gains.__getitem__)
-    best = min(period for period in gains if not best % period and gains[period] > 0.95 * gains[best])
-    parts = [period for period in gains if not best % period and _TIMES * period <= best]
-    part = max(parts, key=gains.__getitem__, default=best)
-    return (part, best) if part < best and gains[part] > 0.3 * gains[best] else (best,)
+    best = max((best, 5 * best, 7 * best), key=lambda period: _gain(sample, period))
+    swings = _swings(sample, best)
+    misses = {
+        part: sum(_miss(each, part) for each in swings) for part in range(1, best + 1) if not best % part
+    }
+    best = min(part for part, miss in misses.items() if miss <= _WORTH_IT * misses[best] + 0.01 * misses[1])
+    part = min(
+        (part for part in misses if not best % part and _TIMES * part <= best),
+        key=misses.__getitem__,
+        default=1,
+    )
+    return tuple(sorted({part if misses[part] < 0.7 * misses[1] else best, best} - {1}))
 
 
 def _filled(y: Array) -> Array:
@@ -88,16 +94,27 @@ def _ends(y: Array) -> tuple[float, float]:
 
 def _gain(sample: Sequence[Array], period: int) -> float:
     """How much of the variance the other seasons foretell of each. Zero unless that is more than chance gives."""
-    gains, proofs = [], []
-    for y in sample:
-        cycles = min(len(y) // period, max(_CYCLES, 500 // period))
-        if cycles < 2:
-            continue
-        y, sums = y[-cycles * period :], np.r_[0, y[-cycles * period :].cumsum()]
-        starts = (np.arange(len(y)) - period // 2).clip(0, len(y) - period)
-        trend = (sums[starts + period] - sums[starts]) / period
-        slope = (trend[-1] - trend[0]) / (len(y) - period)
-        swings = (y - trend - slope * (np.arange(len(y)) - starts - (period - 1) / 2)).reshape(cycles, period)
-        gains.append(np.mean(swings**2) - np.var(swings, axis=0).mean() * (cycles / (cycles - 1)) ** 2)
-        proofs.append(cycles * gains[-1] / (np.mean(swings**2) + 1e-12))
+    swings = _swings(sample, period)
+    gains = [np.mean(each**2) - _miss(each, period) for each in swings]
+    proofs = [len(each) * gain / (np.mean(each**2) + 1e-12) for each, gain in zip(swings, gains, strict=True)]
     return float(np.sum(gains)) if gains and np.mean(proofs) > 0.3 + 1.1 / len(proofs) ** 0.5 else 0.0
+
+
+def _swings(sample: Sequence[Array], period: int) -> list[Array]:
+    """The latest seasons about their running mean, as (seasons, period), of the series that have two."""
+    found = []
+    for y in sample:
+        if (cycles := min(len(y) // period, max(_CYCLES, 500 // period))) > 1:
+            y = y[-cycles * period :]
+            steps, sums = np.arange(len(y)), np.append(0, y.cumsum())
+            starts = np.minimum(np.maximum(steps - period // 2, 0), len(y) - period)
+            trend = (sums[starts + period] - sums[starts]) / period
+            slope = (trend[-1] - trend[0]) / (len(y) - period)
+            found.append((y - trend - slope * (steps - starts - (period - 1) / 2)).reshape(cycles, period))
+    return found
+
+
+def _miss(swings: Array, period: int) -> float:
+    """The mean squared error, when each season of this length is foretold by the mean of the others."""
+    seasons = swings.reshape(-1, period)
+    return float(seasons.var(axis=0).mean() * (len(seasons) / (len(seasons) - 1)) ** 2)

@@ -210,7 +210,7 @@ def _holds_dates(column: Any) -> bool:
 
 
 def _date_index(data: Any) -> Any:
-    index = getattr(data, "index", None)
+    index: Any = getattr(data, "index", None)
     return index.to_series() if hasattr(index, "to_series") and _holds_dates(index) else None
 
 

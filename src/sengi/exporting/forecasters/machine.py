@@ -21,7 +21,10 @@ _FIELDS = (
     "c",
     "dc",
 )  # each argument has a place, and a stride or a size
-_PRODUCT = "{{ m[out + i] = 0; for ({index} k = 0; k < da; k++) m[out + i] += m[a + k * c + i % c] * {}[b + k * db + {}]; }}"
+_PRODUCT = (
+    "{{ m[out + i] = 0; for ({index} k = 0; k < da; k++) "
+    "m[out + i] += m[a + k * c + i % c] * {}[b + k * db + {}]; }}"
+)
 
 
 class Machine:

@@ -59,7 +59,7 @@ class Plan(NamedTuple):
     def legend(self) -> Lines:
         model = self.model
         lines = [
-            f"It gives {model.steps} steps of {quoted(model.names.target)}, with {100 * model.level:g}% bounds, in double.",
+            f"It gives {model.steps} steps of {quoted(model.names.target)}, with {100 * model.level:g}% bounds.",
             "past: the values so far, the oldest first, with NaN for a missing one.",
         ]
         if model.drivers:

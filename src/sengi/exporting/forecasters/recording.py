@@ -40,6 +40,8 @@ class Row(NDArrayOperatorsMixin):
         return Row("take", len(key[1]), [self], np.asarray(key[1]))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> "Row":
+        if (ufunc, method) == (np.add, "reduce"):
+            return _folded(self, 1)
         if (name := ufunc.__name__) == "matmul":
             return _product(self, args[1])
         return _applied(_SWAPPED[name], *args[::-1]) if name in _SWAPPED else _applied(name, *args)

@@ -9,6 +9,11 @@ from sengi.exporting.javascript.module import JavaScript
 from sengi.exporting.statements.printing import Language, Lines, block, comment, joined, quoted
 
 _TITLE = "A forecaster, exported by sengi."
+_PARTS = "point", "lower", "upper"
+_CODED = """\
+function coded(cell, names) {
+    return typeof cell == "string" && names.length ? names.indexOf(cell) : Number(cell ?? NaN);
+}"""
 
 
 def c_sources(plan: Plan, stem: str) -> dict[str, str]:
@@ -16,8 +21,8 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
     language, name = C(double=True, double_arguments=True), identifier(stem)
     machine, steps, known = Machine(plan.recorded(), plan.inputs), plan.model.steps, len(plan.model.drivers)
     head = (
-        f"void {name}_forecast({name}_work *work, const double *past, long count, const double *known, int series,\n"
-        "    double *point, double *lower, double *upper)"
+        f"void {name}_forecast({name}_work *work, const double *past, long count, const double *known,\n"
+        "    int series, double *point, double *lower, double *upper)"
     )
     body = [
         "double *m = work->cells;",
@@ -26,7 +31,7 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
     ]
     body += [
         f"memcpy({part}, m + {machine.answer + place * steps}, {steps} * sizeof *m);"
-        for place, part in enumerate(("point", "lower", "upper"))
+        for place, part in enumerate(_PARTS)
     ]
     sizes = {"STEPS": steps, "READS": plan.width, "KNOWN": known}
     declarations = joined(
@@ -39,8 +44,8 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
         _TITLE,
         *plan.legend(),
         "",
-        f"past has `count` values, of which the last {plan.width} are read. known has a row for each step, or is NULL if",
-        f"there are no such columns. The work takes {8 * machine.size} bytes, so make it static. It needs only libm.",
+        f"past has `count` values, of which the last {plan.width} are read. known has a row for each step,",
+        f"or is NULL. The work takes {8 * machine.size} bytes, so make it static. It needs only libm.",
     ]
     return {
         ".c": joined(
@@ -64,10 +69,10 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
 
 def javascript_source(plan: Plan) -> str:
     language, machine, model = JavaScript(), Machine(plan.recorded(), plan.inputs), plan.model
-    rows = f'if (known.length != count + {model.steps}) throw new RangeError("known needs a row for each value and each step ahead.");'
+    refusal = 'throw new RangeError("known needs a row for each value and each step ahead.");'
+    starts = {part: machine.answer + place * model.steps for place, part in enumerate(_PARTS)}
     parts = (
-        f"{part}: Array.from(m.subarray({machine.answer + place * model.steps}, {machine.answer + (place + 1) * model.steps}))"
-        for place, part in enumerate(("point", "lower", "upper"))
+        f"{part}: Array.from(m.subarray({start}, {start + model.steps}))" for part, start in starts.items()
     )
     return joined(
         comment(
@@ -76,15 +81,14 @@ def javascript_source(plan: Plan) -> str:
         array("export const seriesNames", [quoted(" / ".join(key)) for key in model.keys]),
         array("export const knownNames", [quoted(driver.name) for driver in model.drivers]),
         array("const labels", [f"[{', '.join(map(quoted, driver.labels))}]" for driver in model.drivers]),
-        [
-            'const coded = (cell, names) => typeof cell == "string" && names.length ? names.indexOf(cell) : cell ?? NaN;'
-        ],
+        _CODED.splitlines(),
         *machine.tables(language, language),
         block(
             "export function forecast(values, known = [], name = -1)",
-            "const past = Array.from(values, value => value ?? NaN), count = past.length, series = coded(name, seriesNames);",
+            "const past = Array.from(values, value => value ?? NaN), count = past.length;",
+            "const series = coded(name, seriesNames);",
             f"const m = new Float64Array({machine.size});",
-            *[rows] * bool(model.drivers),
+            *[f"if (known.length != count + {model.steps}) {refusal}"] * bool(model.drivers),
             *_run(plan, machine, language, "Math.floor({})", "coded(known[t][{0}], labels[{0}])"),
             f"return {{ {', '.join(parts)} }};",
         ),

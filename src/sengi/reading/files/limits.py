@@ -5,7 +5,7 @@ from sengi.errors import InputError
 MAX_BYTES = 500 * 10**6  # unpacked
 MAX_LINE = 4 * 10**6  # characters
 MAX_COLUMNS = 10_000
-MAX_ROWS = 10**7
+MAX_ROWS = 2 * 10**7
 MAX_CELLS = 10**8
 
 

@@ -60,7 +60,7 @@ def typed_stamps(name: str, stamps: Array) -> Array:
     values = _checked(name, stamps, utc=False)
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")
-    return values.astype({"M": "M8[us]", "f": float}.get(values.dtype.kind, np.int64), copy=False)
+    return values.astype({"M": "M8[us]", "f": "float64"}.get(values.dtype.kind, "int64"), copy=False)
 
 
 def _checked(name: str, stamps: Array, *, utc: bool) -> Array:
