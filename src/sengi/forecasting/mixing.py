@@ -11,7 +11,7 @@ from sengi.forecasting.backtest import Trial, means_by_series
 from sengi.forecasting.members import Opinions
 
 _PRIORS = {"general": 1.0, "tuned": 1.0, "direct": 0.7, "stepping": 0.15, "last": 0.02}
-_SHARPNESS, _MOST_PROOF = 2.0, 150.0  # of the likelihood for each independent forecast, and in all
+_SHARPNESS, _MOST_PROOF = 1.2, 150.0  # of the likelihood for each independent forecast, and in all
 _CELLS, _ROUNDS = 60_000, 40
 _DOUBT, _DOUBT_OF_TAILS, _DOUBT_OF_A_SERIES = (
     5,

@@ -93,9 +93,9 @@ class Team(NamedTuple):
             with np.errstate(over="ignore"):
                 X, Y = np.hstack([z, *facts]), ((future - level) / scale).clip(-_FAR, _FAR)
             if self.units:
-                _train(network, X, Y, 0.01, "mse", work * 6e5, 200, random)
+                _train(network, X, Y, 0.01, "mse", work * 6e5, 400, random)
             else:
-                _train(network, X, Y, 0.002, "mae", work * 2e5, 20, random)
+                _train(network, X, Y, 0.002, "mae", work * 2e5, 30, random)
 
 
 def tune(
@@ -126,7 +126,7 @@ def _cuts(
     """Pasts, and their values these steps ahead. A `recency` above 1 favours later ones."""
     lengths = np.array([len(y) for y in series])
     odds = np.sqrt(lengths) * (lengths > 1)
-    chosen = random.choice(len(series), min(count, 4 * lengths.sum()), p=odds / odds.sum())
+    chosen = random.choice(len(series), min(count, 2 * lengths.sum()), p=odds / odds.sum())
     firsts = np.minimum(lengths[chosen] // 4, _SHORT).clip(1)
     ends = firsts + ((lengths[chosen] - firsts) * random.random(len(chosen)) ** (1 / recency)).astype(int)
     pasts = [series[which][:end] for which, end in zip(chosen, ends, strict=True)]
