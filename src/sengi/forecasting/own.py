@@ -19,7 +19,7 @@ _WIDEST, _FAR = 400, 10  # steps that a network reads; deviations
 _SHORT, _BLOCK, _JITTER = 24, 4, 0.03  # for the networks that go on from their own answers
 _CELLS, _STEPS = 1_000_000, 8  # of the windows that tune the general network, and the steps ahead of each
 _RECENCY = 1.5
-_WINDOWS, _BATCH = 30_000, 64
+_WINDOWS, _AT_ONCE, _BATCH = 30_000, 500, 64
 
 
 class Team(NamedTuple):
@@ -88,14 +88,23 @@ class Team(NamedTuple):
         for network in self.networks:
             width, steps = network.topology.inputs - 2, np.arange(1, network.topology.outputs + 1)
             pasts, future = _cuts(series, _WINDOWS, steps, random, 1 if self.units else _RECENCY)
-            z, facts, level, scale = self._read(windows(pasts, width), width)
-            z = z + random.normal(0, _JITTER, z.shape) if self.units else z
-            with np.errstate(over="ignore"):
-                X, Y = np.hstack([z, *facts]), ((future - level) / scale).clip(-_FAR, _FAR)
+            parts = (slice(first, first + _AT_ONCE) for first in range(0, len(pasts), _AT_ONCE))
+            tables = (
+                self._examples(windows(pasts[part], width), future[part], width, random) for part in parts
+            )
+            X, Y = map(np.concatenate, zip(*tables, strict=True))
             if self.units:
                 _train(network, X, Y, 0.01, "mse", work * 6e5, 400, random)
             else:
                 _train(network, X, Y, 0.002, "mae", work * 2e5, 30, random)
+
+    @np.errstate(over="ignore")
+    def _examples(
+        self, past: Array, future: Array, width: int, random: np.random.Generator
+    ) -> tuple[Array, Array]:
+        z, facts, level, scale = self._read(past, width)
+        z = z + random.normal(0, _JITTER, z.shape) if self.units else z
+        return np.hstack([z, *facts], dtype=np.float32), ((future - level) / scale).clip(-_FAR, _FAR)
 
 
 def tune(

@@ -45,7 +45,7 @@ def read_panel(source: Source, calendar: Calendar | None = None) -> Panel:
     if (is_infinite := np.isinf(source.values)).any():
         raise InputError(f"The series is infinite on {source.where(int(is_infinite.argmax()))}.")
     codes, labels = _series_of_rows(source)
-    order = np.argsort(codes, kind="stable")
+    order = np.argsort(codes, kind="stable").astype(np.int32)
     groups = np.split(order, np.bincount(codes, minlength=len(labels[0]) if labels else 1).cumsum()[:-1])
     keys = [tuple(map(spelled, key)) for key in zip(*labels, strict=True)] or [()]
     notes = list(source.notes)
@@ -113,7 +113,7 @@ def _series(source: Source, key: tuple[str, ...], rows: Array, calendar: Calenda
     at, length = places[measured], places[measured[-1]] + 1
     with np.errstate(invalid="ignore"):  # an hour that came twice is the mean of both
         values = np.bincount(at, source.values[rows[measured]], length) / np.bincount(at, minlength=length)
-    return Series(key, values, rows.astype(np.int32), places.astype(np.int32))
+    return Series(key, values, rows, places.astype(np.int32))
 
 
 def _places(source: Source, key: tuple[str, ...], rows: Array, calendar: Calendar) -> Array:

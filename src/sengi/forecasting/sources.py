@@ -78,7 +78,7 @@ def _from_arrays(data: Any, names: Names) -> Source:
 
 
 def _series(name: str, data: Any) -> Array:
-    values = as_numbers(name, data).astype(float)
+    values = np.asarray(as_numbers(name, data), float)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(
             f"{name} has shape {values.shape}, but a series has one value for each step. For several, pass a list: "
@@ -156,7 +156,7 @@ def _from_table(table: Table, names: Names, categories: Sequence[str]) -> Source
 def labels_of(column: Any) -> Labels:
     if hasattr(column, "factorize"):  # pandas, whose text would cost far more as Python's
         codes, labels = column.factorize()
-        return Labels(codes, np.asarray(labels))
+        return Labels(codes.astype(np.int32), np.asarray(labels))
     is_object = getattr(column, "dtype", None) == np.dtype(object)
     cells = pl.Series(values=column.tolist() if is_object else column, strict=False)
     cells = (
