@@ -140,7 +140,7 @@ class Generator:
             centred + spread * self._between(-2, 2),
         )
         counted = self._between(0, 1)[:, 0] < self.kind.counts
-        means = (np.exp((centred / spread * self._size(0.04, 1, 0.7)).clip(-5, 3)) * self._size(0.02, 30))[
+        means = (np.exp((centred / spread * self._size(0.04, 1, 0.7)).clip(-5, 3)) * self._size(0.006, 30))[
             counted
         ]
         lumps = self._size(0.3, 100)[counted]

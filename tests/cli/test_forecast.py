@@ -33,12 +33,12 @@ def test_a_forecast_continues_from_the_last_value(sengi):
 
 
 def test_many_series_are_forecast_saved_and_forecast_again(sengi):
-    frame = shops(names=("007", "=A1", "east"))
+    frame = shops(names=("007", "=A1", "NA"))
     frame.drop(columns="mean").to_csv("d.csv", index=False)
     line = "forecast d.csv --target units --known promotion --steps 7"
     assert "--by shop" in sengi(line).status
     out = sengi(f"{line} --by shop -o m.sengi").out
-    assert read(out).shop.unique().tolist() == ["007", "'=A1", "east"]
+    assert [line.split(",")[-1] for line in out.splitlines()[1::7]] == ["007", "'=A1", "NA"]
     assert_allclose(read(out).units, frame["mean"][frame.units.isna()], rtol=0.08)
     assert sengi("predict m.sengi d.csv").out == out
     assert (read(sengi("predict m.sengi d.csv --interval 0.5").out).units_upper < read(out).units_upper).all()

@@ -109,6 +109,11 @@ OPENING_HOURS = OPENING_HOURS[
         (pd.date_range("2024-10-20", periods=240, freq="h", tz="Europe/Berlin"), (24, 168)),
         (pd.date_range("2024-03-25", periods=400, freq="15min", tz="Europe/Berlin")[-300:], (96,)),
         (pd.date_range("2024-02-20", periods=60, freq="D", tz="America/New_York"), (7,)),
+        (pd.bdate_range("2024-01-01", periods=60, freq="C", weekmask="Mon Wed Fri"), (3,)),
+        (pd.bdate_range("2024-01-01", periods=60, freq="C", weekmask="Tue Fri"), (2,)),
+        (pd.date_range("2024-10-20", periods=100, freq="3h", tz="Europe/Berlin"), (8, 56)),
+        (pd.date_range("2024-10-28", periods=150, freq="h", tz="Africa/Cairo"), (24,)),
+        (pd.date_range("2024-01-01", periods=40, freq="28D"), (13,)),
         (pd.Index(range(1990, 2020)), ()),
     ],
 )  # fmt: skip
@@ -140,7 +145,7 @@ def test_two_columns_tell_series_apart():
         (lambda f: f, {"target": None}, "which column"),
         (lambda f: f, {"known": "units"}, "named twice"),
         (lambda f: f, {"by": ()}, "--by shop"),
-        (lambda f: pd.concat([f, f[9:10]]), {}, "repeats a stamp in the series 'north'.*2024-01-10"),
+        (lambda f: pd.concat([f, f[9:10]]), {}, "repeats a stamp of the series 'north'.*2024-01-10"),
         (lambda f: f.assign(shop=f.shop.where(f.index != 4)), {}, "'shop' is empty on row 4"),
         (lambda f: f.assign(date=f.date.where(f.index != 4)), {}, "no stamp at row 4"),
         (lambda f: f.assign(date=f.index**1.5 % 977), {"time": "date"}, "uneven steps|repeats"),
@@ -150,3 +155,97 @@ def test_two_columns_tell_series_apart():
 def test_a_faulty_frame_is_named(change, options, words):
     with pytest.raises(sg.InputError, match=words):
         sg.forecast(change(SHOPS), **{"steps": 7} | COLUMNS | options)
+
+
+def stores(rng, effects, days=70, ahead=2):
+    """Counts of 10 to 3,000. `effects` takes a store's number, and gives a column and its factor for each day."""
+    frames = []
+    for store, size in enumerate(np.geomspace(10, 3000, 6)):
+        x, factor = effects(store, days + ahead)
+        units = np.where(np.arange(days + ahead) < days, rng.poisson(size * factor), np.nan)
+        frames.append(
+            pd.DataFrame(
+                {
+                    "day": np.arange(days + ahead),
+                    "store": store,
+                    "x": x,
+                    "mean": size * factor,
+                    "units": units,
+                }
+            )
+        )
+    return pd.concat(frames, ignore_index=True)
+
+
+def test_a_new_item_gets_a_factor_and_one_with_no_rows_ahead_stops_no_other(rng):
+    frame = stores(rng, lambda _, days: (x := rng.random(days) < 0.3, np.where(x, 1.6, 1)))
+    frame.loc[5, "units"] = -1
+    new = pd.DataFrame(
+        {
+            "day": range(66, 72),
+            "store": 6,
+            "x": [False] * 5 + [True],
+            "units": [20, 22, 19, 21, np.nan, np.nan],
+        }
+    )
+    found = sg.forecast(
+        pd.concat([frame, new, new[:1].assign(store=7)]), 2, target="units", by="store", known="x"
+    )
+    assert_allclose(found.point[6], [20.5, 33], rtol=0.15)
+    assert np.isnan(found.point[7]).all()
+    assert "no forecast for the series '7'. 'x' is not known for step 1" in found.notes[-1]
+
+
+def test_a_price_counts_for_a_cheap_item_beside_a_dear_one(rng):
+    frame = stores(rng, lambda store, days: (400 / 4**store * (x := rng.choice([1, 0.85, 0.7], days)), x**-2))
+    found = sg.forecast(frame, 2, target="units", by="store", known="x")
+    assert_allclose(found.point[3:].ravel(), frame["mean"][frame.units.isna()][6:], rtol=0.06)
+
+
+@pytest.mark.parametrize("options", [{"holidays": "GB"}, {"known": "december"}])
+def test_a_trend_and_a_season_are_not_taken_for_effects(options, rng):
+    months, truth = pd.date_range("2020", periods=39, freq="MS"), 100 + 5.0 * np.arange(39)
+    y = [np.where(np.arange(39) < 36, truth + rng.normal(0, 2, 39), np.nan) for _ in range(7)]
+    frame = pd.concat(
+        pd.DataFrame({"month": months, "k": k, "december": months.month == 12, "y": y[k]}) for k in range(7)
+    )
+    assert abs(sg.forecast(frame, 3, target="y", by="k", **options).point - truth[36:]).max() < 8
+
+
+DAYS = pd.date_range("2024-01-01", periods=60, freq="W-MON")
+
+
+@pytest.mark.parametrize(
+    "clock",
+    [
+        {"d": DAYS.date},
+        {"order_date": DAYS.astype(str)},
+        {"p": DAYS.strftime("%G-W%V")},
+        {"week": DAYS.strftime("%G%V").astype(int)},
+    ],
+)
+def test_dates_are_found_in_any_form(clock):
+    frame = pd.DataFrame({**clock, "y": np.arange(60.0)})[::-1]
+    found = sg.forecast(frame, 1, target="y")
+    assert (found.point[0], found.frame.iloc[0, -1]) == (pytest.approx(60, abs=1), DAYS[-1] + DAYS.freq)
+    indexed = frame.assign(shop="a").set_index(["shop", *clock])
+    assert_allclose(sg.forecast(indexed, 1, target="y", by="shop").point[0], found.point)
+
+
+def test_a_stray_saturday_is_left_out_and_polars_keeps_its_dates():
+    days = np.append(pd.bdate_range("2024-01-01", periods=100), np.datetime64("2024-02-03")).astype("M8[D]")
+    found = sg.forecast(pl.DataFrame({"day": days, "y": np.arange(101.0)}), 6)
+    assert (found.model.seasons, found.frame["day"].dtype) == ((5,), pl.Date)
+    assert "Left out 1 row" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "words"),
+    [
+        (pd.date_range("2024", periods=40, freq="SMS"), "no even step"),
+        (np.r_[32:53, 1:16], "starts again on row 21"),
+    ],
+)
+def test_stamps_that_would_be_misread_are_refused(stamps, words):
+    with pytest.raises(sg.InputError, match=words):
+        sg.forecast({"week": stamps, "y": np.arange(len(stamps))}, 2)

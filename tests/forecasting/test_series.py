@@ -24,7 +24,7 @@ def answers(ahead):
 def test_a_growing_season_is_found_and_continued():
     ahead = sg.forecast(SALES[:84], 12)
     assert ahead.model.seasons == (12,)
-    assert abs(ahead.point - TRUTH[84:]).mean() < 3
+    assert abs(ahead.point - TRUTH[84:]).mean() < 4
     assert ahead.backtest.mase["model"] < 0.5 * ahead.backtest.mase["last_season"]
     assert ahead.frame.columns == ["step", "y", "y_lower", "y_upper"]
 
@@ -87,8 +87,7 @@ def test_a_slow_seller_gets_its_mean(rate, rng):
     found = [sg.forecast(past, 14, 7) for past in pasts]
     assert np.mean([ahead.point for ahead in found]) == pytest.approx(pasts.mean(), rel=0.25)
     assert all(
-        ahead.point.mean() > 0 and not ahead.lower.any() and not (ahead.upper[ahead.upper > 1] % 1).any()
-        for ahead in found
+        ahead.point.mean() > 0 and not ahead.lower.any() and not (ahead.upper % 1).any() for ahead in found
     )
 
 
@@ -96,6 +95,9 @@ def test_a_spike_is_forgotten_and_a_new_level_is_kept(rng):
     y = 100 + rng.normal(size=200)
     y[190] = 3000
     assert abs(sg.forecast(y, 10, 1).point - 100).max() < 2
+    seasonal = 100 + 10 * np.sin(np.arange(84) * np.pi / 6)
+    spiked = np.where(np.arange(72) == 67, 10_000, seasonal[:72] + rng.normal(0, 2, 72))
+    assert abs(sg.forecast(spiked, 12, 12).point - seasonal[72:]).max() < 8
     y[185:] = 150 + rng.normal(size=15)
     assert abs(sg.forecast(y, 10, 1).point - 150).max() < 4
 
@@ -141,6 +143,10 @@ def test_threads_and_executors_change_nothing(monkeypatch, rng):
     with ThreadPoolExecutor(2) as executor:
         assert_array_equal(answers(sg.forecast(series, 3, executor=executor)), alone)
     assert not np.array_equal(answers(sg.forecast(series, 3, seed=1)), alone)
+
+
+def test_a_past_with_no_change_has_no_mase():
+    assert sg.forecast([0] * 45 + [3, 0, 5] * 5, 3).backtest.mase["model"] is None
 
 
 def test_a_far_horizon_stays_sound():

@@ -27,7 +27,9 @@ class Backtest(NamedTuple):
     """On the last steps of each series, by a model that neither learned from them nor was chosen on them."""
 
     mae: dict[str, float]  # the mean absolute error of the "model", the "last_season" and the "last_value"
-    mase: dict[str, float]  # the same over each series' mean change from season to season, before those steps
+    mase: dict[
+        str, float | None
+    ]  # the same over each series' earlier mean change from season to season, if any
     coverage: float  # the share of the true values that lay within the bounds
     level: float
     steps: int  # the most ahead
@@ -42,12 +44,16 @@ class Backtest(NamedTuple):
             f"{count(self.origins, 'origin')}:",
             f"  {'':20}  {'MAE':>10}  {'MASE':>8}",
             *(
-                f"  {title:20}  {self.mae[name]:10.4g}  {self.mase[name]:8.3f}"
+                f"  {title:20}  {self.mae[name]:10.4g}  {shown(self.mase[name]):>8}"
                 for name, title in RIVALS.items()
             ),
             f"The {100 * self.level:g}% bounds held {self.coverage:.1%} of those values.",
         ]
         return "\n".join(lines)
+
+
+def shown(mase: float | None) -> str:
+    return "-" if mase is None else f"{mase:.3f}"
 
 
 def block_lengths(series: Sequence[Array], steps: int) -> Array:
@@ -101,7 +107,7 @@ def graded(
     scaled = ~np.isnan(by_series["model"])
     return Backtest(
         {name: float(each[known].mean()) for name, each in errors.items()},
-        {name: float(each[scaled].sum() / max(scaled.sum(), 1)) for name, each in by_series.items()},
+        {name: float(each[scaled].mean()) if scaled.any() else None for name, each in by_series.items()},
         float(((lower <= trial.truth) & (trial.truth <= upper))[known].mean()),
         level,
         int(trial.steps[known.any(axis=0)].max()),

@@ -20,6 +20,7 @@ _LAST, _SPANS = (
 )  # values that are read one by one, and spans of 1, 2, 4... steps that are read for every step
 _GROWTH = 1.35  # of a change, when its span doubles, where the series is too short to show it
 _FAR = 12  # units
+_RETURNS = 0.1  # of the sum
 _BLIND = 0.3  # the spread of a series of one value, over that value
 
 
@@ -27,7 +28,7 @@ class Features(NamedTuple):
     inputs: list[Rows]
     anchor: Rows
     unit: Rows
-    zeros: Rows  # their share of the values, in a series that is never negative
+    zeros: Rows  # their share of the values, in a series of amounts
     varies: Rows  # whether the series has two different values
 
     def answers(self, network: Network) -> list[Rows]:
@@ -41,6 +42,11 @@ def window_for(seasons: tuple[int, ...]) -> int:
     )
 
 
+def is_an_amount(y: Rows) -> Rows:
+    """Whether it is never negative, but for a few returns."""
+    return total(np.maximum(-y, 0)) <= _RETURNS * total(y)
+
+
 def features_of(past: Rows, seasons: tuple[int, ...], steps: Array, *, is_logarithm: bool) -> Features:
     """From `windows` of the past, whose width the last season divides, for these steps ahead."""
     known = np.where(past == past, 1.0, 0.0)
@@ -50,7 +56,7 @@ def features_of(past: Rows, seasons: tuple[int, ...], steps: Array, *, is_logari
     size = 1 if is_logarithm else abs(centre)
     deviation = mean(abs(y - centre), recent)
     spread = deviation + size * (_BLIND * (count < 1.5) + 1e-9) + 1e-300
-    is_amount = (total(np.where(y < 0, 1.0, 0.0)) < 0.5) * (1.0 - is_logarithm)
+    is_amount = is_an_amount(y) * (1.0 - is_logarithm)
     zeros = is_amount * mean(np.where(y == 0, 1.0, 0.0), recent)
 
     raw = adjusted = despiked(

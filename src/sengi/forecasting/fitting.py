@@ -105,15 +105,18 @@ def _evidence(
 def _train(
     job: Job, members: Members, questions: list[Question], work: float, random: np.random.Generator
 ) -> None:
-    series = [
-        effects.without(q.values, q.effect(job.drivers)[: len(q.values)], multiplies=members.multiplies)
-        if q.coefficients.any()
-        else q.values
-        for q in questions
-    ]
+    series = [_plain(question, job.drivers, multiplies=members.multiplies) for question in questions]
     tune(members.generals[1], series, job.seasons, job.steps, work, random)
     for team in members.teams:
         team.train(series, work, random)
+
+
+def _plain(question: Question, drivers: Sequence[Driver], *, multiplies: bool) -> Array:
+    if not question.coefficients.any():
+        return question.values
+    values, effect = question.values[None], question.effect(drivers)[None, : len(question.values)]
+    usual = effects.usual_effect(effect, values, multiplies=multiplies)
+    return effects.without(values, effect - usual, multiplies=multiplies)[0]
 
 
 def _tried(job: Job, members: Members, questions: list[Question], blocks: Array) -> Trial:
@@ -139,7 +142,7 @@ def _graded(
     answer = blended(
         trial.opinions, mix.weights, mix.stretches(trial.steps, mix.own_widths[trial.series, None])
     )
-    period = min([*job.seasons, *[1] * (not job.seasons)])
+    period = min(job.seasons, default=1)
     pasts = [question.values[:end] for question in questions for end in question.ends]
     last = np.array([past[~np.isnan(past)][-1] if np.isnan(past[-1]) else past[-1] for past in pasts])[
         :, None

@@ -60,8 +60,9 @@ def forecast(
     source = read_source(series, Names(target, time, _names("by", by), _names("known", known)))
     panel = read_panel(source)
     refuse_too_many(panel, steps)
-    values, drivers = [each.values for each in panel.series], drivers_of(source, panel, holidays)
-    ahead = driver_values(drivers, holidays, source, panel, steps)
+    drivers = drivers_of(source, panel, holidays)
+    panel, ahead = driver_values(drivers, holidays, source, panel, steps)
+    values = [each.values for each in panel.series]
     with start_workers(threads, executor) as workers:
         seasons = seasons_of(values, given, panel.calendar)
         members, coefficients, mix, backtest = fitted(

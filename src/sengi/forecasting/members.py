@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.forecasting.effects import restored, without
+from sengi.forecasting.effects import restored, usual_effect, without
 from sengi.forecasting.features import features_of, window_for
 from sengi.forecasting.general import QUANTILES
 from sengi.forecasting.own import Team
@@ -62,7 +62,9 @@ class Members(NamedTuple):
         """`effects` are those of the drivers, on the past and on the steps."""
         least = np.where(total(np.where(past < 0, 1.0, 0.0)), -np.inf, 0)
         is_whole = total(np.where(past - np.floor(past) > 0, 1.0, 0.0)) < 0.5
-        past = past if effects is None else without(past, effects[0], multiplies=self.multiplies)
+        if effects is not None:
+            usual = usual_effect(effects[0], past, multiplies=self.multiplies)
+            past, ahead = without(past, effects[0] - usual, multiplies=self.multiplies), effects[1] - usual
         features = features_of(past, self.seasons, steps, is_logarithm=False)
         answers = [features.answers(network) for network in self.generals]
         if self.takes_logarithms:
@@ -84,17 +86,15 @@ class Members(NamedTuple):
             path = path[:, np.where(within, steps - 1, 0)]
             points.append(np.where(within * (path == path), path, median))
         repeated = last_season(past, self.seasons, steps)
-        points.append(np.where(repeated == repeated, repeated, median))
+        points.append(np.where(repeated == repeated, clipped(repeated, outputs[0], outputs[-2]), median))
         points = [np.where(features.varies, point, features.anchor) for point in (*points, outputs[-1])]
 
         lower, upper = (_quantile(outputs, (1 + side * level) / 2) for side in (-1, 1))
         sparseness = clipped(features.zeros / _SPARSE, 0, 1)
         spans = [np.maximum(median - lower, 0), np.maximum(upper - median, 0)]
         if effects is not None:
-            points = [restored(point, effects[1], multiplies=self.multiplies) for point in points]
-            spans = [
-                restored(span, effects[1], multiplies=True) if self.multiplies else span for span in spans
-            ]
+            points = [restored(point, ahead, multiplies=self.multiplies) for point in points]
+            spans = [restored(span, ahead, multiplies=True) if self.multiplies else span for span in spans]
         return Opinions(points[:-1], spans[0], spans[1], points[-1], sparseness, least, is_whole)
 
 
@@ -110,14 +110,19 @@ def blended(opinions: Opinions, weights: Array, widths: tuple[Rows, Rows]) -> tu
         median - down * below,
         median + up * above,
     )
+    is_count = is_whole * (sparseness >= 1)
     lower = np.where(lower < 0.1 * sparseness * (upper - lower), np.where(sparseness, 0, lower), lower)
-    lower, upper = (np.where(is_whole * sparseness, np.floor(bound + 0.5), bound) for bound in (lower, upper))
-    return point, clipped(lower, least, point), np.maximum(upper, point)
+    lower, upper = (np.where(is_count, np.floor(bound + 0.5), bound) for bound in (lower, upper))
+    return (
+        point,
+        clipped(lower, least, point),
+        np.maximum(upper, np.where(is_count, -np.floor(-point), point)),
+    )
 
 
 def last_season(past: Rows, seasons: tuple[int, ...], steps: Array) -> Rows:
     """The latest value of each step's phase in the first season, or NaN. With no season, the last value."""
-    period, known = min([*seasons, *[1] * (not seasons)]), np.where(past == past, 1.0, 0.0)
+    period, known = min(seasons, default=1), np.where(past == past, 1.0, 0.0)
     weights = known * 1e-20 ** np.minimum(ages_of(past) // period, 12)
     return (folded(np.where(known, past, 0) * weights, period) / folded(weights, period))[
         :, (steps - 1) % period

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from sengi import checks
 from sengi.checks import Array, count
@@ -37,13 +38,13 @@ class Forecast:
     notes: list[str]
     columns: dict[str, Array]  # of the `frame`
     panel: Panel
-    _zone: tuple[str, str] | None  # the column of the dates, and their zone
+    _time: tuple[str, Any] | None  # the column of the stamps, and the type that the user's had
     _is_for_pandas: bool
 
     @cached_property
     def frame(self) -> Any:
         """A row for each step of each series: of pandas if the data were, and otherwise of Polars."""
-        return as_frame_like(self.columns, self._zone, is_for_pandas=self._is_for_pandas)
+        return as_frame_like(self.columns, self._time, is_for_pandas=self._is_for_pandas)
 
     def describe_backtest(self) -> str:
         return (
@@ -96,14 +97,14 @@ class Forecaster:
         source = read_source(series, self._names_for(series), categories)
         panel = read_panel(source, self.calendar if source.shows_stamps else None)
         refuse_too_many(panel, steps)
-        values = driver_values(self.drivers, self.holidays, source, panel, steps)
+        panel, values = driver_values(self.drivers, self.holidays, source, panel, steps)
         with start_workers(checks.whole("threads", threads, 1, 1024), executor) as workers:
             return self.answered(series, source, panel, values, steps, level, workers)
 
     def _names_for(self, data: Any) -> Names:
         """Plain arrays will do wherever the model needs no other column."""
         is_plain = (
-            isinstance(data, list | tuple) or getattr(data, "ndim", len(getattr(data, "shape", "  "))) == 1
+            isinstance(data, list | tuple) or getattr(data, "ndim", 2) == 1 or isinstance(data, pl.Series)
         )
         return Names(self.names.target) if is_plain and not self.names.known else self.names
 
@@ -138,13 +139,13 @@ class Forecaster:
             )
         answers = np.full((3, len(panel.labels[0]) if panel.labels else 1, steps), np.nan)
         answers[:, panel.places] = found
-        columns, zone = columns_of(source, panel, found)
+        columns, time = columns_of(source, panel, found)
         is_for_pandas = "pandas" in sys.modules and hasattr(
             data[0] if isinstance(data, list | tuple) else data, "iloc"
         )
         point, lower, upper = answers if source.keys else answers[:, 0]
         return Forecast(
-            point, lower, upper, level, self, backtest, panel.notes, columns, panel, zone, is_for_pandas
+            point, lower, upper, level, self, backtest, panel.notes, columns, panel, time, is_for_pandas
         )
 
     def summary(self) -> str:
@@ -173,7 +174,7 @@ class Forecaster:
                     f"{self._shown(typical[k])} for {driver.labels[k + 1]!r}" for k in largest if typical[k]
                 ]
             else:
-                parts = [f"{self._shown(typical[0])} for a rise of {driver.scale:.3g}"] if typical[0] else []
+                parts = [f"{self._shown(typical[0])} for a rise of {_rise(driver)}"] if typical[0] else []
                 parts += [f"{self._shown(typical[1])} a step later"] * bool(typical[1]) + ["curved"] * bool(
                     typical[2:].any()
                 )
@@ -181,7 +182,13 @@ class Forecaster:
         return lines
 
     def _shown(self, coefficient: float) -> str:
-        return f"{np.expm1(coefficient):+.1%}" if self.members.multiplies else f"{coefficient:+.3g}"
+        if not self.members.multiplies:
+            return f"{coefficient:+.3g}"
+        return f"{np.expm1(coefficient):+.1%}" if coefficient < 2 else f"×{np.exp(min(coefficient, 700)):.3g}"
+
+
+def _rise(driver: Driver) -> str:
+    return f"{np.expm1(min(driver.scale, 700)):.1%}" if driver.shape == "logarithm" else f"{driver.scale:.3g}"
 
 
 def refuse_too_many(panel: Panel, steps: int) -> None:

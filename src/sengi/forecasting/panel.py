@@ -8,8 +8,9 @@ import numpy as np
 
 from sengi.checks import Array, brief, count
 from sengi.errors import InputError
-from sengi.forecasting.sources import Labels, Source, spelled
+from sengi.forecasting.sources import Labels, Source, spelled, zone_of
 from sengi.reading.time.calendars import Calendar, UnevenError, may_repeat, shown_stamps
+from sengi.reading.time.moments import DAY, HOUR
 
 _MOST_SERIES_FOR_A_CALENDAR = 500
 _SPARSEST, _ALWAYS_ALLOWED = 100, 100_000  # steps for each row, and in all
@@ -40,6 +41,15 @@ def title(key: tuple[str, ...]) -> str:
     return " / ".join(map(brief, key))
 
 
+def titles(keys: list[tuple[str, ...]]) -> str:
+    more = f" and {len(keys) - _MOST_NAMED:,} more" if keys[_MOST_NAMED:] else ""
+    return ", ".join(map(title, keys[:_MOST_NAMED])) + more
+
+
+def of_series(key: tuple[str, ...]) -> str:
+    return f" of the series {title(key)}" if key else ""
+
+
 def read_panel(source: Source, calendar: Calendar | None = None) -> Panel:
     """With a model's `calendar`, the stamps must keep to it."""
     if (is_infinite := np.isinf(source.values)).any():
@@ -51,22 +61,23 @@ def read_panel(source: Source, calendar: Calendar | None = None) -> Panel:
     notes = list(source.notes)
     if (stamps := source.stamps) is not None and len(stamps):
         for rows in groups:
+            _refuse_going_round(source, rows)
             rows[:] = rows[np.argsort(stamps[rows], kind="stable")]
         sample = [
             stamps[rows] for rows in groups[:: 1 + len(groups) // _MOST_SERIES_FOR_A_CALENDAR] if len(rows)
         ]
         calendar = _calendar(source, sample, calendar)
+        if calendar.slots and (closed := int((~(is_open := calendar.is_open(stamps))).sum())):
+            groups = [rows[is_open[rows]] for rows in groups]
+            notes.append(f"Left out {count(closed, 'row')} on a day or at an hour that otherwise has none.")
     else:
         calendar = None
     found = [_series(source, key, rows, calendar) for key, rows in zip(keys, groups, strict=True)]
     series = [each for each in found if each]
     if not series:
         raise InputError(f"{brief(source.names.target)} has no values, so there is nothing to continue.")
-    if empty := [title(key) for key, each in zip(keys, found, strict=True) if not each]:
-        more = f" and {len(empty) - _MOST_NAMED:,} more" * (len(empty) > _MOST_NAMED)
-        notes.append(
-            f"There is no forecast for the series {', '.join(empty[:_MOST_NAMED])}{more}, for want of any value."
-        )
+    if empty := [key for key, each in zip(keys, found, strict=True) if not each]:
+        notes.append(f"There is no forecast for the series {titles(empty)}, for want of any value.")
     if missing := sum(int(np.isnan(each.values).sum()) for each in series):
         notes.append(f"Took {count(missing, 'step')} with no row or no value as missing.")
     if (waiting := sum(int((each.places >= len(each.values)).sum()) for each in series)) and not source.known:
@@ -89,6 +100,19 @@ def _series_of_rows(source: Source) -> tuple[Array, list[Array]]:
     for codes, labels in source.keys:
         _, firsts, joint = np.unique(joint * len(labels) + codes, return_index=True, return_inverse=True)
     return joint, [labels[codes[firsts]] for codes, labels in source.keys]
+
+
+def _refuse_going_round(source: Source, rows: Array) -> None:
+    """Weeks 51, 52, 1 and 2 must not be sorted."""
+    if source.stamps is None or source.stamps.dtype.kind == "M" or len(rows) < 4:
+        return
+    steps = np.diff(numbers := source.stamps[rows])
+    is_back = steps * np.median(steps) < 0
+    if is_back.sum() == 1 and abs(steps[is_back]) == np.ptp(numbers) and len(np.unique(numbers)) == len(rows):
+        raise InputError(
+            f"The time column {brief(source.names.time)} starts again on {source.where(int(rows[is_back.argmax() + 1]))}. "
+            "Give whole dates, or add a column of years."
+        )
 
 
 def _calendar(source: Source, sample: list[Array], fitted: Calendar | None) -> Calendar:
@@ -123,7 +147,7 @@ def _places(source: Source, key: tuple[str, ...], rows: Array, calendar: Calenda
     def fault(problem: str, place: int, remedy: str) -> InputError:
         shown = [*map(str, shown_stamps(stamps[max(place - 1, 0) : place + 1]))]
         return InputError(
-            f"The time column {brief(source.names.time)} {problem}{f' in the series {title(key)}' * bool(key)}: it "
+            f"The time column {brief(source.names.time)} {problem}{of_series(key)}: it "
             f"goes from {shown[0]} to {shown[-1]} on {source.where(int(rows[place]))}. {remedy}"
         )
 
@@ -133,8 +157,10 @@ def _places(source: Source, key: tuple[str, ...], rows: Array, calendar: Calenda
         raise fault("has uneven steps", error.place, f"Resample to steps of {calendar.describe()}.") from None
     gaps = np.diff(places)
     if len(again := 1 + np.flatnonzero(gaps == 0)):
-        is_a_clock_change = (
-            may_repeat(stamps[again]) & calendar.is_within_an_hour & (np.diff(again, prepend=-1) > 1)
+        is_due = may_repeat(stamps[again]) | bool(zone_of(source.time_type))
+        is_a_clock_change = is_due & calendar.is_within_an_hour & (np.diff(again, prepend=-1) > 1)
+        is_a_clock_change &= len(again) * calendar.step <= HOUR * (
+            2 + places[-1] * calendar.step / (300 * DAY)
         )
         if not is_a_clock_change.all():
             raise fault(

@@ -19,7 +19,7 @@ from sengi.forecasting.rows import (
     total,
 )
 
-_SPIKE = 5  # typical changes beyond all its neighbours
+_SPIKE = 6  # typical changes beyond all its neighbours
 _FADING, _QUICKLY = 0.9, 0.55  # the weight of a season, beside that of the next
 _BANDS = (0, 1, 5, 20, 80, 320)  # steps on each side of a running mean
 SEASON_FEATURES = 9, 12  # in the units of the series, and with none
@@ -33,7 +33,10 @@ class Season(NamedTuple):
 
 
 def despiked(z: Rows, known: Rows, seasons: tuple[int, ...], slack: Rows) -> Rows:
-    """Draw in each value that lies far beyond those next to it and a season away. The last may be a new level."""
+    """Draw in each value that lies far beyond those next to it and a season away.
+
+    The last may be a new level, and one that no other season can speak against may be the season's peak.
+    """
     ages, pairs = ages_of(z), known * shifted(known, 1)
     reach = _SPIKE * mean(np.sqrt(abs(z - shifted(z, 1))), pairs) ** 2 + slack
     highs, lows = np.where(known, z, -np.inf), np.where(known, z, np.inf)
@@ -41,7 +44,15 @@ def despiked(z: Rows, known: Rows, seasons: tuple[int, ...], slack: Rows) -> Row
     for lag in (-1, *seasons, *(-season for season in seasons)):
         high = np.maximum(high, np.where(ages >= -lag, shifted(highs, lag), -np.inf))
         low = np.minimum(low, np.where(ages >= -lag, shifted(lows, lag), np.inf))
-    return np.where(pairs * shifted(known, -1) * (ages > 0), clipped(z, low - reach, high + reach), z)
+    period = min(seasons, default=1)
+    is_judged = (
+        pairs
+        * shifted(known, -1)
+        * (ages > 0)
+        * (shifted(known, period) + shifted(known, -period) * (ages >= period))
+    )
+    within = clipped(z, low, high)
+    return np.where(is_judged * (abs(z - within) > reach), within, z)
 
 
 def season_of(z: Rows, known: Rows, period: int, steps: Array) -> Season:

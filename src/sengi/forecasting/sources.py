@@ -1,6 +1,7 @@
 """The columns that a forecast needs, from a data frame, a file's table or plain arrays."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -11,11 +12,13 @@ from sengi import checks
 from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.network.arrays import as_numbers
-from sengi.reading.frames import Frame, as_frame, is_categorical, to_numpy
+from sengi.reading.frames import Frame, as_frame, is_categorical, to_numpy, type_of
 from sengi.reading.table import Table
+from sengi.reading.time.clocks import holds_dates
 from sengi.reading.time.moments import typed_stamps
 from sengi.reading.time.names import claim
 from sengi.reading.time.stamps import series_stamps
+from sengi.reading.time.weeks import as_mondays
 
 
 class Names(NamedTuple):
@@ -41,7 +44,8 @@ class Source(NamedTuple):
     notes: list[str]
     others: Callable[[], Iterator[tuple[str, Labels]]] = lambda: iter(())  # the columns that are left
     where: Callable[[int], str] = "row {} (counted from 0)".format
-    zone: str | None = None
+    time_type: Any = None  # that of the stamps in their own library
+    stamps_name: str | None = None  # if not that of their first column
     shows_stamps: bool = True  # whether they are as the user wrote them
 
 
@@ -49,6 +53,10 @@ def read_source(data: Any, names: Names, categories: Sequence[str] = ()) -> Sour
     """The known columns among `categories` are labels, even if they look like numbers."""
     if isinstance(data, Table):
         return _from_table(data, names, categories)
+    if (
+        getattr(getattr(data, "index", None), "nlevels", 1) > 1
+    ):  # the levels of a pandas index are columns too
+        data = data.reset_index()
     if (frame := as_frame(data)) is not None:
         return _from_frame(frame, _date_index(data), names, categories)
     if names.by or names.known or isinstance(names.time, str):
@@ -73,7 +81,7 @@ def _from_arrays(data: Any, names: Names) -> Source:
         [Labels(places.repeat([*map(len, series)]), places)] * is_list,
         [],
         [],
-        zone=_zone(indexes[0]),
+        time_type=type_of(indexes[0]),
     )
 
 
@@ -99,7 +107,7 @@ def _from_frame(frame: Frame, index: Any, names: Names, categories: Sequence[str
     left = [name for name in columns if name not in (names.target, names.time, *names.by, *names.known)]
     time = names.time
     if time is None and index is None:
-        dated = (name for name in left if _holds_dates(columns[name]))
+        dated = (name for name in left if _holds_dates(columns[name]) or _spells_dates(name, columns[name]))
         time = next(dated, None) or next((name for name in left if claim(name) == "time"), False)
     elif time is None:
         time = _name_of(index)
@@ -115,9 +123,10 @@ def _from_frame(frame: Frame, index: Any, names: Names, categories: Sequence[str
         None if clock is None else _stamps(f"The column {brief(time)}", clock),
         [labels_of(columns[name]) for name in names.by],
         [_numbers_or_labels(name, columns[name], is_category=name in categories) for name in names.known],
-        [],
+        ["Found no column of dates, so took the rows as steps, the oldest first."]
+        * (names.time is None and not time),
         lambda: ((name, labels_of(columns[name])) for name in left),
-        zone=_zone(clock),
+        time_type=type_of(clock),
     )
 
 
@@ -144,13 +153,19 @@ def _from_table(table: Table, names: Names, categories: Sequence[str]) -> Source
         found,
         values[:, 0],
         clock.stamps,
-        [labels_of(typed[name]) for name in by],
+        [labels_of(_with_own_names(typed[name], table.cells(name))) for name in by],
         [_numbers_or_labels(name, typed[name], is_category=False) for name in known],
         [*table.notes, *clock.notes],
         lambda: ((name, labels_of(table.cells(name))) for name in left),
         lambda row: f"line {table.lines[row]} of {table.source}",
+        stamps_name="date" if clock.columns[1:] else None,
         shows_stamps=clock.are_as_written,
     )
+
+
+def _with_own_names(labels: pl.Series, cells: pl.Series) -> pl.Series:
+    """A series may be called NA."""
+    return cells.zip_with(labels.is_null() & (cells != ""), labels) if labels.has_nulls() else labels
 
 
 def labels_of(column: Any) -> Labels:
@@ -202,11 +217,15 @@ def _distinct(names: Names) -> Names:
 
 
 def _holds_dates(column: Any) -> bool:
-    return (
-        str(getattr(column, "dtype", getattr(column, "type", "")))
-        .lower()
-        .startswith(("date", "period", "timestamp"))
-    )
+    return str(type_of(column)).lower().startswith(("date", "period", "timestamp"))
+
+
+def _spells_dates(name: str, column: Any) -> bool:
+    """Whether it starts with Python's dates, or with the text of dates or of weeks."""
+    first = to_numpy(column.iloc[:20] if hasattr(column, "iloc") else column[:20])
+    cells = [cell for cell in first.tolist() if isinstance(cell, date | str)]
+    is_dated = 2 * len(cells) > len(first) and holds_dates(pl.Series([*map(str, cells)]))
+    return is_dated or as_mondays(name, first) is not None
 
 
 def _date_index(data: Any) -> Any:
@@ -219,10 +238,10 @@ def _name_of(index: Any) -> str:
 
 
 def _stamps(name: str, column: Any) -> Array:
-    return typed_stamps(name, to_numpy(column))
+    mondays = as_mondays(name, cells := to_numpy(column))
+    return typed_stamps(name, cells) if mondays is None else mondays
 
 
-def _zone(column: Any) -> str | None:
-    kind = getattr(column, "dtype", getattr(column, "type", None))
+def zone_of(kind: Any) -> str | None:
     zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
     return zone and str(zone)

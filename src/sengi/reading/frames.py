@@ -108,7 +108,7 @@ def to_numpy(column: Any) -> Array:
     """One column. A time with a zone becomes the one on the wall, and a period becomes its start."""
     if isinstance(column, np.ndarray):
         return as_array("A column", column) if np.ma.isMaskedArray(column) else column
-    kind = _type_of(column)
+    kind = type_of(column)
     if _is_pandas(column):
         if str(kind).startswith("period"):
             column = column.dt.to_timestamp()
@@ -131,10 +131,10 @@ def in_microseconds(array: Array) -> Array:
 
 
 def is_categorical(column: Any) -> bool:
-    return str(_type_of(column)).lower().startswith(("categor", "enum", "dictionary"))
+    return str(type_of(column)).lower().startswith(("categor", "enum", "dictionary"))
 
 
-def _type_of(column: Any) -> Any:
+def type_of(column: Any) -> Any:
     return column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
 
 

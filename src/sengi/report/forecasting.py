@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sengi.checks import count
-from sengi.forecasting.backtest import RIVALS, Backtest
+from sengi.forecasting.backtest import RIVALS, Backtest, shown
 from sengi.forecasting.model import Forecast
 from sengi.forecasting.panel import title
 from sengi.report import charts
@@ -38,9 +38,9 @@ def forecast_parts(ahead: Forecast, summary: Sequence[str]) -> list[str]:
 
 def _backtest(tested: Backtest) -> list[str]:
     heading, *_, held = repr(tested).splitlines()
-    rows = {name: [f"{tested.mae[key]:.4g}", f"{tested.mase[key]:.3f}"] for key, name in RIVALS.items()}
+    rows = {name: [f"{tested.mae[key]:.4g}", shown(tested.mase[key])] for key, name in RIVALS.items()}
     parts = [element("p", heading), table(["MAE", "MASE"], rows), element("p", held)]
-    if tested.steps > 1:
+    if len(tested.by_step["model"]) > 1:
         parts += [element("p", f"The error by how far ahead, up to {count(tested.steps, 'step')}:")]
         parts += [charts.errors_by_step({name: tested.by_step[key] for key, name in RIVALS.items()})]
     return parts

@@ -10,6 +10,7 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
+from sengi.errors import InputError
 from sengi.reading.time.moments import DAY, HOUR
 from sengi.reading.time.timing import JITTER
 
@@ -17,6 +18,7 @@ WEEK = 7 * DAY
 _MONDAY = np.datetime64("1970-01-05", "us")
 _UNITS = {unit: unit for unit in ("number", "second", "month")}
 _SHORTEST_SLOT = 60  # seconds, in a week that has closed hours
+_STRAY = 0.1  # of the usual number of rows: a weekday with no more is closed
 _PROOF = 3  # days or weeks, in each of which an hour or a day must be absent to count as closed
 
 
@@ -40,10 +42,14 @@ class Calendar(NamedTuple):
         step = float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.2, method="lower")]))
         if not is_dated:
             return cls("number", step)
-        if step > 26 * DAY and not (gaps % WEEK == 0).all():
+        if step > 26 * DAY and (gaps % gaps.min() > HOUR).any() | (gaps.min() % WEEK > HOUR):
             return cls("month", round(step / (30.44 * DAY)))
-        step = next((whole for whole in (WEEK, DAY, HOUR, 60, 1) if abs(step / whole - 1) < 0.05), step)
-        return cls("second", step)
+        if step > 1.2 * DAY and (abs(gaps - DAY * (days := (gaps / DAY).round())) <= HOUR).all():
+            return cls("second", DAY * _days_in_a_step(days, round(step / DAY)))
+        return cls(
+            "second",
+            next((whole for whole in (WEEK, DAY, HOUR, 60, 1) if abs(step / whole - 1) < 0.05), step),
+        )
 
     def with_closed_times(self, stamps: Array) -> "Calendar":
         """Without the days of the week and the times of day at which there is none of these stamps."""
@@ -52,11 +58,16 @@ class Calendar(NamedTuple):
         per_day, seconds = round(DAY / self.step), _numbers(stamps)
         days, hours = np.divmod(np.unique(self._slot(seconds)).astype(np.int64), per_day)
         rows = np.bincount(days % 7, minlength=7)
-        open_days = np.flatnonzero((rows > 0) | (np.ptp(days) < 7 * _PROOF - 3))
+        open_days = np.flatnonzero((rows > _STRAY * rows.max()) | (np.ptp(days) < 7 * _PROOF - 3))
         open_hours = np.unique(hours) if len(np.unique(days)) >= _PROOF else np.arange(per_day)
         slots = (open_days[:, None] * per_day + open_hours).ravel()
-        is_proved = len(days) >= (_PROOF - 1) * len(open_hours) and len(slots) < 7 * per_day
+        is_proved = len(days) > len(slots) * (np.ptp(days) + 1) / 7 / 2 and len(slots) < 7 * per_day
         return self._replace(slots=tuple(slots.tolist())) if is_proved else self
+
+    def is_open(self, stamps: Array) -> Array:
+        if not self.slots:
+            return np.ones(len(stamps), bool)
+        return np.isin(self._slot(_numbers(stamps)) % round(WEEK / self.step), self.slots)
 
     @property
     def is_within_an_hour(self) -> bool:
@@ -115,6 +126,8 @@ class Calendar(NamedTuple):
         numbers = stamps.astype("M8[M]").astype(float) if self.unit == "month" else _numbers(stamps)
         is_daily = self.unit == "second" and self.step == DAY
         gaps = np.diff(self._slot(numbers)) if is_daily else np.diff(numbers) / self.step
+        if self.unit == "second" and HOUR < self.step < DAY:  # where the clocks change
+            gaps = np.where(abs(np.diff(numbers) - self.step) == HOUR, 1, gaps)
         if (is_odd := (abs(gaps - gaps.round()) > JITTER) & (gaps < 50)).any():
             raise UnevenError(int(is_odd.argmax()) + 1)
         first = self._slot(numbers[:1]) if self.unit == "second" else 0
@@ -122,7 +135,7 @@ class Calendar(NamedTuple):
 
     def _slot(self, seconds: Array) -> Array:
         """A stamp may come a little early."""
-        return np.floor(seconds / self.step + (0 if self.step == DAY else 0.2))
+        return np.floor(seconds / self.step + (1 / 24 + 1e-9 if self.step == DAY else 0.2))
 
     @classmethod
     def from_json(cls, data: list[Any]) -> "Calendar":
@@ -136,6 +149,21 @@ class Calendar(NamedTuple):
         ):
             raise ValueError("its calendar has no even steps")
         return cls(unit, step, tuple(checks.whole("A slot", slot, 0, WEEK / step - 1) for slot in slots))  # type: ignore[arg-type]
+
+
+def _days_in_a_step(gaps: Array, usual: int) -> int:
+    """The usual gap, if the others keep to it on the whole. Otherwise the rows are on some days and not on others."""
+    steps = (gaps / usual).round()
+    if (abs(gaps / usual - steps) <= JITTER).all() and abs(
+        gaps.sum() - usual * steps.sum()
+    ) <= 2 + gaps.sum() / 200:
+        return usual
+    if gaps.min() < 7:
+        return 1
+    raise InputError(
+        f"The dates lie from {gaps.min():g} to {gaps.max():g} days apart, which is no even step of days or months. "
+        "Number the periods in their place, and give the season."
+    )
 
 
 def may_repeat(stamps: Array) -> Array:

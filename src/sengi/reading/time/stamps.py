@@ -14,6 +14,7 @@ from sengi.reading.table import Table
 from sengi.reading.time.clocks import Clock, column_clock, holds_dates, holds_numbers, is_local, joint_clocks
 from sengi.reading.time.names import calendar_part, claim, names_a_counter
 from sengi.reading.time.timing import StampError, Timeline, read_timeline, usual_step
+from sengi.reading.time.weeks import as_mondays
 
 _MOSTLY = 0.8
 _SHORTEST_SERIES = 6  # rows, on average
@@ -78,47 +79,53 @@ def series_stamps(table: Table, time: str | bool, used: Collection[str], *, seve
     if time is False:
         return SeriesStamps([], table.places, [], are_as_written=False)
     named = [table.find(time)] if isinstance(time, str) else []
-    own = [column_clock(table, name) for name in named]
-    clocks, errors = _clocks(table, [*dict.fromkeys([*named, *_unused(table, used)])])
-    for clock in (clock for clock in clocks if set(named) <= set(clock.names)):
-        clock = own[0] if own and _is_whole(own[0]) else clock
-        has_days = clock.is_dated and clock.moments.kind == "date"
-        is_meant = named or clock.names[1:] or claim(clock.names[0]) == "time"
-        if has_days and (is_meant or several or _runs_like_a_clock(table, clock, used)):
-            stamps = (
-                table.frame(clock.names, {clock.names[0]: "date"}).to_series()
-                if not clock.names[1:] and not is_local(table, clock)
-                else clock.stamps
-            )
-            return SeriesStamps(
-                clock.names, np.asarray(stamps, "M8[us]"), _took(table, clock.names) * (not named)
-            )
-        if not clock.is_dated and (is_meant or (several and claim(clock.names[0]) == "period")):
-            is_steady = (
-                clock.is_unique
-                and _moves_one_way(clock.moments.times)
-                and len({*np.sign(np.diff(clock.stamps))}) < 2
-            )
-            if (several or (is_steady and named)) and not errors:
-                return SeriesStamps(
-                    clock.names, clock.stamps, _took(table, clock.names) * (not named), not clock.names[1:]
-                )
+    for name in named or (name for name in table.names if name not in used):
+        if (mondays := as_mondays(name, table.cells(name))) is not None:
+            return SeriesStamps([name], mondays, [] if named else _took(table, [name]))
+    if clock := _unordered_clock(table, named, used, several=several):
+        is_whole = not clock.names[1:]
+        has_offsets = clock.is_dated and is_whole and not is_local(table, clock)
+        stamps = (
+            table.frame(clock.names, {clock.names[0]: "date"}).to_series() if has_offsets else clock.stamps
+        )
+        stamps = np.asarray(stamps, "M8[us]" if clock.is_dated else None)
+        return SeriesStamps(
+            clock.names, stamps, [] if named else _took(table, clock.names), is_whole or clock.is_dated
+        )
     if several:
-        if errors:
-            raise errors[0]
+        if unread := named or [name for name in _unused(table, used) if claim(name) in ("time", "period")]:
+            raise InputError(
+                f"The time column {brief(unread[0])} holds neither whole dates nor numbers. Write it so, or add "
+                "--no-time if the rows of each series are its steps, the oldest first."
+            )
         return SeriesStamps([], None, ["Took the rows of each series as its steps, the oldest first."])
     found = named_time(table, named[0], used, driven=False) if named else find_time(table, used, driven=False)
     if found is None:
         return SeriesStamps([], table.places, [], are_as_written=False)
     names, timeline = found
-    written = column_clock(table, names[0]).stamps
-    is_plain = (
-        not names[1:]
-        and written.dtype.kind != "M"
-        and np.allclose(written - written.min(), timeline.times[timeline.order])
-    )
-    stamps = written if is_plain else timeline.times[timeline.order]
-    return SeriesStamps(names, stamps, _took(table, names) * (not named) + timeline.notes, bool(is_plain))
+    written, counted = column_clock(table, names[0]).stamps, timeline.times[timeline.order]
+    is_plain = not names[1:] and written.dtype.kind != "M" and np.allclose(written - written.min(), counted)
+    notes = [*([] if named else _took(table, names)), *timeline.notes]
+    return SeriesStamps(names, written if is_plain else counted, notes, bool(is_plain))
+
+
+def _unordered_clock(table: Table, named: list[str], used: Collection[str], *, several: bool) -> Clock | None:
+    """One whose stamps need no order of the rows to be understood: dates, or numbers in a file of several series."""
+    own = [column_clock(table, name) for name in named]
+    clocks, errors = _clocks(table, [*dict.fromkeys([*named, *_unused(table, used)])])
+    for clock in (clock for clock in clocks if set(named) <= set(clock.names)):
+        clock = own[0] if own and _is_whole(own[0]) else clock
+        is_meant = named or clock.names[1:] or claim(clock.names[0]) == "time"
+        if clock.is_dated:
+            if clock.moments.kind == "date" and (
+                is_meant or several or _runs_like_a_clock(table, clock, used)
+            ):
+                return clock
+        elif several and not errors and (is_meant or claim(clock.names[0]) == "period"):
+            return clock
+    if several and errors:
+        raise errors[0]
+    return None
 
 
 def _took(table: Table, names: Sequence[str]) -> list[str]:
