@@ -20,6 +20,7 @@ _LAST, _SPANS = (
 )  # values that are read one by one, and spans of 1, 2, 4... steps that are read for every step
 _GROWTH = 1.35  # of a change, when its span doubles, where the series is too short to show it
 _FAR = 12  # units
+_LONG = 200  # steps
 _RETURNS = 0.1  # of the sum
 _BLIND = 0.3  # the spread of a series of one value, over that value
 
@@ -29,6 +30,7 @@ class Features(NamedTuple):
     anchor: Rows
     unit: Rows
     zeros: Rows  # their share of the values, in a series of amounts
+    usual: Rows  # the mean of a long past, with the season
     varies: Rows  # whether the series has two different values
 
     def answers(self, network: Network) -> list[Rows]:
@@ -112,7 +114,8 @@ def features_of(past: Rows, seasons: tuple[int, ...], steps: Array, *, is_logari
         is_logarithm * np.log(clipped(unit * spread, 0.005, 2)) / 2,
     ]
     inputs = [*(clipped(amount / unit, -_FAR, _FAR) for amount in amounts), *facts]
-    return Features(inputs, centre + spread * anchor, spread * unit, zeros, deviation > 1e-14 * size)
+    usual = centre + spread * (seasonal + mean(adjusted, known / (1 + ages / _LONG) ** 2))
+    return Features(inputs, centre + spread * anchor, spread * unit, zeros, usual, deviation > 1e-14 * size)
 
 
 def _lines(z: Rows, known: Rows, rungs: int) -> tuple[Rows, Rows, Rows]:

@@ -50,7 +50,7 @@ def examples(past: Array, future: Array, seasons: tuple[int, ...], steps: Array)
 def _examples(
     past: Array, future: Array, seasons: tuple[int, ...], steps: Array, *, is_logarithm: bool
 ) -> tuple[Array, Array]:
-    inputs, anchor, unit, zeros, varies = features_of(past, seasons, steps, is_logarithm=is_logarithm)
+    inputs, anchor, unit, zeros, _, varies = features_of(past, seasons, steps, is_logarithm=is_logarithm)
     with np.errstate(over="ignore"):
         targets = np.where(varies | (unit > 1e-6 * abs(anchor) + 1e-100), (future - anchor) / unit, np.nan)
     targets, is_known = targets.clip(-_WILD, _WILD), ~np.isnan(targets).ravel()

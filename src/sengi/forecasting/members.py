@@ -15,6 +15,7 @@ from sengi.network.network import Network
 
 _MEDIAN = QUANTILES.index(0.5)
 _SPARSE = 0.1  # the share of zeros from which a forecast is wholly the mean, and not the median
+_PLAINNESS = 0.7  # the plain mean's share where values are rare, since the network reads too much into each
 _LARGEST_FACTOR = 4  # its logarithm, between a forecast and the latest level
 
 
@@ -87,7 +88,9 @@ class Members(NamedTuple):
             points.append(np.where(within * (path == path), path, median))
         repeated = last_season(past, self.seasons, steps)
         points.append(np.where(repeated == repeated, clipped(repeated, outputs[0], outputs[-2]), median))
-        points = [np.where(features.varies, point, features.anchor) for point in (*points, outputs[-1])]
+        rarity = _PLAINNESS * clipped((features.zeros - 0.5) / 0.3, 0, 1)
+        expected = outputs[-1] + rarity * (features.usual - outputs[-1])
+        points = [np.where(features.varies, point, features.anchor) for point in (*points, expected)]
 
         lower, upper = (_quantile(outputs, (1 + side * level) / 2) for side in (-1, 1))
         sparseness = clipped(features.zeros / _SPARSE, 0, 1)

@@ -40,6 +40,8 @@ def mix_of(trials: Sequence[Trial], names: Sequence[str], series: int, level: fl
         return neutral
     trial = _joined(trials)
     weights = _weights(trial, neutral.weights)
+    # The latest block was forecast from the longest past, so it alone sets the widths if it says enough.
+    trial = trials[-1] if trials[-1].independent.sum() > 3 * _DOUBT_OF_TAILS else trial
     return _calibrated(trial, neutral._replace(weights=weights), level)
 
 

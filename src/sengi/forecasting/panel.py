@@ -109,9 +109,9 @@ def _refuse_going_round(source: Source, rows: Array) -> None:
     steps = np.diff(numbers := source.stamps[rows])
     is_back = steps * np.median(steps) < 0
     if is_back.sum() == 1 and abs(steps[is_back]) == np.ptp(numbers) and len(np.unique(numbers)) == len(rows):
+        where = source.where(int(rows[is_back.argmax() + 1]))
         raise InputError(
-            f"The time column {brief(source.names.time)} starts again on {source.where(int(rows[is_back.argmax() + 1]))}. "
-            "Give whole dates, or add a column of years."
+            f"The time column {brief(source.names.time)} starts again on {where}. Give whole dates, or add the years."
         )
 
 
