@@ -49,7 +49,7 @@ def _peer(name, pasts, steps, season):
 
 
 def _compare(names):
-    common.header("set", "AutoETS, or MSTL", "Theta", "each series alone", "all together")
+    common.header("set", "AutoETS, or MSTL", "AutoTheta", "each series alone", "all together")
     sg.forecast([np.arange(400.0)] * 2, 3)  # compiles
     for name in names:
         pasts, future, season = _set(name)
@@ -58,7 +58,7 @@ def _compare(names):
         best = partial(_peer, "MSTL" if np.ndim(season) else "AutoETS")
         for method, seasons in (
             (best, season),
-            (partial(_peer, "Theta"), lag),
+            (partial(_peer, "AutoTheta"), lag),
             (_alone, season),
             (_together, season),
         ):

@@ -12,12 +12,13 @@ from sengi.forecasting.members import Opinions
 
 _PRIORS = {"general": 1.0, "tuned": 1.0, "direct": 0.7, "stepping": 0.15, "last": 0.02}
 _SHARPNESS, _MOST_PROOF = 1.2, 150.0  # of the likelihood for each independent forecast, and in all
-_CELLS, _ROUNDS = 60_000, 40
+_CELLS, _ROUNDS, _SETTLED = 60_000, 40, 1e-3
 _DOUBT, _DOUBT_OF_TAILS, _DOUBT_OF_A_SERIES = (
     5,
     60,
     12,
 )  # independent forecasts that weigh as much as the prior
+_SURPRISE = 1.08  # real series stray further than generated ones
 _KNOTS = 8  # steps ahead that have a width of their own
 
 
@@ -35,7 +36,7 @@ class Mix(NamedTuple):
 def mix_of(trials: Sequence[Trial], names: Sequence[str], series: int, level: float) -> Mix:
     kinds = [name.split()[0] for name in names]
     prior = np.array([_PRIORS[kind] / kinds.count(kind) for kind in kinds])
-    neutral = Mix(prior / prior.sum(), np.ones(1), np.ones((2, 1)), np.ones(series))
+    neutral = Mix(prior / prior.sum(), np.ones(1), np.full((2, 1), _SURPRISE), np.ones(series))
     if not trials:
         return neutral
     trial = _joined(trials)
@@ -69,8 +70,10 @@ def _weights(trial: Trial, prior: Array) -> Array:
         misses = weights @ errors
         slopes = errors @ np.sign(misses) / (abs(misses).sum() + 1e-9 * len(rows))
         pull = np.log(prior / weights) - proof * (slopes - slopes @ weights)
-        weights = weights * np.exp(np.tanh(pull * 4 / (4 + proof / 2) / (1 + turn / 10) ** 0.5))
-        weights /= weights.sum()
+        step = np.tanh(pull * 4 / (4 + proof / 2) / (1 + turn / 10) ** 0.5)
+        before, weights = weights, weights * np.exp(step) / (weights @ np.exp(step))
+        if abs(weights - before).max() < _SETTLED:
+            break
     return weights
 
 
@@ -93,7 +96,9 @@ def _calibrated(trial: Trial, mix: Mix, level: float) -> Mix:
     by_step = (
         (nearness @ sizes.sum(axis=0) + 1e-6) / (nearness @ is_guide.sum(axis=0) + 1e-6 / overall) / overall
     )
-    common = _shrunk(overall / usual, proof, _DOUBT) * _shrunk(by_step, proof, 2 * _DOUBT)
+    common = (
+        _SURPRISE * _shrunk(overall / usual / _SURPRISE, proof, _DOUBT) * _shrunk(by_step, proof, 2 * _DOUBT)
+    )
     ratios /= np.interp(trial.steps, knots, common)
 
     by_series = means_by_series(trial, abs(ratios).clip(0, 4)) + 1e-6
