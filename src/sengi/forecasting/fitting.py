@@ -21,6 +21,7 @@ from sengi.forecasting.rows import windows
 
 _ENOUGH = 600  # values, from which networks are fitted to them
 _WORK = (1.0, 0.4, 0.5)  # of each stage
+_MANY, _MOST_WORK = 30_000, 2.5  # values, from which the work grows with them, up to so many times
 _PROOF_OF_THE_CALENDAR = 12  # the square of a z-score, for an effect that the user did not ask about
 
 
@@ -106,6 +107,7 @@ def _train(
     job: Job, members: Members, questions: list[Question], work: float, random: np.random.Generator
 ) -> None:
     series = [_plain(question, job.drivers, multiplies=members.multiplies) for question in questions]
+    work *= float(np.clip(sum(map(len, series)) / _MANY, 1, _MOST_WORK))
     tune(members.generals[1], series, job.seasons, job.steps, work, random)
     for team in members.teams:
         team.train(series, work, random)
