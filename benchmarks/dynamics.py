@@ -12,7 +12,6 @@ from plant_peers import WINDOW, arx, best_arx, best_sysidentpy, rmse
 from scipy import signal
 
 import sengi as sg
-from sengi.forecasting.coverage import measure_coverage
 
 
 def table(name):
@@ -101,8 +100,16 @@ def coverage():
     }
     common.header("series", "1 step ahead", "1 to 10 ahead")
     for title, y in every.items():
-        fits = {h: lambda past, _, h=h: sg.identify(None, past, horizon=h) for h in (1, 10)}
-        common.row(title, *(f"{measure_coverage(fit, y, steps).share:.0%}" for steps, fit in fits.items()))
+        common.row(title, *(f"{_held(np.ravel(y), steps):.0%}" for steps in (1, 10)))
+
+
+def _held(y, steps):
+    cut = len(y) * 4 // 5
+    model, inside = sg.identify(None, y[:cut], horizon=steps), []
+    for origin in range(cut, len(y) - steps + 1):
+        lower, upper = (bound[:, 0] for bound in model.forecast_interval(y[:origin], steps))
+        inside.append((lower <= y[origin : origin + steps]) & (y[origin : origin + steps] <= upper))
+    return np.mean(inside)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from sengi.checks import Array
 from sengi.errors import WorkerError
 from sengi.executors import borrowed
 from sengi.forecasting.drivers import Driver
-from sengi.forecasting.effects import terms_of
+from sengi.forecasting.effects import effect_of
 from sengi.forecasting.members import Members, Opinions
 from sengi.forecasting.rows import windows
 from sengi.training.serial_blas import serial_blas
@@ -29,9 +29,6 @@ class Question(NamedTuple):
     ends: Array
     drivers: Array  # (drivers, steps), which may go on past the values
     coefficients: Array
-
-    def effect(self, drivers: Sequence[Driver]) -> Array:
-        return self.coefficients @ np.vstack(terms_of(drivers, list(self.drivers[:, None].astype(float))))
 
 
 class Workers(NamedTuple):
@@ -87,7 +84,7 @@ def _answers(
     members: Members, drivers: Sequence[Driver], steps: Array, level: float, questions: list[Question]
 ) -> Array:
     """(the members and the other opinions, pasts, steps)."""
-    effects = [question.effect(drivers) if drivers else question.values for question in questions]
+    effects = [effect_of(drivers, q.drivers, q.coefficients) if drivers else q.values for q in questions]
     cuts = [
         (q.values[:end], effect, end) for q, effect in zip(questions, effects, strict=True) for end in q.ends
     ]

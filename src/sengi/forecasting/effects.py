@@ -30,6 +30,11 @@ def terms_of(drivers: Sequence[Driver], values: Sequence[Rows]) -> list[Rows]:
     return [term for driver, x in zip(drivers, values, strict=True) for term in driver.terms(x)]
 
 
+def effect_of(drivers: Sequence[Driver], values: Array, coefficients: Array) -> Array:
+    """At each step of one series, from its drivers' values: (drivers, steps)."""
+    return coefficients @ np.vstack(terms_of(drivers, list(values[:, None].astype(float))))
+
+
 def usual_effect(effect: Rows, values: Rows, *, multiplies: bool) -> Rows:
     """On the steps that have values. Effects count from this one, so a driver's own level plays no part."""
     known = np.where(values == values, 1.0, 0.0)

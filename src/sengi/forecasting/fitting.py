@@ -48,29 +48,23 @@ def fitted(job: Job) -> Fitted:
     random, blocks = np.random.default_rng(job.seed), backtest.block_lengths(job.series, job.steps)
     members, trials, grade = _members(job, blocks, random), list[Trial](), None
     for left, work in zip((2, 1, 0), _WORK, strict=True):
-        seen = [y[: len(y) - left * block] for y, block in zip(job.series, blocks, strict=True)]
+        seen = _but_last(job.series, left * blocks)
         coefficients, multiplies = _effects(job, seen)
         members = members._replace(multiplies=multiplies)
-        questions = [
-            Question(
-                y,
-                backtest.origins_in(len(y) + block, block, job.steps, len(seen)) if left else blocks[:0],
-                x,
-                own,
-            )
-            for y, block, x, own in zip(seen, blocks, job.driver_values, coefficients, strict=False)
-        ]
         if members.teams:
-            _train(job, members, questions, work * job.effort, random)
+            _train(job, members, seen, coefficients, work * job.effort, random)
         if left and blocks.any():
-            known = [y[: len(y) - (left - 1) * block] for y, block in zip(job.series, blocks, strict=True)]
-            questions = [question._replace(values=y) for question, y in zip(questions, known, strict=True)]
+            questions = _questions(job, _but_last(job.series, (left - 1) * blocks), blocks, coefficients)
             trial = _tried(job, members, questions, blocks)
             if left == 1 and not np.isnan(trial.truth).all():
                 mix = mix_of(trials, members.names, len(seen), job.level)
                 grade = _graded(job, trial, mix, questions, seen, blocks)
             trials.append(trial)
     return Fitted(members, coefficients, mix_of(trials, members.names, len(job.series), job.level), grade)
+
+
+def _but_last(series: Sequence[Array], steps: Array) -> list[Array]:
+    return [y[: len(y) - cut] for y, cut in zip(series, steps, strict=True)]
 
 
 def _members(job: Job, blocks: Array, random: np.random.Generator) -> Members:
@@ -104,21 +98,32 @@ def _evidence(
 
 
 def _train(
-    job: Job, members: Members, questions: list[Question], work: float, random: np.random.Generator
+    job: Job,
+    members: Members,
+    seen: list[Array],
+    coefficients: Array,
+    work: float,
+    random: np.random.Generator,
 ) -> None:
-    series = [_plain(question, job.drivers, multiplies=members.multiplies) for question in questions]
+    """On the series without their effects."""
+    series = seen.copy()
+    for place in np.flatnonzero(coefficients[:-1].any(axis=1)):
+        y = seen[place][None]
+        effect = effects.effect_of(job.drivers, job.driver_values[place], coefficients[place])[None, : y.size]
+        effect = effect - effects.usual_effect(effect, y, multiplies=members.multiplies)
+        series[place] = effects.without(y, effect, multiplies=members.multiplies)[0]
     work *= float(np.clip(sum(map(len, series)) / _MANY, 1, _MOST_WORK))
     tune(members.generals[1], series, job.seasons, job.steps, work, random)
     for team in members.teams:
         team.train(series, work, random)
 
 
-def _plain(question: Question, drivers: Sequence[Driver], *, multiplies: bool) -> Array:
-    if not question.coefficients.any():
-        return question.values
-    values, effect = question.values[None], question.effect(drivers)[None, : len(question.values)]
-    usual = effects.usual_effect(effect, values, multiplies=multiplies)
-    return effects.without(values, effect - usual, multiplies=multiplies)[0]
+def _questions(job: Job, series: list[Array], blocks: Array, coefficients: Array) -> list[Question]:
+    """About the last block of each series."""
+    return [
+        Question(y, backtest.origins_in(len(y), block, job.steps, len(series)), values, own)
+        for y, block, values, own in zip(series, blocks, job.driver_values, coefficients[:-1], strict=True)
+    ]
 
 
 def _tried(job: Job, members: Members, questions: list[Question], blocks: Array) -> Trial:
@@ -128,27 +133,20 @@ def _tried(job: Job, members: Members, questions: list[Question], blocks: Array)
     drivers = job.drivers if any(question.coefficients.any() for question in questions) else []
     opinions = ask(job.workers, members, drivers, questions, steps, job.level)
     truth = values_after([question.values for question in questions], series, ends, steps)
+    truth[~np.isfinite(opinions.points[0])] = np.nan  # after a gap that is longer than the window
+    apart = np.minimum(blocks / job.steps, np.bincount(series, minlength=len(blocks)))
     # Errors some steps apart are partly independent, even within one forecast.
-    independent = (
-        np.minimum(blocks / job.steps, np.bincount(series, minlength=len(blocks)))
-        * min(job.steps, 50) ** 0.25
-    )
-    return Trial(
-        series, opinions, np.where(np.isfinite(opinions.points[0]), truth, np.nan), steps, independent
-    )
+    return Trial(series, opinions, truth, steps, apart * min(job.steps, 50) ** 0.25)
 
 
 def _graded(
     job: Job, trial: Trial, mix: Mix, questions: list[Question], seen: list[Array], blocks: Array
 ) -> Backtest:
-    answer = blended(
-        trial.opinions, mix.weights, mix.stretches(trial.steps, mix.own_widths[trial.series, None])
-    )
+    widths = mix.stretches(trial.steps, mix.own_widths[trial.series, None])
+    answer = blended(trial.opinions, mix.weights, widths)
     period = min(job.seasons, default=1)
     pasts = [question.values[:end] for question in questions for end in question.ends]
-    last = np.array([past[~np.isnan(past)][-1] if np.isnan(past[-1]) else past[-1] for past in pasts])[
-        :, None
-    ]
+    last = np.array([past[~np.isnan(past)][-1] for past in pasts])[:, None]
     with np.errstate(invalid="ignore"):
         repeated = last_season(windows(pasts, 4 * period, period), job.seasons, trial.steps)
     rivals = np.where(np.isnan(repeated), last, repeated), last

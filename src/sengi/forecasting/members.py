@@ -1,5 +1,6 @@
 """The members of a forecast, what each says of a window of the past, and how that becomes one answer with bounds."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -69,25 +70,13 @@ class Members(NamedTuple):
         features = features_of(past, self.seasons, steps, is_logarithm=False)
         answers = [features.answers(network) for network in self.generals]
         if self.takes_logarithms:
-            is_positive = total(np.where(past <= 0, 1.0, 0.0)) < 0.5
-            logs = features_of(
-                np.log(np.where(is_positive, past, 0 * past + 1)), self.seasons, steps, is_logarithm=True
-            )
-            low, high = logs.anchor - _LARGEST_FACTOR, logs.anchor + _LARGEST_FACTOR
-            for network, plain in zip(self.generals, answers[:], strict=True):
-                pairs = zip(logs.answers(network), plain, strict=True)
-                answers.append(
-                    [np.where(is_positive, np.exp(clipped(x, low, high)), other) for x, other in pairs]
-                )
+            answers = [*answers, *self._on_logarithms(past, steps, answers)]
         outputs = [sum(each) / len(answers) for each in zip(*answers, strict=True)]
-        median, within = outputs[_MEDIAN], steps <= self.reach
-        points = [answer[_MEDIAN] for answer in answers]
-        for team in self.teams:
-            path = team.forecast(past, min(self.reach, int(steps.max())))
-            path = path[:, np.where(within, steps - 1, 0)]
-            points.append(np.where(within * (path == path), path, median))
+        median = outputs[_MEDIAN]
         repeated = last_season(past, self.seasons, steps)
-        points.append(np.where(repeated == repeated, clipped(repeated, outputs[0], outputs[-2]), median))
+        repeated = np.where(repeated == repeated, clipped(repeated, outputs[0], outputs[-2]), np.nan)
+        others = [np.where(path == path, path, median) for path in (*self._paths(past, steps), repeated)]
+        points = [*(answer[_MEDIAN] for answer in answers), *others]
         rarity = _PLAINNESS * clipped((features.zeros - 0.5) / 0.3, 0, 1)
         expected = outputs[-1] + rarity * (features.usual - outputs[-1])
         points = [np.where(features.varies, point, features.anchor) for point in (*points, expected)]
@@ -100,36 +89,45 @@ class Members(NamedTuple):
             spans = [restored(span, ahead, multiplies=True) if self.multiplies else span for span in spans]
         return Opinions(points[:-1], spans[0], spans[1], points[-1], sparseness, least, is_whole)
 
+    def _on_logarithms(self, past: Rows, steps: Array, plain: list[list[Rows]]) -> Iterator[list[Rows]]:
+        """Each general network's outputs. A series that is not positive keeps its `plain` ones."""
+        is_positive = total(np.where(past <= 0, 1.0, 0.0)) < 0.5
+        logarithms = np.log(np.where(is_positive, past, 0 * past + 1))
+        features = features_of(logarithms, self.seasons, steps, is_logarithm=True)
+        low, high = features.anchor - _LARGEST_FACTOR, features.anchor + _LARGEST_FACTOR
+        for network, outputs in zip(self.generals, plain, strict=True):
+            pairs = zip(features.answers(network), outputs, strict=True)
+            yield [np.where(is_positive, np.exp(clipped(x, low, high)), other) for x, other in pairs]
+
+    def _paths(self, past: Rows, steps: Array) -> Iterator[Rows]:
+        """Each team's forecast, with NaN beyond its reach."""
+        within = steps <= self.reach
+        for team in self.teams:
+            path = team.forecast(past, min(self.reach, int(steps.max())))
+            yield np.where(within, path[:, np.where(within, steps - 1, 0)], np.nan)
+
 
 def blended(opinions: Opinions, weights: Array, widths: tuple[Rows, Rows]) -> tuple[Rows, Rows, Rows]:
     """The forecast and its bounds. `widths` stretch those, unless the series is sparse."""
     points, below, above, mean, sparseness, least, is_whole = opinions
-    median = points[0] + sum(
-        weight * (point - points[0]) for weight, point in zip(weights[1:], points[1:], strict=True)
-    )
+    pairs = zip(weights, points, strict=True)
+    median = points[0] + sum(weight * (point - points[0]) for weight, point in pairs)  # exact if all agree
     down, up = (1 + (width - 1) * (1 - sparseness) for width in widths)
-    point, lower, upper = (
-        np.maximum(median + sparseness * (mean - median), least),
-        median - down * below,
-        median + up * above,
-    )
+    point = np.maximum(median + sparseness * (mean - median), least)
+    lower, upper = median - down * below, median + up * above
+    lower = np.where(sparseness * (lower < 0.1 * sparseness * (upper - lower)), 0, lower)
     is_count = is_whole * (sparseness >= 1)
-    lower = np.where(lower < 0.1 * sparseness * (upper - lower), np.where(sparseness, 0, lower), lower)
-    lower, upper = (np.where(is_count, np.floor(bound + 0.5), bound) for bound in (lower, upper))
-    return (
-        point,
-        clipped(lower, least, point),
-        np.maximum(upper, np.where(is_count, -np.floor(-point), point)),
-    )
+    lower = np.where(is_count, np.floor(lower + 0.5), lower)
+    upper = np.where(is_count, np.maximum(np.floor(upper + 0.5), -np.floor(-point)), upper)
+    return point, clipped(lower, least, point), np.maximum(upper, point)
 
 
 def last_season(past: Rows, seasons: tuple[int, ...], steps: Array) -> Rows:
     """The latest value of each step's phase in the first season, or NaN. With no season, the last value."""
     period, known = min(seasons, default=1), np.where(past == past, 1.0, 0.0)
     weights = known * 1e-20 ** np.minimum(ages_of(past) // period, 12)
-    return (folded(np.where(known, past, 0) * weights, period) / folded(weights, period))[
-        :, (steps - 1) % period
-    ]
+    latest = folded(np.where(known, past, 0) * weights, period) / folded(weights, period)
+    return latest[:, (steps - 1) % period]
 
 
 def _quantile(outputs: list[Rows], share: float) -> Rows:
