@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sengi.checks import Array
 
 FORMAT = 2
@@ -25,14 +27,25 @@ def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
             if findings["report"]:
                 findings["report"].update(by_horizon={}, trusted_steps=None)
     if estimator := document.get("estimator"):
-        estimator["early_rows"], estimator["options"]["guess_missing"] = 0, True
-        for column in estimator["columns"]:
-            if column["kind"] in ("number", "date"):
-                (column["code"] if column["kind"] == "number" else column["code"]["days"])["marks"] = []
-        for ensemble in estimator["ensembles"]:
-            ensemble["fallback"] = None
-        if estimator["kind"] == "Regressor":
-            estimator.update(line=None, target_marks=[[] for _ in arrays["targets"].T])
+        _estimator_from_format_1(estimator, arrays)
+
+
+def _estimator_from_format_1(estimator: dict[str, Any], arrays: dict[str, Array]) -> None:
+    options = estimator["options"]
+    options.update(guess_missing=True, activation=options["activation"] or True)
+    estimator["early_rows"] = 0
+    for column in estimator["columns"]:
+        if column["kind"] in ("number", "date"):
+            (column["code"] if column["kind"] == "number" else column["code"]["days"])["marks"] = []
+        elif column["kind"] == "category":
+            column["code"]["effects"] = []
+    for ensemble in estimator["ensembles"]:
+        ensemble.update(fallback=None, noise=[] if estimator["kind"] == "Regressor" else None)
+    if estimator["kind"] == "Regressor":
+        targets, options["nonnegative"] = len(arrays["targets"].T), None
+        estimator.update(line=None, target_marks=[[]] * targets, nonnegative=[False] * targets)
+        arrays["0.law"] = np.repeat([[0.0], [1.0], [0.0], [0.0]], targets, axis=1)  # the same size in every row
+        arrays["0.zeros"] = np.zeros(arrays["0.errors"].shape)
 
 
 def _networks(document: dict[str, Any]) -> list[dict[str, Any]]:

@@ -18,15 +18,20 @@ class Batch(NamedTuple):
     weights: Array
     groups: Array | None = None  # a number for each row, shared by those that belong together
     time: Array | None = None
+    effects: Array | None = None  # of its labels, from other rows alone; NaN where the encoding's own will do
 
     def take(self, rows: Any) -> "Batch":
         rest = (None if values is None else values[rows] for values in self[1:])
         return Batch([values[rows] for values in self.table], *rest)  # type: ignore[arg-type]
 
     def joined(self, later: "Batch") -> "Batch":
-        """The rows of both, without groups or times."""
+        """The rows of both, without groups or times. Only the first may have effects."""
         table = [_joined(pair) for pair in zip(self.table, later.table, strict=True)]
-        return Batch(table, np.concatenate([self.y, later.y]), np.concatenate([self.weights, later.weights]))
+        y, weights = np.concatenate([self.y, later.y]), np.concatenate([self.weights, later.weights])
+        if self.effects is None:
+            return Batch(table, y, weights)
+        effects = np.pad(self.effects, [(0, len(later.y)), (0, 0)], constant_values=np.nan)
+        return Batch(table, y, weights, effects=effects)
 
     def canonical(self) -> tuple["Batch", Array]:
         """The rows to train on, and the number that each had here.

@@ -8,9 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from sengi import checks
 from sengi.checks import Array
-from sengi.model.activations import Activation, as_activation
+from sengi.model.activations import Activation
 from sengi.model.topology import Tap, Topology
 from sengi.network.builders import MLP
+from sengi.network.network import Network
 from sengi.network.contents import (
     checked,
     classes_from_json,
@@ -22,6 +23,8 @@ from sengi.network.contents import (
     table,
 )
 from sengi.storage.container import Contents
+from sengi.tables.bounds.domain import Domain
+from sengi.tables.bounds.noise import Law, Noise
 from sengi.tables.classifier import MAX_CLASSES, Classifier
 from sengi.tables.columns.encoding import Encoding, finite_list
 from sengi.tables.kinds import TableModel, has_names
@@ -33,6 +36,7 @@ from sengi.training.history import Epoch
 from sengi.training.plan import TRAINERS
 
 _KINDS: dict[str, type[TableModel]] = {"Regressor": Regressor, "Classifier": Classifier}
+_MOST_ACTIVATIONS = 3  # two for hidden layers, and that of the outputs
 
 
 def estimator_to_contents(model: TableModel) -> Contents:
@@ -41,6 +45,9 @@ def estimator_to_contents(model: TableModel) -> Contents:
     ensembles = [_ensemble_to_json(e, str(number), arrays) for number, e in enumerate(model.ensembles_)]
     if model.encoding_.relations is not None:
         arrays["relations"] = model.encoding_.relations
+    if domain := model.domain_:
+        arrays["domain"] = np.column_stack([domain.middles, domain.reaches, domain.basis])
+        arrays["domain.centres"] = domain.centres
     seed, updates, early, _ = model._stream
     document: dict[str, Any] = {
         "kind": "Classifier" if model.classifying else "Regressor",
@@ -58,6 +65,7 @@ def estimator_to_contents(model: TableModel) -> Contents:
     else:
         document["is_vector"], arrays["targets"] = model._is_vector, np.stack(model.target_scale_)
         document["target_marks"], document["line"] = model.target_marks_, None
+        document["nonnegative"] = model.nonnegative_.tolist()
         if line := model.line_:
             document["line"] = line.columns.tolist()
             arrays["line"] = np.column_stack([line.centres, line.slopes])
@@ -73,6 +81,7 @@ def estimator_from_contents(contents: Contents) -> TableModel:
         if relations.shape != (width + 1, width) or not (abs(relations) < 1e100).all():
             raise ValueError("the relations between its columns cannot be right")
         model.encoding_ = encoding._replace(relations=relations)
+    model.domain_ = _domain(arrays["domain"], arrays["domain.centres"], encoding) if "domain" in arrays else None
     model.n_features_in_ = len(encoding.columns)
     if not all(column.kind.isprintable() for column in encoding.columns):
         raise ValueError("the kind of a column is not plain text")
@@ -93,6 +102,8 @@ def estimator_from_contents(contents: Contents) -> TableModel:
         model._is_vector = checks.flag("is_vector", document["is_vector"]) and targets == 1
         marks = zip(document["target_marks"], range(targets), strict=True)
         model.target_marks_ = [finite_list(own) for own, _ in marks]
+        floors = zip(document["nonnegative"], range(targets), strict=True)
+        model.nonnegative_ = np.array([checks.flag("nonnegative", own) for own, _ in floors])
         line = document["line"]
         model.line_ = None if line is None else _line(line, arrays["line"], encoding, targets)
     checks.whole("The number of targets", targets)
@@ -100,9 +111,13 @@ def estimator_from_contents(contents: Contents) -> TableModel:
     stored = enumerate(zip(document["ensembles"], outputs, strict=True))
     model.ensembles_ = [_ensemble(data, arrays, str(n), encoding, size) for n, (data, size) in stored]
 
-    layers = [layer for e in model.ensembles_ for network in e.networks for layer in network.topology.layers]
-    if len({layer.activation for layer in layers}) > 2:  # each would be compiled
-        raise ValueError("its networks should share one hidden activation and one for their outputs")
+    ensembles = [*model.ensembles_, *(e.fallback for e in model.ensembles_ if e.fallback)]
+    if any((ensemble.noise is None) != model.classifying for ensemble in ensembles):
+        raise ValueError("a regressor has noise, and a classifier has none")
+    networks = [network for e in ensembles for network in (*e.members, *(e.noise.members if e.noise else ()))]
+    layers = [layer for network in networks for layer in network.topology.layers]
+    if len({layer.activation for layer in layers}) > _MOST_ACTIVATIONS:  # each would be compiled
+        raise ValueError("its networks have too many different activations")
     _restore_options(model, document["options"], layers[0].activation)
     return model
 
@@ -117,8 +132,10 @@ def _restore_options(model: TableModel, data: dict[str, Any], activation: Activa
         options["random_state"] = checks.whole("random_state", data["random_state"], 0, 2**32 - 1)
     if isinstance(model, Classifier):
         options["class_weight"] = _weights_from_json(data["class_weight"])
-    model.set_params(**options, activation=data["activation"] or activation)._options()  # which checks them
-    as_activation(model.activation)
+    elif data["nonnegative"] is not None:
+        options["nonnegative"] = checks.flag("nonnegative", data["nonnegative"])
+    options["activation"] = activation if data["activation"] is True else data["activation"]
+    model.set_params(**options)._options()  # which checks them
 
 
 def _line(columns: Any, array: Array, encoding: Encoding, targets: int) -> Line:
@@ -130,38 +147,69 @@ def _line(columns: Any, array: Array, encoding: Encoding, targets: int) -> Line:
     return Line(np.array(places), array[:, 0], array[:, 1:])
 
 
+def _domain(columns: Array, centres: Array, encoding: Encoding) -> Domain:
+    clusters, directions = (checks.whole("A size of its domain", size, 1, 100) for size in centres.shape)
+    columns = checked(columns, (len(encoding.number_codes), 2 + directions)).astype(np.float64)
+    if not (columns[:, 1] > 0).all():
+        raise ValueError("the range of a column cannot be right")
+    return Domain(columns[:, 0], columns[:, 1], columns[:, 2:], checked(centres, (clusters, directions)))
+
+
 def _ensemble_to_json(ensemble: Ensemble, number: str, arrays: dict[str, Array]) -> dict[str, Any]:
     """The part of the document for an ensemble. Its arrays are added to `arrays`."""
-    parts = [network_to_contents(member) for member in ensemble.members]
-    arrays[f"{number}.errors"] = ensemble.errors
-    arrays |= {f"{number}.{i}.params": part.arrays["network.params"] for i, part in enumerate(parts)}
+    if noise := ensemble.noise:
+        arrays[f"{number}.errors"], arrays[f"{number}.zeros"] = noise.errors, noise.are_zero.astype(np.float32)
+        arrays[f"{number}.law"] = np.stack(noise.law)
     return {
-        "members": [part.document for part in parts],
+        "members": _members_to_json(ensemble.members, number, arrays),
+        "noise": noise and _members_to_json(noise.members, f"{number}.noise", arrays),
         "curve": ensemble.curve,
         "fallback": ensemble.fallback and _ensemble_to_json(ensemble.fallback, f"{number}.fallback", arrays),
     }
 
 
+def _members_to_json(members: list[Network], name: str, arrays: dict[str, Array]) -> list[Any]:
+    parts = [network_to_contents(member) for member in members]
+    arrays |= {f"{name}.{i}.params": part.arrays["network.params"] for i, part in enumerate(parts)}
+    return [part.document for part in parts]
+
+
 def _ensemble(
     data: dict[str, Any], arrays: dict[str, Any], number: str, encoding: Encoding, outputs: int
 ) -> Ensemble:
-    members = [
-        network_from_contents(Contents(document, {"network.params": arrays[f"{number}.{i}.params"]}), MLP)
-        for i, document in enumerate(data["members"])
-    ]
-    widths = (encoding.width(fine=False), encoding.width(fine=True))
-    if not members or not all(_is_member(m.topology, widths, outputs) for m in members):
-        raise ValueError("its networks do not fit its columns")
-    errors = table(arrays[f"{number}.errors"], outputs)
-    fallback = None
+    widths, noise, fallback = (encoding.width(fine=False), encoding.width(fine=True)), None, None
+    if not (members := _members(data["members"], arrays, number, widths, outputs)):
+        raise ValueError("an ensemble has no networks")
+    if data["noise"] is not None:
+        noise = _noise(_members(data["noise"], arrays, f"{number}.noise", widths[:1], outputs), arrays, number, outputs)
     if data["fallback"] is not None:
         if data["fallback"]["fallback"] is not None or encoding.identifier_input is None:
             raise ValueError("only an identifier has a fallback")
         fallback = _ensemble(data["fallback"], arrays, f"{number}.fallback", encoding, outputs)
-    return Ensemble([*members], errors, [_epoch(*row) for row in data["curve"]], fallback)
+    return Ensemble(members, [_epoch(*row) for row in data["curve"]], noise, fallback)
 
 
-def _is_member(topology: Topology, widths: tuple[int, int], outputs: int) -> bool:
+def _members(
+    documents: list[Any], arrays: dict[str, Any], name: str, widths: tuple[int, ...], outputs: int
+) -> list[Network]:
+    members: list[Network] = [
+        network_from_contents(Contents(document, {"network.params": arrays[f"{name}.{i}.params"]}), MLP)
+        for i, document in enumerate(documents)
+    ]
+    if not all(_is_member(member.topology, widths, outputs) for member in members):
+        raise ValueError("its networks do not fit its columns")
+    return members
+
+
+def _noise(members: list[Network], arrays: dict[str, Any], number: str, outputs: int) -> Noise:
+    errors = table(arrays[f"{number}.errors"], outputs)
+    law = Law(*checked(arrays[f"{number}.law"], (len(Law._fields), outputs)).astype(np.float64))
+    if not ((law.base > 0) & (law.slope >= 0)).all():
+        raise ValueError("the law of its errors cannot be right")
+    return Noise(law, members, errors, checked(arrays[f"{number}.zeros"], errors.shape) != 0)
+
+
+def _is_member(topology: Topology, widths: tuple[int, ...], outputs: int) -> bool:
     is_chain = all(layer.taps == (Tap(index),) for index, layer in enumerate(topology.layers))
     return is_chain and topology.inputs in widths and topology.outputs == outputs
 
@@ -181,12 +229,14 @@ def _options(model: TableModel) -> dict[str, Any]:
         "hidden": hidden,
         "epochs": epochs,
         "guess_missing": bool(model.guess_missing),
-        "activation": model.activation if isinstance(model.activation, str) else None,
+        "activation": model.activation if isinstance(model.activation, str | None) else True,
         "trainer": [name, vars(trainer)] if type(TRAINERS.get(name)) is type(trainer) and trainer else None,
         "random_state": int(model.random_state) if isinstance(model.random_state, int | np.integer) else None,
     }
     if model.classifying:
         options["class_weight"] = _weights_to_json(model.class_weight)
+    else:
+        options["nonnegative"] = None if model.nonnegative is None else bool(model.nonnegative)
     return options
 
 

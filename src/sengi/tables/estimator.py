@@ -13,16 +13,19 @@ from sklearn.utils.validation import check_is_fitted
 from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.model.activations import ActivationLike
+from sengi.model.activations import ActivationLike, as_activation
 from sengi.reading.frames import by_name
 from sengi.tables.arguments import check_rows, read_groups, read_time
 from sengi.tables.batch import Batch
+from sengi.tables.bounds.domain import Domain
 from sengi.tables.columns.codes import CategoryCode
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.encoding import Column, Encoding
+from sengi.tables.columns.label_effects import with_effects
 from sengi.tables.columns.screening import learn_encoding
 from sengi.tables.frames import read_first, read_new
-from sengi.tables.search.ensemble import Ensemble, find_ensemble, glance
+from sengi.tables.search.ensemble import Ensemble, Found, find_ensemble, glance
+from sengi.tables.search.goals import CLASSES, VALUES
 from sengi.tables.search.members import SearchOptions
 from sengi.tables.search.splits import find_kinship
 from sengi.tables.search.trials import RecipeTrials
@@ -38,6 +41,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """An ensemble of small networks. What is left at None is chosen from the data.
 
     hidden: the sizes of the hidden layers.
+    activation: that of the hidden layers.
     trainer: any of sengi's, in place of Adam with weight decay.
     effort: trades time for accuracy. The time grows about in proportion.
     guess_missing: whether a mark such as -999, far below the rest of its column, is a missing number.
@@ -47,7 +51,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     effort: float = 1.0
     hidden: Sequence[int] | None = None
     epochs: int | None = None
-    activation: ActivationLike = "silu"
+    activation: ActivationLike | None = None
     trainer: Trainer | str | None = None
     guess_missing: bool = True
     threads: int = 1
@@ -57,6 +61,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     classifying: ClassVar[bool]
     encoding_: Encoding = field(init=False)
     ensembles_: list[Ensemble] = field(init=False)
+    domain_: Domain | None = field(init=False)  # None in a model from 0.1.0
     target_names_: tuple[str, ...] | None = field(init=False)
     _stream: StreamState = field(init=False)
 
@@ -111,6 +116,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         }
         return {name: number for name, number in counts.items() if number}
 
+    def outside(self, X: Any) -> Array:
+        """Whether each row is unlike any in training: out of a column's range, a new combination, or a new label."""
+        table, rows = read_new(self, X)
+        if self.domain_ is None:
+            raise InputError("This model is from sengi 0.1.0, which did not note where its rows lay. Fit it again.")
+        chunks = self.encoding_.in_chunks(table, rows, fine=False)
+        parts = (self.domain_.remoteness(self.encoding_, [v[chunk] for v in table], x) for chunk, x in chunks)
+        return np.concatenate([np.zeros(0), *parts]) > 1
+
     def summary(self) -> str:
         """The networks, and how each column is read."""
         check_is_fitted(self)
@@ -158,6 +172,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """For each ensemble, the same rows with the targets and weights that its networks learn."""
         raise NotImplementedError
 
+    def _finished(self, trials: RecipeTrials, found: Found, batch: Batch) -> Ensemble:
+        """The ensemble, with what its held-out rows say of its errors. `batch` has the targets as they were given."""
+        return found.ensemble
+
     def _answers(self, table: list[Array], rows: int) -> Array:
         """The predictions as (rows, targets), given the cells of the columns that are used."""
         raise NotImplementedError
@@ -191,9 +209,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         with stage_bar(shown=checks.flag("progress", self.progress)) as watcher, serial_blas():
             encoding = learn_encoding(names, batch.table, targets, batch.groups, more_to_come, guess)
             pairs = zip(encoding.columns, columns, strict=True)
-            self.encoding_ = encoding = Encoding([new._replace(unit=given.unit) for new, given in pairs])
+            encoding = Encoding([new._replace(unit=given.unit) for new, given in pairs])
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
-            batch, self.ensembles_ = batch._replace(table=encoding.read(batch.table)), []
+            table = encoding.read(batch.table)
+            encoding, effects = with_effects(encoding, table, targets, kin.known, seed)
+            batch, self.encoding_, self.ensembles_ = batch._replace(table=table, effects=effects), encoding, []
             self._stream = StreamState(seed).having_met(row_hashes(encoding, batch.table, len(batch.y)))
             every = batch if validation is None else batch.joined(self._validation(*validation))
 
@@ -206,10 +226,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
             self._learn_targets(batch, kin.copies, first_error, not more_to_come)
             for data in self._training_sets(every):
-                ensemble = self._found(trials(data._replace(table=encoding.anonymous(data.table)), kin.new))
+                anonymous = data._replace(table=encoding.anonymous(data.table))
+                ensemble = self._found(trials(anonymous, kin.new), every)
                 if encoding.identifier_input is not None:
-                    ensemble = self._found(trials(data, kin.known))._replace(fallback=ensemble)
+                    ensemble = self._found(trials(data, kin.known), every)._replace(fallback=ensemble)
                 self.ensembles_.append(ensemble)
+            self.domain_ = Domain.learn(encoding, table, kin.new, seed)
 
     def _validation(self, X: Any, y: Any) -> Batch:
         (table, rows), (y, weights) = read_new(self, X), self._read_targets(y, None, are_first=False)
@@ -219,12 +241,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return Batch(table, y, weights)
 
-    def _found(self, trials: RecipeTrials) -> Ensemble:
+    def _found(self, trials: RecipeTrials, batch: Batch) -> Ensemble:
         """The best ensemble. If it reads whitened inputs, the encoding learns to infer the gaps in them."""
-        ensemble, whitening = find_ensemble(trials)
-        if whitening:
-            self.encoding_ = self.encoding_._replace(relations=whitening.relations)
-        return ensemble
+        found = find_ensemble(trials)
+        if found.whitening:
+            self.encoding_ = self.encoding_._replace(relations=found.whitening.relations)
+        return self._finished(trials, found, batch)
 
     def _options(self) -> SearchOptions:
         hidden = None if self.hidden is None else checks.listed("hidden", self.hidden, "[64, 64]")
@@ -233,16 +255,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             None if hidden is None else tuple(checks.whole("A hidden layer's size", size) for size in hidden),
             None if self.epochs is None else checks.whole("epochs", self.epochs),
             None if self.trainer is None else as_trainer(self.trainer),
-            self.activation,
+            None if self.activation is None else as_activation(self.activation),
             checks.whole("threads", self.threads, 1, 1024),
-            self.classifying,
+            CLASSES if self.classifying else VALUES,
         )
 
     def _outputs(self, table: list[Array], rows: int) -> list[Array]:
         """Each ensemble's mean outputs, given the cells of the columns that are used."""
         widest = max(network.topology.inputs for e in self.ensembles_ for network in e.networks)
         fine = widest > self.encoding_.width(fine=False)
-        outputs = [np.empty((rows, ensemble.errors.shape[1])) for ensemble in self.ensembles_]
+        outputs = [np.empty((rows, ensemble.outputs)) for ensemble in self.ensembles_]
         strangers = self.encoding_.strangers(table, rows)
         for chunk, inputs in self.encoding_.in_chunks(table, rows, fine=fine):
             for out, ensemble in zip(outputs, self.ensembles_, strict=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.tables.columns.codes import DateCode, NumberCode, as_number
+from sengi.tables.columns.codes import as_number
 from sengi.tables.columns.effects import some_rows, standardised
 from sengi.tables.columns.encoding import Encoding
 
@@ -50,11 +50,7 @@ def find_line(
 
     It goes by `rows` alone, which should hold no copies.
     """
-    codes = {
-        place: code.days if isinstance(code, DateCode) else code
-        for place, column in enumerate(encoding.used)
-        if isinstance(code := column.code, NumberCode | DateCode)
-    }
+    codes = encoding.number_codes
     if not codes or encoding.width(fine=False) > _MOST_INPUTS:
         return None
     rows = rows[some_rows(len(rows))]
@@ -63,7 +59,7 @@ def find_line(
     with np.errstate(over="ignore"):
         x = np.nan_to_num((np.column_stack([as_number(table[place]) for place in places]) - centres) / scales)
     x, inputs = x.clip(-1e15, 1e15), encoding.encode(table, len(rows), fine=False)
-    others = np.delete(inputs, encoding.groups()[: inputs.shape[1]].searchsorted(places), axis=1)
+    others = np.delete(inputs, encoding.first_inputs[places], axis=1)
 
     slopes = np.zeros((len(places), y.shape[1]))
     for target, values in enumerate(y.T):

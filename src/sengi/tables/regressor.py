@@ -1,7 +1,7 @@
 """`Regressor`."""
 
-import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,10 +15,15 @@ from sengi.network.scaling import Scale, standardise
 from sengi.reading.columns.marks import find_marks, without_marks
 from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
+from sengi.tables.bounds.floor import stops_at_zero
+from sengi.tables.bounds.margins import Margins
+from sengi.tables.bounds.noise import Noise, learn_noise
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.screening import ENOUGH_ROWS
 from sengi.tables.frames import read_new
 from sengi.tables.line import Line, find_line
+from sengi.tables.search.ensemble import Ensemble, Found
+from sengi.tables.search.trials import RecipeTrials
 from sengi.tables.updating import StreamingEstimator
 
 _CLEARLY = 0.8  # of an error. A line stays unless networks do so much better without it.
@@ -26,8 +31,12 @@ _CONSTANT_SCALE = 1e-12  # of a constant target: so small that the networks cann
 _LEAST_SCALE = 0.05  # of a target's deviation. A line may leave less, but later rows may stray from it.
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
     """Predicts one or several numbers from a table of numbers, text, booleans and dates, with gaps.
+
+    `nonnegative` says whether predictions and bounds stop at zero. By default they do for a target that piles up
+    at zero or shrinks towards it.
 
     >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     >>> model = Regressor(random_state=0).fit(X, 100 + 10 * X[:, 0] * X[:, 1])
@@ -35,10 +44,13 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
     array([104.])
     """
 
+    nonnegative: bool | None = None
+
     classifying: ClassVar[Literal[False]] = False
-    line_: Line | None
-    target_scale_: Scale  # of what the line leaves
-    target_marks_: list[list[float]]
+    line_: Line | None = field(init=False)
+    target_scale_: Scale = field(init=False)  # of what the line leaves
+    target_marks_: list[list[float]] = field(init=False)
+    nonnegative_: Array = field(init=False)  # for each target
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from more rows. The first call is a whole `fit`, and each later one is a pass over its rows.
@@ -47,20 +59,27 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         """
         with self._all_or_nothing():
             are_first = not self.__sklearn_is_fitted__()
-            return self._partial_fit(X, *self._read_targets(y, sample_weight, are_first=are_first))
+            y, weights = self._read_targets(y, sample_weight, are_first=are_first)
+            self._partial_fit(X, y, weights)
+            if self.nonnegative is None:
+                self.nonnegative_ = self.nonnegative_ & ~(y[weights > 0] < 0).any(axis=0)
+            return self
 
     def predict(self, X: Any) -> Array:
         return self._shaped(self._answers(*read_new(self, X)))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
-        """Bounds that hold about a share `level` of new rows' targets, from the errors on held-out rows."""
-        level, (table, rows) = checks.real("level", level, above=0, below=1), read_new(self, X)
-        (ensemble,), predicted = self.ensembles_, self._answers(table, rows)
-        half_widths = np.tile(_half_widths(ensemble.errors, level), (rows, 1))
-        if ensemble.fallback and (strangers := self.encoding_.strangers(table, rows)).any():
-            half_widths[strangers] = _half_widths(ensemble.fallback.errors, level)
-        half_widths *= self.target_scale_.scale
-        return self._shaped(predicted - half_widths), self._shaped(predicted + half_widths)
+        """Bounds that hold about a share `level` of new rows' targets. They widen with the noise, and far from the data."""
+        (table, rows), (offset, scale) = read_new(self, X), self.target_scale_
+        margins, predicted = self.margins(level), self._unbounded(table, rows)
+        half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)
+        lower, upper = (self._floored(predicted + sign * half_widths) for sign in (-1, 1))
+        return self._shaped(lower), self._shaped(upper)
+
+    def margins(self, level: float) -> Margins:
+        """What gives the bounds at a level, here and in an export."""
+        return Margins.of(self.ensembles_[0], self.domain_, checks.real("level", level, above=0, below=1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as the mean over the targets. Each leaves out the rows where it is missing."""
@@ -126,16 +145,45 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         offset, scale = self.target_scale_
         return [batch._replace(y=(batch.y - offset - (self.line_(batch.table) if self.line_ else 0)) / scale)]
 
+    def _finished(self, trials: RecipeTrials, found: Found, batch: Batch) -> Ensemble:
+        """Learn the noise, and which targets stop at zero."""
+        held, (offset, scale) = batch.take(trials.held), self.target_scale_
+        predicted = self._in_user_units(found.held_outputs, held.table)
+        errors = (predicted - held.y) / scale
+        if self.nonnegative is None:
+            self.nonnegative_ = np.array([*map(stops_at_zero, batch.y.T, predicted.T, errors.T)])
+        else:
+            self.nonnegative_ = np.full(len(scale), checks.flag("nonnegative", self.nonnegative))
+        return found.ensemble._replace(noise=learn_noise(trials, (predicted - offset) / scale, errors, held.y == 0))
+
+    def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:
+        if not (len(inputs) and (noise := ensemble.noise)):
+            return ensemble
+        predicted, (offset, scale) = self._in_user_units(ensemble.predict(inputs), new.table), self.target_scale_
+        errors = (predicted - new.y) / scale / noise.sizes((predicted - offset) / scale, inputs)
+        return ensemble._replace(noise=noise.with_more(errors, new.y == 0))
+
     def _answers(self, table: list[Array], rows: int) -> Array:
-        (outputs,), (offset, scale) = self._outputs(table, rows), self.target_scale_
+        return self._floored(self._unbounded(table, rows))
+
+    def _unbounded(self, table: list[Array], rows: int) -> Array:
+        return self._in_user_units(self._outputs(table, rows)[0], table)
+
+    def _in_user_units(self, outputs: Array, table: list[Array]) -> Array:
+        offset, scale = self.target_scale_
         return outputs * scale + offset + (self.line_(table) if self.line_ else 0)
+
+    def _floored(self, values: Array) -> Array:
+        return np.where(self.nonnegative_ & (values < 0), 0, values)
 
     def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
         """Fit afresh, but keep for intervals the errors that true rows met, since stand-ins have no noise."""
-        earlier = self.ensembles_[0].errors * self.target_scale_.scale
-        errors = np.concatenate([earlier, self._answers_to_all(latest.table) - latest.y])[-ENOUGH_ROWS:]
+        noise = self.ensembles_[0].noise
+        assert noise is not None
+        errors = np.vstack([noise.errors * self.target_scale_.scale, self._answers_to_all(latest.table) - latest.y])
         super()._restart_with_stand_ins(latest, every)
-        self.ensembles_ = [self.ensembles_[0]._replace(errors=errors / self.target_scale_.scale)]
+        noise = Noise.even(errors[-ENOUGH_ROWS:] / self.target_scale_.scale)
+        self.ensembles_ = [self.ensembles_[0]._replace(noise=noise)]
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self._is_vector else values
@@ -146,20 +194,6 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         marks = sorted({mark for marks in self.target_marks_ for mark in marks})
         return [
             *[f"Predictions follow a straight line in {', '.join(names)}."] * bool(names),
+            *["Predictions stop at zero."] * bool(self.nonnegative_.any()),
             *(f"The target {mark:g} was taken as missing." for mark in marks),
         ]
-
-
-def _half_widths(errors: Array, level: float) -> Array:
-    """For each target, a quantile of its errors, as in split conformal prediction."""
-    half_widths = []
-    for sizes in abs(errors.T):
-        known = np.sort(sizes[~np.isnan(sizes)])
-        rank = math.ceil((len(known) + 1) * level)
-        if rank > len(known):
-            raise InputError(
-                f"Bounds at the level {level:g} need {math.ceil(level / (1 - level))} held-out errors, but this "
-                f"model has {len(known)}. Fit it to more rows, or ask for a lower level."
-            )
-        half_widths.append(known[rank - 1])
-    return np.array(half_widths, np.float64)

@@ -11,7 +11,7 @@ from sengi.tables.batch import Batch
 from sengi.tables.columns.screening import ENOUGH_ROWS
 from sengi.tables.estimator import Estimator
 from sengi.tables.frames import read_every, read_first, read_new
-from sengi.tables.search.ensemble import MOST_ERRORS, Ensemble
+from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.search.members import BETA2
 from sengi.tables.streams import Early, row_hashes, stand_ins
 from sengi.training.fit import fit
@@ -37,7 +37,7 @@ class StreamingEstimator(Estimator):
         check_rows(rows, y)
         training_sets, early = self._training_sets(Batch(table, y, weights)), self._stream.early
         if not (early and self._restarts(early, Batch(read_every(self, X), y, weights))) and weights.any():
-            self._pass_over(table, training_sets)
+            self._pass_over(Batch(table, y, weights), training_sets)
         return self
 
     def _restarts(self, early: Early, batch: Batch) -> bool:
@@ -61,32 +61,37 @@ class StreamingEstimator(Estimator):
     def _answers_to_all(self, table: list[Array]) -> Array:
         return self._answers(self.encoding_.read(table), len(table[0]))
 
-    def _pass_over(self, table: list[Array], training_sets: list[Batch]) -> None:
-        encoding, stream, rows = self.encoding_, self._stream, len(training_sets[0].y)
+    def _pass_over(self, batch: Batch, training_sets: list[Batch]) -> None:
+        encoding, stream, table, rows = self.encoding_, self._stream, batch.table, len(batch.y)
         inputs, hashes = encoding.encode(table, rows, fine=True), row_hashes(encoding, table, rows)
-        is_new, ensembles = stream.surely_new(hashes) & ~encoding.strangers(table, rows), []
+        is_new = stream.surely_new(hashes) & ~encoding.strangers(table, rows) & (batch.weights > 0)
+        ensembles = []
         for ensemble, data in zip(self.ensembles_, training_sets, strict=True):
             seed = stream.seed + stream.updates * len(ensemble.members)
             if fallback := ensemble.fallback:  # no row is surely new to it, since it may have met their kin
                 anonymous = encoding.encode(encoding.anonymous(table), rows, fine=True)
-                fallback = self._updated(fallback, anonymous, data, np.zeros(rows, bool), seed)
-            ensembles.append(self._updated(ensemble, inputs, data, is_new, seed)._replace(fallback=fallback))
+                fallback = self._updated(fallback, anonymous, data, seed)
+            ensemble = self._tested(ensemble, inputs[is_new], batch.take(is_new))
+            ensembles.append(self._updated(ensemble, inputs, data, seed)._replace(fallback=fallback))
         self.ensembles_ = ensembles
+        self.domain_ = self.domain_ and self.domain_.extended(encoding, table, inputs)
         self._stream = stream.having_met(hashes)._replace(updates=stream.updates + 1)
 
-    def _updated(self, ensemble: Ensemble, inputs: Array, data: Batch, is_new: Array, seed: int) -> Ensemble:
-        """A copy after the pass. Its errors before it, on the rows that are new to it, join the held-out ones."""
+    def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:
+        """The ensemble, with what rows that are new to it say of its errors."""
+        return ensemble
+
+    def _updated(self, ensemble: Ensemble, inputs: Array, data: Batch, seed: int) -> Ensemble:
+        """A copy after the pass."""
         y, weights = data.y, data.weights
-        errors, counts = ensemble.predict(inputs) - y, weights > 0
-        trainer = self._options().trainer or gentle_adam(errors[counts])
+        trainer = self._options().trainer or gentle_adam((ensemble.predict(inputs) - y)[weights > 0])
         members, loss = [m.copy() for m in ensemble.members], "cross_entropy" if self.classifying else "mse"
         for own_seed, member in enumerate(members, seed):
             X = inputs[:, : member.topology.inputs]
             result = fit(member, X, y, trainer, epochs=1, loss=loss, row_weights=weights, seed=own_seed)
             if result.reason == "interrupted":
                 raise KeyboardInterrupt
-        errors = np.concatenate([ensemble.errors, errors[is_new & counts]])
-        return ensemble._replace(members=members, errors=errors[-MOST_ERRORS:])
+        return ensemble._replace(members=members)
 
 
 def gentle_adam(errors: Array) -> Adam:

@@ -1,6 +1,6 @@
 """How one column becomes inputs of a network. Each code has plain features, and may have fine ones too."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from sengi.checks import Array
 from sengi.reading.columns.labels import fold
 
-MOST_CATEGORIES = 200  # that get an input each; rarer ones count as unseen
+OWN_INPUTS = 200  # for the commonest labels of a column
+MOST_LABELS, FEWEST_RARE = 10_000, 2  # that a column keeps; the rows that a label needs if it has no input
 _DEVIATIONS_PER_SPREAD = 0.75  # of a normal distribution, where the spread is that between the quartiles
 _PERIODS = 1.0, 7.0, 365.2425  # days
 _LEAST_PHASE = 1e-3  # of a period; times that differ less within it, as midnights do, say nothing of it
@@ -68,13 +69,14 @@ class NumberCode(NamedTuple):
 
 
 class CategoryCode(NamedTuple):
-    """An input for each label, less its share of the rows. So a label never seen, all zeros, is the average.
+    """An input for each common label, less its share of the rows. So a label never seen, all zeros, is the average.
 
-    The label None stands for a missing cell.
+    The label None stands for a missing cell. If there are rare labels too, the fine features are each label's `effects`.
     """
 
     labels: list[str | None]
     shares: list[float]
+    effects: Sequence[list[float]] = ()  # a number for each label, in each
 
     @classmethod
     def learn(cls, labelled: Mapping[str, int], rows: int) -> "CategoryCode":
@@ -83,12 +85,13 @@ class CategoryCode(NamedTuple):
         if gaps := rows - sum(labelled.values()):
             counts[None] = gaps
         ranked = sorted(counts, key=lambda label: (-counts[label], fold(label or ""), label))
-        labels = ranked[:MOST_CATEGORIES]
+        rare = (label for label in ranked[OWN_INPUTS:MOST_LABELS] if counts[label] >= FEWEST_RARE)
+        labels = [*ranked[:OWN_INPUTS], *rare]
         return cls(labels, [counts[label] / rows for label in labels])
 
     @property
     def widths(self) -> tuple[int, int]:
-        return len(self.labels), 0
+        return min(len(self.labels), OWN_INPUTS), len(self.effects)
 
     def numbers(self, values: Array) -> Array:
         """Each cell's place among the labels: that of its spelling, or the first that folds alike, or −1."""
@@ -99,8 +102,10 @@ class CategoryCode(NamedTuple):
         return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
     def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        by_label = np.vstack([np.eye(len(self.labels)) - self.shares, np.zeros(len(self.labels))])
-        plain[:] = by_label[self.numbers(values)]
+        places, own = self.numbers(values)[:, None], self.widths[0]
+        plain[:] = np.where(places < 0, 0, (places == np.arange(own)) - np.array(self.shares[:own]))
+        if fine.size:
+            fine[:] = np.where(places < 0, 0, np.transpose(self.effects)[places[:, 0]])
 
 
 class DateCode(NamedTuple):

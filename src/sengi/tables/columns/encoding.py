@@ -8,12 +8,13 @@ import numpy as np
 from sengi.checks import Array, count
 from sengi.reading import cells
 from sengi.reading.columns.marks import without_marks
-from sengi.tables.columns.codes import MOST_CATEGORIES, CategoryCode, DateCode, NumberCode
+from sengi.tables.columns.codes import MOST_LABELS, OWN_INPUTS, CategoryCode, DateCode, NumberCode
 from sengi.tables.columns.whitening import infer_gaps
 
 MAX_COLUMNS = 10_000
 _CHUNK, _FEWEST_CHUNK_ROWS = 2**19, 1024  # encoded cells that stay in the cache; rows that repay a call
 _LONGEST_LIST = 1000  # of numbers in a stored code, which is far more than fitting makes
+_LARGEST_EFFECT = 1e6  # in deviations of a target
 
 Code: TypeAlias = NumberCode | CategoryCode | DateCode
 
@@ -34,7 +35,7 @@ class Column(NamedTuple):
             case None:
                 return f"left out: {self.kind}"
             case CategoryCode(labels):
-                rest = ", and rarer ones as their average" * (len(labels) == MOST_CATEGORIES)
+                rest = ", and rarer ones as their average" * (len(labels) >= OWN_INPUTS)
                 kind, gaps = "identifier" if self.identifies else "category", None in labels
                 return f"{kind}, {count(len(labels) - gaps, 'label')}{rest}{', some missing' * gaps}"
             case NumberCode() if self.marks_found:
@@ -72,10 +73,31 @@ class Encoding(NamedTuple):
         return [column for column in self.columns if column.code is not None]
 
     @property
+    def number_codes(self) -> dict[int, NumberCode]:
+        """That of each column of numbers or dates, by its place among the used ones."""
+        return {
+            place: code.days if isinstance(code, DateCode) else code
+            for place, column in enumerate(self.used)
+            if isinstance(code := column.code, NumberCode | DateCode)
+        }
+
+    @property
+    def first_inputs(self) -> Array:
+        """The place of each used column's first input."""
+        return np.cumsum([0, *(column.code.widths[0] for column in self.columns if column.code)])[:-1]
+
+    @property
     def identifier_input(self) -> int | None:
         """An input that is zero for a new identifier, and for no known one. None if no identifier is an input."""
         places = (n for n, c in enumerate(self.used) if c.identifies and isinstance(c.code, CategoryCode))
-        return next((int(np.argmax(self.groups() == place)) for place in places), None)
+        return next((int(self.first_inputs[place]) for place in places), None)
+
+    @property
+    def effect_inputs(self) -> Array:
+        """The places of the inputs that hold labels' effects."""
+        are_labels = np.array([isinstance(column.code, CategoryCode) for column in self.used] or [False])
+        plain = self.width(fine=False)
+        return plain + np.flatnonzero(are_labels[self.groups()[plain:]])
 
     def strangers(self, table: Sequence[Array], rows: int) -> Array:
         """Whether each row has an identifier that has no input. `table` has the cells of the used columns."""
@@ -126,8 +148,7 @@ class Encoding(NamedTuple):
     def _gaps(self, table: Sequence[Array], rows: int) -> Array:
         """For each plain input, the rows in which it is to be inferred."""
         gaps = np.zeros((rows, self.width(fine=False)), bool)
-        firsts = self.groups()[: gaps.shape[1]].searchsorted(range(len(table)))
-        for column, values, first in zip(self.used, table, firsts, strict=True):
+        for column, values, first in zip(self.used, table, self.first_inputs, strict=True):
             if self.is_inferred(column.code):
                 gaps[:, first] = np.isnan(values)
         return gaps
@@ -172,10 +193,10 @@ def _code_to_json(code: Code) -> dict[str, Any]:
     return code._asdict() | ({"days": code.days._asdict()} if isinstance(code, DateCode) else {})
 
 
-def finite_list(values: Any, *, positive: bool = False) -> list[float]:
+def finite_list(values: Any, *, positive: bool = False, longest: int = _LONGEST_LIST) -> list[float]:
     array = np.array(values, float)
     are_right = np.isfinite(array) & (array > 0 if positive else True)
-    if array.ndim != 1 or len(array) > _LONGEST_LIST or not are_right.all():
+    if array.ndim != 1 or len(array) > longest or not are_right.all():
         raise ValueError("it holds a list of numbers that cannot be right")
     return array.tolist()
 
@@ -189,9 +210,13 @@ def _read_number(data: dict[str, Any]) -> NumberCode:
 
 def _read_category(data: dict[str, Any]) -> CategoryCode:
     labels = [None if label is None else str(label) for label in data["labels"]]
-    if not 0 < len(labels) == len(shares := finite_list(data["shares"], positive=True)):
-        raise ValueError("a category should have labels, and a share for each")
-    return CategoryCode(labels, shares)
+    shares = finite_list(data["shares"], positive=True, longest=MOST_LABELS)
+    effects = [finite_list(effect, longest=MOST_LABELS) for effect in data["effects"]]
+    if not labels or any(len(numbers) != len(labels) for numbers in (shares, *effects)):
+        raise ValueError("a category should have labels, and a share and effects for each")
+    if effects and np.abs(effects).max() > _LARGEST_EFFECT:
+        raise ValueError("the effects of its labels cannot be right")
+    return CategoryCode(labels, shares, effects or ())
 
 
 _READERS: dict[str, Callable[[Any], Code]] = {

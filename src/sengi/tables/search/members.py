@@ -4,18 +4,20 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sengi.checks import Array
 from sengi.kernels.team import usable
-from sengi.model.activations import ActivationLike, as_activation, ident, softmax
-from sengi.model.losses import CATEGORICAL, SQUARED
+from sengi.model.activations import Activation, leaky_relu, silu
 from sengi.network.builders import MLP
 from sengi.tables.batch import Batch
 from sengi.tables.columns.encoding import Encoding
 from sengi.tables.columns.whitening import Whitening
+from sengi.tables.search.goals import Goal
+from sengi.tables.search.sparse_adam import SparseAdam
 from sengi.tables.search.splits import Fold
 from sengi.training.data.job import Job
 from sengi.training.data.preparation import Problem, prepare
@@ -29,8 +31,6 @@ from sengi.training.trainers.first_order import Adam, Trainer
 
 USUAL_WIDTH = 64  # units in a hidden layer
 BETA2 = 0.95  # Adam's memory of the gradient's size, which is short because the runs are
-_RATE = 0.015  # at the usual width. A wider layer sums more steps, so it takes less.
-_WEIGHT_DECAY = 0.05  # lets weights that the data do not hold up fade
 _BATCH_SIZES = 64, 512  # fewer rows waste the kernels, and more leave too few updates
 _CURVE_POINTS = 30  # each costs a pass over the held-out rows
 
@@ -42,9 +42,22 @@ class SearchOptions(NamedTuple):
     hidden: tuple[int, ...] | None
     epochs: int | None
     trainer: Trainer | None
-    activation: ActivationLike
+    activation: Activation | None
     threads: int
-    classifying: bool
+    goal: Goal
+
+
+class Style(NamedTuple):
+    """How a network is built and trained, unless the user says otherwise."""
+
+    activation: Activation
+    trainer: Adam  # at the usual width. A wider layer sums more steps, so it takes a lower rate.
+    first_gain: float = 1.0  # on the first layer's weights as they are drawn
+
+
+SPARSE = Style(leaky_relu, SparseAdam(0.01, beta2=0.99, weight_decay=0.02))  # for thresholds and noise
+SHARP = Style(leaky_relu, Adam(0.012, beta2=BETA2, weight_decay=0.02), first_gain=2)  # for fine detail
+SMOOTH = Style(silu, Adam(0.015, beta2=BETA2, weight_decay=0.05))
 
 
 class Recipe(NamedTuple):
@@ -53,13 +66,12 @@ class Recipe(NamedTuple):
     hidden: tuple[int, ...]
     epochs: int
     fine: bool  # whether it reads the fine features
-    dropout: float = 0.0
-    gains: Array | None = None  # on the inputs while training, to steer it towards those that matter
-    whitening: Whitening | None = None  # of the inputs, before the gains
+    style: Style = SMOOTH
+    whitening: Whitening | None = None  # of the inputs
 
 
 class Member(NamedTuple):
-    """A trained network. If rows were held out from it, it has a learning curve and its outputs for them."""
+    """A trained network. If rows were held out from it, it has its outputs for them, and may have a curve."""
 
     network: MLP
     curve: list[Epoch]
@@ -67,23 +79,22 @@ class Member(NamedTuple):
 
 
 class MemberTraining:
-    """Trains networks on the first `rows` of `data`, whose `y` is standardised or has a column for each class."""
+    """Trains networks on the first `rows` of `data`, whose `y` is in the networks' own units."""
 
     def __init__(
         self, encoding: Encoding, data: Batch, rows: int, options: SearchOptions, watcher: Watcher
     ) -> None:
         self._encoding, self._data, self._rows = encoding, data, rows
-        self._options, self._activation, self._watcher = options, as_activation(options.activation), watcher
+        self._options, self._watcher = options, watcher
         self.batch_size = int(np.clip(2 ** round(math.log2(rows**0.5)), *_BATCH_SIZES))
         self._packed: tuple[Recipe, Problem] | None = None
         self._stop = threading.Event()
 
-    def inputs(self, recipe: Recipe) -> Array:
-        """The inputs as networks of this recipe see them in training."""
-        return self._problem(recipe).training.inputs[: self._rows]
-
     def train(self, recipe: Recipe, runs: Sequence[tuple[int, Fold | None]], stage: str) -> list[Member]:
-        """A member for each seed and fold. Each takes one thread, so the result does not depend on their number."""
+        """A member for each seed and fold. The first has a learning curve.
+
+        Each takes one thread, so the result does not depend on their number.
+        """
         self._problem(recipe)  # packed once, before the threads share it
         done = [0] * len(runs)
 
@@ -92,7 +103,7 @@ class MemberTraining:
                 done[number] = epoch
                 self._watcher(stage, sum(done) / (len(runs) * recipe.epochs))
 
-            return self._member(recipe, *runs[number], tell)
+            return self._member(recipe, *runs[number], tell, is_watched=number == 0)
 
         if (threads := usable(self._options.threads)) == 1:
             return list(map(one, range(len(runs))))
@@ -109,25 +120,28 @@ class MemberTraining:
             return self._packed[1]
         self._packed, data = None, self._data
         inputs = self._encoding.encode(data.table, len(data.y), fine=recipe.fine)
+        if recipe.fine and data.effects is not None:  # a label that is hidden, as an identifier may be, has none
+            own = inputs[:, self._encoding.effect_inputs]
+            inputs[:, self._encoding.effect_inputs] = np.where((own == 0) | np.isnan(data.effects), own, data.effects)
         if recipe.whitening:
             inputs -= recipe.whitening.mean
             inputs = inputs @ recipe.whitening.basis
-        inputs *= 1 if recipe.gains is None else recipe.gains
         stand_in = self._network(inputs.shape[1], Recipe((), 0, recipe.fine), 0)
-        loss = CATEGORICAL if self._options.classifying else SQUARED
-        self._packed = recipe, prepare(stand_in, loss, inputs, data.y, data.weights)
+        self._packed = recipe, prepare(stand_in, self._options.goal.loss, inputs, data.y, data.weights)
         return self._packed[1]
 
     def _network(self, inputs: int, recipe: Recipe, seed: int) -> MLP:
         sizes = [inputs, *recipe.hidden, self._data.y.shape[1]]
-        last = softmax if self._options.classifying else ident
-        return MLP(sizes, [self._activation] * len(recipe.hidden) + [last], dropout=recipe.dropout, seed=seed)
+        activation = self._options.activation or recipe.style.activation
+        network = MLP(sizes, [activation] * len(recipe.hidden) + [self._options.goal.activation], seed=seed)
+        network.weights[0] *= recipe.style.first_gain
+        return network
 
     def _run(self, network: MLP, recipe: Recipe, seed: int, fold: Fold | None) -> Run:
         """The training of a network on a fold, or with none on every training row."""
-        problem = self._problem(recipe)
-        rate = _RATE * (USUAL_WIDTH / max(recipe.hidden, default=USUAL_WIDTH)) ** 0.5
-        trainer = self._options.trainer or Adam(rate, beta2=BETA2, weight_decay=_WEIGHT_DECAY)
+        problem, usual = self._problem(recipe), recipe.style.trainer
+        rate = usual.learning_rate * (USUAL_WIDTH / max(recipe.hidden, default=USUAL_WIDTH)) ** 0.5
+        trainer = self._options.trainer or replace(usual, learning_rate=rate)
         pace = recipe.epochs, self.batch_size, None if trainer.full_batch else "one_cycle"
         plan = make_plan(network.topology, trainer, problem.objective.loss, *pace, free_run=False, seed=seed)
         if fold or self._rows < len(self._data.y):
@@ -135,11 +149,13 @@ class MemberTraining:
             problem = problem._replace(training=_subset(problem.training, kept))
         return Run(network, problem, plan)
 
-    def _member(self, recipe: Recipe, seed: int, fold: Fold | None, tell: Callable[[int], None]) -> Member:
+    def _member(
+        self, recipe: Recipe, seed: int, fold: Fold | None, tell: Callable[[int], None], is_watched: bool
+    ) -> Member:
         objective, samples, _ = self._problem(recipe)
         network = self._network(samples.inputs.shape[1], recipe, seed)
         run, validate = self._run(network, recipe, seed, fold), None
-        if fold:
+        if fold and is_watched:
             held = _subset(samples, fold.held)
             validate = Evaluation(Job(network.topology, network.params, objective, held))
 
@@ -154,13 +170,14 @@ class MemberTraining:
 
         run.train([is_stopped])
         outputs = network.predict(samples.inputs[fold.held]) if fold else np.zeros(0)
-        if recipe.gains is not None:  # from here on it takes the inputs as they are
-            network.weights[0] *= recipe.gains[:, None]
+        if recipe.whitening:  # from here on it takes the inputs as they are
+            network.weights[0] = recipe.whitening.basis @ network.weights[0]
+            network.biases[0] -= recipe.whitening.mean @ network.weights[0].astype(np.float64)
         return Member(network, curve, outputs)
 
 
 def _have_the_same_inputs(a: Recipe, b: Recipe) -> bool:
-    return a.fine == b.fine and a.gains is b.gains and a.whitening is b.whitening
+    return a.fine == b.fine and a.whitening is b.whitening
 
 
 def _subset(samples: Samples, rows: Array) -> Samples:

@@ -1,0 +1,31 @@
+"""Whether a target cannot be negative, as counts and prices cannot, or has only happened not to be."""
+
+import math
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.tables.bounds.noise import EVIDENT, gain
+
+_FEWEST_ZEROS, _PILE = 2, 0.01  # rows, and their share
+
+
+def stops_at_zero(y: Array, predicted: Array, errors: Array) -> bool:
+    """Whether the values `y` pile up at zero, crowd towards it, or have `errors` that shrink towards it."""
+    y = y[~np.isnan(y)]
+    if not len(y) or y.min() < 0:
+        return False
+    if np.sum(y == 0) >= max(_FEWEST_ZEROS, _PILE * len(y)):
+        return True
+    if not np.ptp(y):
+        return False
+    y, predicted = y[y > 0] / y.max(), np.maximum(predicted, y[y > 0].min()) / y.max()
+    return max(_crowding(y), gain(abs(errors), np.sqrt(predicted))) > EVIDENT
+
+
+def _crowding(y: Array) -> float:
+    """How much likelier the values are if their cube roots are normal than if they are (Box and Cox 1964)."""
+    roots = 3 * np.cbrt(y)
+    if not (np.ptp(roots) and np.ptp(y)):
+        return 0.0
+    return len(y) * math.log(y.std() / roots.std()) - 2 / 3 * np.log(y).sum()

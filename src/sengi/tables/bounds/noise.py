@@ -1,0 +1,152 @@
+"""How large a regressor's errors are from row to row, as learned from those on held-out rows.
+
+All is in the networks' units. A row's level is its prediction in those units, with any line.
+"""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.errors import InputError
+from sengi.network.network import Network
+from sengi.tables.batch import Batch
+from sengi.tables.columns.identifiers import group_numbers
+from sengi.tables.search.ensemble import mean_outputs
+from sengi.tables.search.goals import SIZES
+from sengi.tables.search.members import SPARSE, Recipe
+from sengi.tables.search.trials import RecipeTrials
+
+MOST_ERRORS = 2000  # that are kept
+EVIDENT = 2.0  # the gain in log-likelihood that luck seldom gives
+_MOST_ROWS, _FEWEST_ROWS = 5000, 100  # for networks to learn from
+_HIDDEN, _ROWS_SEEN, _MOST_EPOCHS = (16,), 60_000, 60
+_BASES, _POWERS = (0.003, 0.03, 0.3), (0.25, 0.5, 0.75, 1.0, 1.25)
+_TRUSTS = np.linspace(0.25, 1.5, 6)  # factors on what the networks say
+_WILDEST = 0.99  # the quantile at which errors are cut for fitting, so that a few cannot steer it
+
+
+class Law(NamedTuple):
+    """Errors grow as (base + slope · max(level − low, 0)) ** power. Each field has a number for each target."""
+
+    low: Array
+    base: Array
+    slope: Array
+    power: Array
+
+    @classmethod
+    def even(cls, targets: int) -> "Law":
+        return cls(*np.repeat([[0.0], [1.0], [0.0], [0.0]], targets, axis=1))
+
+    def __call__(self, levels: Array) -> Array:
+        return (self.base + self.slope * np.maximum(levels - self.low, 0)) ** self.power
+
+
+class Noise(NamedTuple):
+    """The size of a row's error is the `law` of its level, times the exponential of the `members`' mean."""
+
+    law: Law
+    members: list[Network]
+    errors: Array  # (rows, targets): held-out errors over their sizes, or NaN
+    are_zero: Array  # whether each of those had a target of 0
+
+    @classmethod
+    def even(cls, errors: Array) -> "Noise":
+        return cls(Law.even(errors.shape[1]), [], errors, np.zeros(errors.shape, bool))
+
+    def sizes(self, levels: Array, inputs: Array) -> Array:
+        return self.law(levels) * np.exp(mean_outputs(self.members, inputs))
+
+    def factors(self, level: float) -> Array:
+        """For each target, the multiple of the size that holds a share `level` of the errors, as in split conformal
+        prediction. It holds as many of those whose target is not zero."""
+        factors = []
+        for errors, are_zero in zip(abs(self.errors.T), self.are_zero.T, strict=True):
+            known = ~np.isnan(errors)
+            if math.ceil((known.sum() + 1) * level) > known.sum():
+                raise InputError(
+                    f"Bounds at the level {level:g} need {math.ceil(level / (1 - level))} held-out errors, but this "
+                    f"model has {known.sum()}. Fit it to more rows, or ask for a lower level."
+                )
+            factors.append(max(_quantile(errors[rows], level) for rows in (known, known & ~are_zero)))
+        return np.array(factors)
+
+    def with_more(self, errors: Array, are_zero: Array) -> "Noise":
+        errors, are_zero = np.vstack([self.errors, errors]), np.vstack([self.are_zero, are_zero])
+        return self._replace(errors=errors[-MOST_ERRORS:], are_zero=are_zero[-MOST_ERRORS:])
+
+
+def learn_noise(trials: RecipeTrials, levels: Array, errors: Array, are_zero: Array) -> Noise:
+    """From the `levels` and `errors` on the held-out rows of a search. Of a target that is mostly zero, the rest count."""
+    some = trials.random.permutation(len(errors))[:_MOST_ROWS]
+    levels, errors, are_zero = levels[some], errors[some], are_zero[some]
+    is_mostly_zero = 2 * are_zero.sum(axis=0) > (~np.isnan(errors)).sum(axis=0)
+    sizes = np.where(are_zero & is_mostly_zero, np.nan, abs(errors))
+    law = Law(*np.transpose([_best_law(*pair) for pair in zip(levels.T, sizes.T, strict=True)]))
+    members, rest = _local_sizes(trials, trials.held[some], sizes / law(levels))
+    return Noise(law, members, (errors / law(levels) / rest)[:MOST_ERRORS], are_zero[:MOST_ERRORS])
+
+
+def gain(sizes: Array, expected: Array) -> float:
+    """How much likelier errors of these `sizes` are if they go as `expected` than if all are alike, by Laplace's law."""
+    known = ~np.isnan(sizes)
+    if not sizes[known].any():
+        return 0.0
+    sizes, expected = sizes[known], expected[known]
+    return math.log(_typical(sizes) / _typical(sizes / expected)) * len(sizes) - np.log(expected).sum()
+
+
+def _typical(sizes: Array) -> float:
+    return float(np.mean(_tamed(sizes)))
+
+
+def _tamed(sizes: Array) -> Array:
+    return np.minimum(sizes, np.quantile(sizes[sizes > 0], _WILDEST))
+
+
+def _quantile(values: Array, level: float) -> float:
+    rank = min(math.ceil((len(values) + 1) * level), len(values))
+    return float(np.sort(values)[rank - 1]) if rank else 0.0
+
+
+def _best_law(levels: Array, sizes: Array) -> Array:
+    """The fields of the likeliest law for one target. Its bracket is 1 on average."""
+    even = Law.even(1)
+    if not len(levels) or not (height := levels.mean() - (low := np.quantile(levels, 0.01))) > 1e-6:
+        return np.ravel(even)
+    laws = [Law(*np.c_[[low, base, (1 - base) / height, power]]) for base, power in product(_BASES, _POWERS)]
+    best = max(laws, key=lambda law: gain(sizes, law(levels)))
+    return np.ravel(best if gain(sizes, best(levels)) > EVIDENT else even)
+
+
+def _local_sizes(search: RecipeTrials, rows: Array, sizes: Array) -> tuple[list[Network], Array]:
+    """Networks for the logarithm of the `sizes` on these rows, if they evidently follow the inputs.
+
+    With them comes the size that each row gets from the network that never saw it.
+    """
+    log_sizes, is_rich = np.zeros(sizes.shape), (sizes > 0).sum(axis=0) >= _FEWEST_ROWS
+    if not is_rich.any():
+        return [], np.exp(log_sizes)
+    y = np.full(sizes.shape, np.nan)
+    y[:, is_rich] = np.column_stack([_tamed(own) / _typical(own[own > 0]) for own in sizes.T[is_rich]])
+    groups = np.append(search.groups, search.rows + np.arange(len(search.data.y) - search.rows))
+    table, weights = [values[rows] for values in search.data.table], search.data.weights[rows]
+    data = Batch(table, y, weights, group_numbers(groups[rows]))
+    options = search.options._replace(effort=_MOST_ROWS, trainer=None, activation=None, goal=SIZES)  # every fold
+    trials = RecipeTrials(search.encoding, data, options, search.seed(), search.watcher)
+    if not trials.folds:
+        return [], np.exp(log_sizes)
+    trial = trials.tried(Recipe(_HIDDEN, min(_ROWS_SEEN // len(y), _MOST_EPOCHS), fine=False, style=SPARSE))
+    log_sizes[trials.held] = trial.outputs
+    trusts = np.array([_best_trust(*pair) for pair in zip(log_sizes.T, y.T, strict=True)])
+    members: list[Network] = [member.network for member in trial.members if trusts.any()]
+    for member in members:
+        member.topology.matrix(member.params, len(_HIDDEN))[:] *= trusts
+    return members, np.exp(log_sizes * trusts)
+
+
+def _best_trust(log_sizes: Array, sizes: Array) -> float:
+    gains = [gain(sizes, np.exp(trust * log_sizes)) for trust in _TRUSTS]
+    return _TRUSTS[np.argmax(gains)] if max(gains) > EVIDENT else 0.0

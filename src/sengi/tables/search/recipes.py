@@ -1,0 +1,94 @@
+"""Which recipes a search tries: a few kinds of network, each for a few lengths of training."""
+
+import math
+
+import numpy as np
+
+from sengi.tables.columns.whitening import Whitening
+from sengi.tables.search.members import SHARP, SPARSE, USUAL_WIDTH, Recipe
+from sengi.tables.search.trials import RecipeTrial, RecipeTrials
+from sengi.training.trainers.marquardt import LevenbergMarquardt
+
+_DOUBLING_ROWS = 12_000, 40_000  # from each on, the rows can pin down layers twice as wide
+_MARQUARDT = Recipe((12,), 40, fine=False)  # small, since an epoch costs the square of the parameters
+STEP = 3  # the ratio between lengths of training
+_SETTLED = 100  # updates; before so many, a rise in the error is luck and not overfitting
+
+# Shares of an error
+_LONGER_PAYS = 0.9, 0.7  # for each run past the usual length, which costs more than all before it
+_IN_THE_RUNNING = 1.1  # of the least: a kind that is further behind gets no such run
+_WHITENING_PAYS = 0.8  # it also amplifies a glitch in one column, so it must pay well
+
+# Work is counted in cycles, not on the clock, so that a seed fixes the model.
+_WEIGHTS_PER_CYCLE, _ROW_CYCLES, _EPOCH_CYCLES = 8, 100, 1e5
+_BUDGET, _BUDGET_ROWS, _GROWTH = 1.6e8, 1000, 0.9  # for so many rows; it grows a little slower than they do
+_FEWEST_ROWS, _FEWEST_EPOCHS = 200, 12  # that are paid for, so that neither a tiny nor a wide table starves
+
+
+def explore(trials: RecipeTrials) -> list[RecipeTrial]:
+    """Every trial of a search. Those on whitened inputs count only if one of them is clearly the best."""
+    usual = usual_recipe(trials)
+    done = _explore(trials, kinds(trials, usual))
+    inputs = trials.encoding.encode([values[: trials.rows] for values in trials.data.table], trials.rows, fine=False)
+    if whitening := Whitening.learn(inputs):
+        rivals = _explore(trials, kinds(trials, usual._replace(fine=False, whitening=whitening)))
+        done += rivals if _least(rivals) < _WHITENING_PAYS * _least(done) else []
+    return done
+
+
+def usual_recipe(trials: RecipeTrials) -> Recipe:
+    """Where the search starts. Its epochs are 0 if they are for the search to choose."""
+    options, encoding = trials.options, trials.encoding
+    width = USUAL_WIDTH * 2 ** sum(trials.rows >= rows for rows in _DOUBLING_ROWS)
+    fine = bool(trials.folds) and encoding.width(fine=True) > encoding.width(fine=False)
+    usual = _MARQUARDT if isinstance(options.trainer, LevenbergMarquardt) else Recipe((width, width), 0, fine)
+    hidden = usual.hidden if options.hidden is None else options.hidden
+    return Recipe(hidden, options.epochs or usual.epochs, usual.fine)
+
+
+def usual_epochs(trials: RecipeTrials, recipe: Recipe) -> int:
+    """The recipe's own epochs, or else as many as the budget pays for."""
+    if recipe.epochs:
+        return recipe.epochs
+    sizes = [trials.encoding.width(fine=recipe.fine), *recipe.hidden, trials.data.y.shape[1]]
+    cycles = trials.rows * (np.dot(sizes[:-1], sizes[1:]) / _WEIGHTS_PER_CYCLE + _ROW_CYCLES) + _EPOCH_CYCLES
+    budget = _BUDGET * (max(trials.rows, _FEWEST_ROWS) / _BUDGET_ROWS) ** _GROWTH
+    return math.ceil(max(budget / cycles, _FEWEST_EPOCHS) * trials.options.effort**0.5)
+
+
+def kinds(trials: RecipeTrials, usual: Recipe) -> list[Recipe]:
+    """Sparse networks, unless the user chose the trainer; sharp ones, given fine features; and smooth ones without."""
+    sparse = [usual._replace(style=SPARSE)] * (trials.options.trainer is None)
+    return [*sparse, *[usual._replace(style=SHARP)] * usual.fine, usual._replace(fine=False)]
+
+
+def lengths(trials: RecipeTrials, kind: Recipe) -> list[RecipeTrial]:
+    """Trials of a ninth and a third of the usual length, and then of a longer or a shorter, as their errors lead."""
+    usual = usual_epochs(trials, kind)
+    shortest, short, middling = (math.ceil(usual / STEP**power) for power in (3, 2, 1))
+    done = {epochs: trials.tried(kind._replace(epochs=epochs)) for epochs in sorted({short, middling})}
+    is_settled = short * trials.rows / trials.training.batch_size >= _SETTLED
+    is_past_its_best = is_settled and done[middling].error > done[short].error
+    if (epochs := shortest if is_past_its_best else usual) not in done:
+        done[epochs] = trials.tried(kind._replace(epochs=epochs))
+    return [done[epochs] for epochs in sorted(done)]
+
+
+def longer(trials: RecipeTrials, done: list[RecipeTrial]) -> list[RecipeTrial]:
+    """The trials of one kind, by length, and longer ones while the last step paid well."""
+    for pays in _LONGER_PAYS:
+        if len(done) > 1 and done[-1].error + trials.options.goal.negligible < pays * _least(done[:-1]):
+            done = [*done, trials.tried(done[-1].recipe._replace(epochs=done[-1].recipe.epochs * STEP))]
+    return done
+
+
+def _explore(trials: RecipeTrials, recipes: list[Recipe]) -> list[RecipeTrial]:
+    if recipes[0].epochs:
+        return [*map(trials.tried, recipes)]
+    by_kind = [lengths(trials, kind) for kind in recipes]
+    bar = _IN_THE_RUNNING * min(map(_least, by_kind))
+    return [trial for done in by_kind for trial in (longer(trials, done) if _least(done) <= bar else done)]
+
+
+def _least(done: list[RecipeTrial]) -> float:
+    return min(trial.error for trial in done)
