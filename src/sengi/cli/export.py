@@ -26,6 +26,10 @@ def export(
         Literal["float", "double"] | None,
         typer.Option(help="For C and ONNX. [default: float, or double where the model needs it]"),
     ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(help="Also give a regression's bounds at this level, such as 0.9.", metavar="LEVEL"),
+    ] = None,
     activation: Annotated[
         str | None,
         typer.Option(
@@ -38,7 +42,7 @@ def export(
     if same_file(path, model):
         raise InputError(f"The export would replace the model in {model}. Give it another name.")
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-        done = export_model(loaded, path, precision=precision, check=check)
+        done = export_model(loaded, path, precision=precision, check=check, interval=interval)
     remark(str(warning.message) for warning in caught or [])
     aside = f", with {done.arguments} arguments" * (done.arguments != done.precision)
     print(f"Wrote {' and '.join(map(str, done.paths))}, in {done.precision} precision{aside}.")

@@ -60,6 +60,17 @@ def fit(
             show_default=False,
         ),
     ] = None,
+    nonnegative: Annotated[
+        bool | None,
+        typer.Option(
+            "--nonnegative/--allow-negative",
+            help="Whether predictions and bounds stop at zero. [default: for counts, prices and the like]",
+            show_default=False,
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Cross-validate the error in so many folds.", metavar="N")
+    ] = None,
     effort: Effort = 1.0,
     hidden: Annotated[
         list[int] | None,
@@ -86,8 +97,12 @@ def fit(
     rows, dates, names, summary = _examples(read_table(data, dialect), choices)
     options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
     options |= {"guess_missing": dialect.guess_missing, "progress": True}
+    if summary["task"] == "regression":
+        options["nonnegative"] = nonnegative
+    elif nonnegative is not None:
+        raise InputError("--nonnegative and --allow-negative are for a regression. Add --task regression.")
     fitted = fit_table(rows, summary["task"], seed, **options)
-    trials = assess(fitted, rows, dates, seed)
+    trials = assess(fitted, rows, dates, seed, folds)
     fitted.record_file(names, summary["units"], summary["marks"], summary["decimal_comma"])
     summary |= _findings(fitted, rows, trials, summary["group"]) | outputs.to_json()
 
@@ -164,6 +179,7 @@ def _findings(fitted: TableModel, rows: Rows, trials: Assessments, group: str | 
         "inputs": inputs,
         "columns": {column.name: column.describe() for column in fitted.columns_},
         "linear_in": [inputs[place] for place in line.columns] if line else [],
+        "nonnegative": not fitted.classifying and bool(fitted.nonnegative_.all()),
         "group": group or next((column.name for column in fitted.columns_ if column.identifies), None),
         "copies": trials.copies,
         "giveaways": find_leaks(rows.X[inputs], rows.y, fitted.classifying),

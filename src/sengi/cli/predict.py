@@ -24,6 +24,8 @@ from sengi.reading.writing import write_csv
 from sengi.tables.columns.codes import NumberCode
 from sengi.tables.kinds import TableModel
 
+_MOST_PLACES = 5
+
 
 @reads_files
 def predict(
@@ -129,6 +131,15 @@ def _from_estimator(
         and not (column.code.flags_missing or model.encoding_.is_inferred(column.code))
         and (cells := X[column.name].null_count())
     )
+    if model.domain_ and len(rows := np.flatnonzero(model.outside(X))):
+        places = ", ".join(str(table.places[row] + 1) for row in rows[:_MOST_PLACES]) + ", ..." * (
+            len(rows) > _MOST_PLACES
+        )
+        remark(
+            [
+                f"Found {count(len(rows), 'row')} outside the training data, where predictions may be far off: {places}."
+            ]
+        )
     return columns
 
 

@@ -25,6 +25,7 @@ def describe_fit(summary: dict[str, Any]) -> list[str]:
         *[f"Left out {count(missing, 'row')} with no target."] * bool(missing),
         *(f"Left out column {position}, which has no name." for position in summary["unnamed_columns"]),
         *[f"Predictions follow a straight line in {_listed(line)}."] * bool(line),
+        *["Predictions stop at zero. To let them go below, add --allow-negative."] * summary["nonnegative"],
         *(
             f"Took the label {spelling!r} as {label!r}. To keep them apart, add --keep-case."
             for spelling, label in summary["merged_labels"].items()
@@ -66,10 +67,11 @@ def describe_errors(trials: Assessments, group: str | None, time: str | None) ->
 
 
 def _error(trial: Trial, scope: str) -> str:
-    rows, metric, model, linear, constant = trial.assessment
+    rows, metric, model, linear, constant, folds, spread = trial.assessment
     form, guess = (".4g", "mean") if metric == "RMSE" else (".1%", "commonest class")
     baselines = f"linear baseline {linear:{form}}, always the {guess} {constant:{form}}"
-    return f"{metric} on {rows:,} rows{scope}: {model:{form}} ({baselines})."
+    varies = "" if spread is None else f" Over {len(folds)} folds, its standard deviation is {spread:{form}}."
+    return f"{metric} on {rows:,} rows{scope}: {model:{form}} ({baselines}).{varies}"
 
 
 def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:

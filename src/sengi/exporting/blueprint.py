@@ -1,12 +1,15 @@
 """What every exporter reads: any model, as the same few stages.
 
-    inputs → encoding or input scale → for each head, the mean of its networks → output scale → plus any line
+    inputs → encoding or input scale → for each head, the mean of its networks → output scale → plus any line → any floor
 
-A plain network is one head with one member. Only such a network can have memory.
+A plain network is one head with one member. Only such a network can have memory. With margins, a regressor's
+predictions are followed by their lower bounds, and then by their upper ones.
 """
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
@@ -17,6 +20,7 @@ from sengi.network.scaling import Scale, Scaling
 from sengi.tables.kinds import is_estimator
 
 if TYPE_CHECKING:
+    from sengi.tables.bounds.margins import Margins
     from sengi.tables.columns.encoding import Encoding
     from sengi.tables.line import Line
 
@@ -51,10 +55,20 @@ class Blueprint(NamedTuple):
     heads: list[Head]
     rest: Array  # what is fed back before the first step, in the network's own units
     line: "Line | None" = None
+    nonnegative: Array = np.zeros(1, bool)  # for each target, or for all
+    margins: "Margins | None" = None
+
+    @property
+    def target_scale(self) -> Scale:
+        """That of the heads' outputs, which any bounds repeat."""
+        return Scale(*(values[: sum(head.outputs for head in self.heads)] for values in self.scaling.outputs))
 
     @property
     def networks(self) -> list[Network]:
-        return [network for head in self.heads for network in (*head.members, *head.fallback)]
+        for_noise = (
+            [network for noise, _ in self.margins.noises for network in noise.members] if self.margins else []
+        )
+        return [network for head in self.heads for network in (*head.members, *head.fallback)] + for_noise
 
     @property
     def identifier_input(self) -> int:
@@ -80,7 +94,10 @@ class Blueprint(NamedTuple):
         return self.heads[0].members[0].topology.has_feedback
 
 
-def blueprint_of(model: object) -> Blueprint:
+def blueprint_of(model: object, interval: float | None = None) -> Blueprint:
+    """With an `interval`, the outputs include a regressor's bounds at that level."""
+    if interval is not None and (isinstance(model, Network) or getattr(model, "classifying", False)):
+        raise InputError("Only a regression on a table has bounds to export. Leave the interval out.")
     if isinstance(model, Network):
         head, scaling = Head([model], model.classes), model.scaling_or_neutral
         inputs = list(model.input_names or (f"x{i}" for i in range(model.topology.inputs)))
@@ -100,10 +117,17 @@ def blueprint_of(model: object) -> Blueprint:
         )
     ]
     inputs = [column.name for column in model.encoding_.used]
-    outputs = Scale.neutral(sum(head.outputs for head in heads)) if model.classifying else model.target_scale_
+    names, rest = _output_names(heads, model.target_names_), np.zeros(sum(head.outputs for head in heads))
+    if model.classifying:
+        scaling = Scaling(Scale.neutral(len(inputs)), Scale.neutral(len(names)))
+        return Blueprint(inputs, names, model.encoding_, scaling, heads, rest)
+    margins = None if interval is None else model.margins(checks.real("interval", interval, above=0, below=1))
+    names += [f"{name}_{side}" for side in ("lower", "upper") for name in names] if margins else []
+    outputs = Scale(*(np.resize(values, len(names)) for values in model.target_scale_))
     scaling = Scaling(Scale.neutral(len(inputs)), outputs)
-    names, line = _output_names(heads, model.target_names_), None if model.classifying else model.line_
-    return Blueprint(inputs, names, model.encoding_, scaling, heads, 0 * outputs.offset, line)
+    return Blueprint(
+        inputs, names, model.encoding_, scaling, heads, rest, model.line_, model.nonnegative_, margins
+    )
 
 
 def _output_names(heads: list[Head], targets: tuple[str, ...] | None) -> list[str]:

@@ -37,13 +37,20 @@ class Exported(NamedTuple):
 
 
 def export(
-    model: Any, path: PathLike, *, precision: Literal["float", "double"] | None = None, check: bool = False
+    model: Any,
+    path: PathLike,
+    *,
+    precision: Literal["float", "double"] | None = None,
+    check: bool = False,
+    interval: float | None = None,
 ) -> Exported:
     """Write a network or a fitted estimator as a program that needs no Python.
 
     The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
     Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
     arguments only where floats would not reproduce the model. `precision` fixes both.
+
+    With an `interval` such as 0.9, a regressor's predictions are followed by their lower and upper bounds.
 
     `check` first runs the program, with the compiler in `CC` (or `cc`), Node or ONNX Runtime. Unless each
     step agrees with Python to 1e-5 of the output's scale, it raises `ExportError` and writes nothing.
@@ -61,7 +68,7 @@ def export(
             raise InputError(
                 f"{header} exists and was not written by sengi. Move it, or choose another name."
             )
-    program = program_for(model, path, precision)
+    program = program_for(model, path, precision, interval)
     error = verify(program) if check else None
     write_together(dict(zip(paths, program.files.values(), strict=True)))
     arithmetic, arguments = (
@@ -70,8 +77,10 @@ def export(
     return Exported(paths, arithmetic, arguments, error)
 
 
-def program_for(model: Any, path: Path, precision: str | None) -> ExportedProgram:
-    blueprint, stem, suffix = blueprint_of(model), path.stem, path.suffix.lower()
+def program_for(
+    model: Any, path: Path, precision: str | None, interval: float | None = None
+) -> ExportedProgram:
+    blueprint, stem, suffix = blueprint_of(model, interval), path.stem, path.suffix.lower()
     if precision is not None:
         checks.named("precision", precision, dict.fromkeys(["float", "double"]))
     if not all(np.isfinite(member.params).all() for member in blueprint.networks):

@@ -8,11 +8,13 @@ from typing import Any, ParamSpec
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sengi.checks import Array
 from sengi.evolution.history import Generation
+from sengi.report.effects import Effect
 from sengi.report.page import chart
 from sengi.training.history import Epoch
 
@@ -20,6 +22,7 @@ P = ParamSpec("P")
 
 MOST_BARS, MOST_CLASSES = 20, 30
 _MODEL, _DATA, _GOAL, _BACKDROP = "#d9480f", "#495057", "#2b8a3e", "#adb5bd"
+_CLASSES = _MODEL, "#1971c2", _GOAL, "#9c36b5", _DATA
 COLOURS = {"player": _MODEL, "goal": _GOAL, "world": _DATA}  # for the roles in a replay
 _STYLE = {
     "text.parse_math": False,  # a dollar in a name is a dollar
@@ -137,6 +140,48 @@ def importance(rises: Mapping[str, float], label: str) -> Figure:
         axes.annotate(text, (max(bar.get_width(), 0), place), (4, 0), textcoords="offset points", va="center")
     axes.set_yticks(range(len(names)), [_short(name, 32) for name in names])
     axes.set(xlabel=label, ylim=(len(names) - 0.4, -0.6))
+    return figure
+
+
+@_drawn
+def effects(by_input: Mapping[str, Effect], label: str) -> Figure:
+    """A panel for each input, all on one scale: a curve for numbers and dates, and a dot for each label."""
+    across = min(len(by_input), 3)
+    down = -(-len(by_input) // across)
+    figure, panels = _figure(0.3 + 2.5 * down, nrows=down, ncols=across, sharey=True)
+    for axes, (name, (values, curves)) in zip(panels, by_input.items(), strict=False):
+        are_labels = values.dtype == object
+        for (title, means), colour in zip(curves.items(), _CLASSES, strict=False):
+            x, line = (np.arange(len(values)), "o") if are_labels else (values, ".-")
+            axes.plot(x, means, line, color=colour, label=_short(title, 20))
+        if are_labels:
+            labels = ["(missing)" if value is None else _short(value, 12) for value in values]
+            axes.set_xticks(range(len(values)), labels, rotation=90 * (sum(map(len, labels)) > 20))
+            axes.margins(x=0.15)
+        elif values.dtype.kind == "M":
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+            axes.tick_params("x", labelrotation=90)
+        axes.set(xlabel=_short(name, 28))
+    for axes in panels[len(by_input) :]:
+        axes.remove()
+    figure.supylabel(label, size="medium")
+    if any(next(iter(by_input.values())).curves):
+        lines = panels[0].get_lines()
+        figure.legend(
+            lines, [line.get_label() for line in lines], loc="outside upper center", ncols=len(_CLASSES)
+        )
+    return figure
+
+
+@_drawn
+def calibration(said: Array, found: Array, rows: Array, label: str) -> Figure:
+    """Each bar is two standard errors to either side, if the probability is true."""
+    figure, (axes,) = _figure(4)
+    axes.plot([0, 1], [0, 1], color=_DATA, linewidth=0.8)
+    doubt = 2 * np.sqrt((said * (1 - said)).clip(0) / rows)
+    axes.vlines(said, (said - doubt).clip(0), (said + doubt).clip(max=1), color=_BACKDROP, linewidth=3)
+    axes.plot(said, found, "o-", color=_MODEL)
+    axes.set(xlabel=f"probability given to {_short(label, 40)}", ylabel="share of rows in which it was true")
     return figure
 
 

@@ -44,7 +44,9 @@ def _estimator_from_format_1(estimator: dict[str, Any], arrays: dict[str, Array]
     if estimator["kind"] == "Regressor":
         targets, options["nonnegative"] = len(arrays["targets"].T), None
         estimator.update(line=None, target_marks=[[]] * targets, nonnegative=[False] * targets)
-        arrays["0.law"] = np.repeat([[0.0], [1.0], [0.0], [0.0]], targets, axis=1)  # the same size in every row
+        arrays["0.law"] = np.repeat(
+            [[0.0], [1.0], [0.0], [0.0]], targets, axis=1
+        )  # the same size in every row
         arrays["0.zeros"] = np.zeros(arrays["0.errors"].shape)
 
 

@@ -11,7 +11,6 @@ from sengi.checks import Array
 from sengi.model.activations import Activation
 from sengi.model.topology import Tap, Topology
 from sengi.network.builders import MLP
-from sengi.network.network import Network
 from sengi.network.contents import (
     checked,
     classes_from_json,
@@ -22,6 +21,7 @@ from sengi.network.contents import (
     scale_from_array,
     table,
 )
+from sengi.network.network import Network
 from sengi.storage.container import Contents
 from sengi.tables.bounds.domain import Domain
 from sengi.tables.bounds.noise import Law, Noise
@@ -81,7 +81,9 @@ def estimator_from_contents(contents: Contents) -> TableModel:
         if relations.shape != (width + 1, width) or not (abs(relations) < 1e100).all():
             raise ValueError("the relations between its columns cannot be right")
         model.encoding_ = encoding._replace(relations=relations)
-    model.domain_ = _domain(arrays["domain"], arrays["domain.centres"], encoding) if "domain" in arrays else None
+    model.domain_ = (
+        _domain(arrays["domain"], arrays["domain.centres"], encoding) if "domain" in arrays else None
+    )
     model.n_features_in_ = len(encoding.columns)
     if not all(column.kind.isprintable() for column in encoding.columns):
         raise ValueError("the kind of a column is not plain text")
@@ -158,7 +160,10 @@ def _domain(columns: Array, centres: Array, encoding: Encoding) -> Domain:
 def _ensemble_to_json(ensemble: Ensemble, number: str, arrays: dict[str, Array]) -> dict[str, Any]:
     """The part of the document for an ensemble. Its arrays are added to `arrays`."""
     if noise := ensemble.noise:
-        arrays[f"{number}.errors"], arrays[f"{number}.zeros"] = noise.errors, noise.are_zero.astype(np.float32)
+        arrays[f"{number}.errors"], arrays[f"{number}.zeros"] = (
+            noise.errors,
+            noise.are_zero.astype(np.float32),
+        )
         arrays[f"{number}.law"] = np.stack(noise.law)
     return {
         "members": _members_to_json(ensemble.members, number, arrays),
@@ -181,7 +186,9 @@ def _ensemble(
     if not (members := _members(data["members"], arrays, number, widths, outputs)):
         raise ValueError("an ensemble has no networks")
     if data["noise"] is not None:
-        noise = _noise(_members(data["noise"], arrays, f"{number}.noise", widths[:1], outputs), arrays, number, outputs)
+        noise = _noise(
+            _members(data["noise"], arrays, f"{number}.noise", widths[:1], outputs), arrays, number, outputs
+        )
     if data["fallback"] is not None:
         if data["fallback"]["fallback"] is not None or encoding.identifier_input is None:
             raise ValueError("only an identifier has a fallback")

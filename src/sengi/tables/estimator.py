@@ -120,7 +120,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Whether each row is unlike any in training: out of a column's range, a new combination, or a new label."""
         table, rows = read_new(self, X)
         if self.domain_ is None:
-            raise InputError("This model is from sengi 0.1.0, which did not note where its rows lay. Fit it again.")
+            raise InputError(
+                "This model is from sengi 0.1.0, which did not note where its rows lay. Fit it again."
+            )
         chunks = self.encoding_.in_chunks(table, rows, fine=False)
         parts = (self.domain_.remoteness(self.encoding_, [v[chunk] for v in table], x) for chunk, x in chunks)
         return np.concatenate([np.zeros(0), *parts]) > 1
@@ -213,7 +215,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
             table = encoding.read(batch.table)
             encoding, effects = with_effects(encoding, table, targets, kin.known, seed)
-            batch, self.encoding_, self.ensembles_ = batch._replace(table=table, effects=effects), encoding, []
+            batch, self.encoding_, self.ensembles_ = (
+                batch._replace(table=table, effects=effects),
+                encoding,
+                [],
+            )
             self._stream = StreamState(seed).having_met(row_hashes(encoding, batch.table, len(batch.y)))
             every = batch if validation is None else batch.joined(self._validation(*validation))
 

@@ -15,7 +15,7 @@ from sengi.network.scaling import Scale, standardise
 from sengi.reading.columns.marks import find_marks, without_marks
 from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
-from sengi.tables.bounds.floor import stops_at_zero
+from sengi.tables.bounds.floor import floored, stops_at_zero
 from sengi.tables.bounds.margins import Margins
 from sengi.tables.bounds.noise import Noise, learn_noise
 from sengi.tables.columns.effects import Targets
@@ -74,7 +74,7 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         (table, rows), (offset, scale) = read_new(self, X), self.target_scale_
         margins, predicted = self.margins(level), self._unbounded(table, rows)
         half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)
-        lower, upper = (self._floored(predicted + sign * half_widths) for sign in (-1, 1))
+        lower, upper = (floored(predicted + sign * half_widths, self.nonnegative_) for sign in (-1, 1))
         return self._shaped(lower), self._shaped(upper)
 
     def margins(self, level: float) -> Margins:
@@ -147,24 +147,29 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
 
     def _finished(self, trials: RecipeTrials, found: Found, batch: Batch) -> Ensemble:
         """Learn the noise, and which targets stop at zero."""
-        held, (offset, scale) = batch.take(trials.held), self.target_scale_
+        held, (offset, scale) = batch.take(np.flatnonzero(batch.weights)[trials.held]), self.target_scale_
         predicted = self._in_user_units(found.held_outputs, held.table)
         errors = (predicted - held.y) / scale
         if self.nonnegative is None:
             self.nonnegative_ = np.array([*map(stops_at_zero, batch.y.T, predicted.T, errors.T)])
         else:
             self.nonnegative_ = np.full(len(scale), checks.flag("nonnegative", self.nonnegative))
-        return found.ensemble._replace(noise=learn_noise(trials, (predicted - offset) / scale, errors, held.y == 0))
+        return found.ensemble._replace(
+            noise=learn_noise(trials, (predicted - offset) / scale, errors, held.y == 0)
+        )
 
     def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:
         if not (len(inputs) and (noise := ensemble.noise)):
             return ensemble
-        predicted, (offset, scale) = self._in_user_units(ensemble.predict(inputs), new.table), self.target_scale_
+        predicted, (offset, scale) = (
+            self._in_user_units(ensemble.predict(inputs), new.table),
+            self.target_scale_,
+        )
         errors = (predicted - new.y) / scale / noise.sizes((predicted - offset) / scale, inputs)
         return ensemble._replace(noise=noise.with_more(errors, new.y == 0))
 
     def _answers(self, table: list[Array], rows: int) -> Array:
-        return self._floored(self._unbounded(table, rows))
+        return floored(self._unbounded(table, rows), self.nonnegative_)
 
     def _unbounded(self, table: list[Array], rows: int) -> Array:
         return self._in_user_units(self._outputs(table, rows)[0], table)
@@ -173,14 +178,13 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         offset, scale = self.target_scale_
         return outputs * scale + offset + (self.line_(table) if self.line_ else 0)
 
-    def _floored(self, values: Array) -> Array:
-        return np.where(self.nonnegative_ & (values < 0), 0, values)
-
     def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
         """Fit afresh, but keep for intervals the errors that true rows met, since stand-ins have no noise."""
         noise = self.ensembles_[0].noise
         assert noise is not None
-        errors = np.vstack([noise.errors * self.target_scale_.scale, self._answers_to_all(latest.table) - latest.y])
+        errors = np.vstack(
+            [noise.errors * self.target_scale_.scale, self._answers_to_all(latest.table) - latest.y]
+        )
         super()._restart_with_stand_ins(latest, every)
         noise = Noise.even(errors[-ENOUGH_ROWS:] / self.target_scale_.scale)
         self.ensembles_ = [self.ensembles_[0]._replace(noise=noise)]

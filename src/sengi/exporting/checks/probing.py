@@ -12,6 +12,7 @@ from sengi.exporting.columns import holds_floats, marks, number_code
 from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.reading.columns.marks import without_marks
+from sengi.tables.bounds.floor import floored
 from sengi.tables.columns.codes import CategoryCode, DateCode, NumberCode
 from sengi.tables.columns.encoding import Encoding
 
@@ -62,9 +63,10 @@ def _table(encoding: Encoding, rows: int, random: np.random.Generator) -> Array:
 
 
 def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
-    """Every label, an unseen one and none; or numbers about the centre, between the knots, far out and marks."""
+    """Every label or a sample, an unseen one and none; or numbers about the centre, between the knots, far out and marks."""
     if isinstance(code, CategoryCode):
-        cells = np.resize([*label_numbers(code), unseen_number(code), np.nan], rows)
+        numbers = label_numbers(code)
+        cells = np.resize([*numbers[:: 1 + len(numbers) // (rows - 3)], unseen_number(code), np.nan], rows)
         return np.concatenate([random.permutation(cells[:-3]), cells[-3:]])
     number = number_code(code)
     values = number.centre + number.scale * random.normal(size=rows) * np.resize([1] * 8 + [_FAR], rows)
@@ -94,7 +96,7 @@ def codes_of(blueprint: Blueprint) -> list[NumberCode | CategoryCode | DateCode]
 
 def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     """The outputs, (2, steps, outputs), computed in `dtype` or else in the model's own type."""
-    offset, scale = blueprint.scaling.outputs
+    offset, scale = blueprint.target_scale
     if blueprint.encoding is None:
         network = _twin(blueprint.heads[0].members[0], dtype)
         network.scaling, network.rest = blueprint.scaling, blueprint.rest * scale + offset
@@ -113,7 +115,11 @@ def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
         for head in blueprint.heads
     ]
     outputs = np.hstack(means) * scale + offset + (blueprint.line(table) if blueprint.line else 0)
-    return outputs.reshape(probe.measured.shape)
+    parts = [outputs]
+    if blueprint.margins:
+        margins = scale * blueprint.margins(blueprint.encoding, table, (outputs - offset) / scale)
+        parts += [outputs - margins, outputs + margins]
+    return np.hstack([floored(part, blueprint.nonnegative) for part in parts]).reshape(probe.measured.shape)
 
 
 def _twin(network: Network, dtype: Any) -> Network:

@@ -26,7 +26,7 @@ def without_marks(x: Tensor, encoding: Encoding, argument_type: Any) -> Tensor:
 
 def along(x: Tensor, line: Line) -> Tensor:
     """What the line adds to each output."""
-    away = x.op("Gather", x.graph.integers(*line.columns), axis=1).shifted(line.centres)
+    away = x.picked(line.columns).shifted(line.centres)
     return away.is_known().choose(away, 0).op("MatMul", line.slopes)
 
 
@@ -36,7 +36,9 @@ def encoded(x: Tensor, encoding: Encoding, argument_type: Any) -> Tensor:
     for index, code in enumerate(column.code for column in encoding.used):
         values = x.columns(index)
         if isinstance(code, CategoryCode):
-            plain.append(_category(values, code, argument_type))
+            hot, own = _one_hot(values, code, argument_type), code.widths[0]
+            plain.append(hot.columns(0, own) - hot.total() * code.shares[:own])
+            fine += [hot.op("MatMul", np.transpose(code.effects))] if code.effects else []
             continue
         assert code is not None
         known, number = values.is_known(), number_code(code)
@@ -58,10 +60,9 @@ def _plain(values: Tensor, known: Tensor, code: NumberCode, *, is_inferred: bool
     return [known.choose(z, math.nan if is_inferred else 0), *flags]
 
 
-def _category(cell: Tensor, code: CategoryCode, argument_type: Any) -> Tensor:
+def _one_hot(cell: Tensor, code: CategoryCode, argument_type: Any) -> Tensor:
     cell = cell.is_known().choose(cell, argument_type(missing_number(code)))
-    hot = cell.op("Equal", argument_type(label_numbers(code))).cast()
-    return hot - hot.total() * code.shares
+    return cell.op("Equal", argument_type(label_numbers(code))).cast()
 
 
 def _seasons(days: Tensor, code: DateCode) -> Tensor:

@@ -18,6 +18,7 @@ from onnx import ModelProto, ValueInfoProto, helper
 from sengi.exporting.blueprint import Blueprint, Head
 from sengi.exporting.categories import is_numbered, label_numbers, own_numbers
 from sengi.exporting.onnx.columns import along, encoded, without_marks
+from sengi.exporting.onnx.margins import margins_of
 from sengi.exporting.onnx.tensors import Graph, Tensor, element_type, floor
 from sengi.model.topology import FEEDBACK, Topology
 from sengi.network.actions import Actions, Choice
@@ -54,8 +55,7 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         gives.append(_port("next_state", graph.dtype, memory.size))
     else:
         y = graph.join([_head(blueprint, head, x) for head in blueprint.heads])
-    y = _outward(y, scaling.outputs)
-    y = (y + along(cells, blueprint.line) if blueprint.line else y).cast(argument_type, "y")
+    y = _results(blueprint, cells, x, y).cast(argument_type, "y")
     if blueprint.actions:
         gives.append(_action(y, blueprint.actions, argument_type))
 
@@ -111,6 +111,18 @@ def _inward(values: Tensor, scale: Scale) -> Tensor:
 
 def _outward(values: Tensor, scale: Scale) -> Tensor:
     return values if scale.is_neutral else (values * scale.scale).unshifted(scale.offset)
+
+
+def _results(blueprint: Blueprint, cells: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The outputs in the user's units, and any bounds, given the heads' outputs `y`."""
+    scale, line, parts = blueprint.target_scale, blueprint.line and along(cells, blueprint.line), [y]
+    if blueprint.margins:
+        margins = margins_of(blueprint, cells, x, y + line / scale.scale if line else y, _mean)
+        parts += [y - margins, y + margins]
+    parts = [_outward(part, scale) + line if line else _outward(part, scale) for part in parts]
+    if blueprint.nonnegative.any():
+        parts = [part.op("Max", np.where(blueprint.nonnegative, 0, -np.inf)) for part in parts]
+    return y.graph.join(parts)
 
 
 def _action(y: Tensor, actions: Actions, argument_type: Any) -> ValueInfoProto:

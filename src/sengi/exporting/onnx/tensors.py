@@ -109,6 +109,9 @@ class Tensor:
     def columns(self, start: int, count: int = 1) -> "Tensor":
         return self.op("Slice", *map(self.graph.integers, (start, start + count, 1)))
 
+    def picked(self, columns: Any) -> "Tensor":
+        return self.op("Gather", self.graph.integers(*columns), axis=1)
+
     def choose(self, if_true: Any, if_false: Any) -> "Tensor":
         return self.op("Where", if_true, if_false)
 

@@ -27,7 +27,7 @@ def encode(listing: Listing, encoding: "Encoding", line: "Line | None", *, fine:
         code: Any = column.code
         name = f"column{number}"
         if column.kind == "category":
-            body = _category(listing, name, code, plain)
+            body = _category(listing, name, code, plain, detail if fine else None)
         elif column.kind == "date":
             body = _number(listing, name, code.days, plain, detail if fine else None)
             body += _seasons(listing, name, code, plain + code.days.widths[0])
@@ -35,7 +35,7 @@ def encode(listing: Listing, encoding: "Encoding", line: "Line | None", *, fine:
             body = _number(listing, name, code, plain, detail if fine else None)
             body += [f"if (!known) gaps[count++] = {plain};"] * encoding.is_inferred(code)
         body += _along(listing, name, line, number) if line else []
-        lines += block("", f"/* {quoted(column.name)} */", *_read(language, number, code), *body)
+        lines += block("", f"/* {quoted(column.name)} */", *read_cell(language, number, code), *body)
         plain, detail = plain + code.widths[0], detail + code.widths[1]
     if most := sum(encoding.is_inferred(column.code) for column in encoding.used):
         assert encoding.relations is not None
@@ -44,7 +44,7 @@ def encode(listing: Listing, encoding: "Encoding", line: "Line | None", *, fine:
     return lines
 
 
-def _read(language: Language, number: int, code: Any) -> Lines:
+def read_cell(language: Language, number: int, code: Any) -> Lines:
     """Declare `known` and `cell`. A missing cell never enters any arithmetic."""
     given = f"x[{number}]"
     absent = language.as_passed(missing_number(code)) if isinstance(code, CategoryCode) else 0
@@ -107,13 +107,18 @@ def _seasons(listing: Listing, name: str, code: DateCode, start: int) -> Lines:
     return language.loop("i", len(periods), angle, *waves)
 
 
-def _category(listing: Listing, name: str, code: CategoryCode, start: int) -> Lines:
-    language, literal, size = listing.language, listing.language.literal, len(code.labels)
-    share = listing.entry(f"{name}_share", np.array(code.shares))
+def _category(listing: Listing, name: str, code: CategoryCode, start: int, detail: int | None) -> Lines:
+    language, literal, size = listing.language, listing.language.literal, code.widths[0]
+    share = listing.entry(f"{name}_share", np.array(code.shares[:size]))
     number = listing.entry(f"{name}_number", language.as_passed(label_numbers(code)))
     feature = f"place < 0 ? {literal(0)} : (place == i ? {literal(1)} : {literal(0)}) - {share}"
+    effects = [
+        f"h0[{place}] = place < 0 ? {literal(0)} : {listing.table(f'{name}_effect{place}', np.array(effect))}[place];"
+        for place, effect in (() if detail is None else enumerate(code.effects, detail))
+    ]
     return [
         f"{language.counter} place = -1;",
-        *language.loop("i", size, f"if (cell == {number}) place = i;"),
+        *language.loop("i", len(code.labels), f"if (cell == {number}) place = i;"),
         *language.loop("i", size, f"h0[{plus(start, 'i')}] = {feature};"),
+        *effects,
     ]

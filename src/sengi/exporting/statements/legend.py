@@ -31,6 +31,8 @@ def legend(blueprint: Blueprint) -> Lines:
                 lines[-1] += f", as is {' or '.join(f'{mark:.12g}' for mark in marks)}"
     lines += ["", "Outputs:" if blueprint.heads[0].classes is None else "Outputs, one for each class named:"]
     lines += [f"  y[{number}]  {quoted(name)}" for number, name in enumerate(blueprint.output_names)]
+    if blueprint.margins:
+        lines.append(f"The bounds hold about {100 * blueprint.margins.level:g}% of true values.")
     if blueprint.networks[0].topology.states:
         lines += ["", "It has a hidden state. After a reset that is zero, and the inputs are taken"]
     elif blueprint.warmup:

@@ -11,6 +11,7 @@ import numpy as np
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.statements.features import encode
 from sengi.exporting.statements.listing import Listing
+from sengi.exporting.statements.margins import fill_margins
 from sengi.exporting.statements.printing import Language, Lines, block, plus
 from sengi.model.activations import ident
 from sengi.model.topology import FEEDBACK, Layer, Topology
@@ -32,14 +33,17 @@ class StepStatements:
         self._functions: dict[Topology, str] = {}
         self._scratch = 0  # numbers in local arrays, at the deepest call
         self.body = self._inputs()
-        if len(members) == 1:
+        if len(members) == 1 and not blueprint.margins:
             weights, result = self._listing.table("weights", members[0].params), len(topology.layers)
             self.body += self._rest() + [self._aged(s, topology.widths[s]) for s in topology.states]
             self.body += self._layers(topology, weights) + self._feed_back()
-            self.body += self._outputs(self._signal(result))
+            self.body += self._outputs(f"{self._signal(result)}[i]")
             self._scratch += sum(w for k, w in enumerate(topology.widths) if k and _name(k) not in self.state)
         else:
-            self.body += self._ensembles() + self._outputs("mean")
+            self.body += self._ensembles()
+            self.body += fill_margins(self._listing, blueprint, self._mean) if blueprint.margins else []
+            bounds = ["(mean[i] - margin[i])", "(mean[i] + margin[i])"] * bool(blueprint.margins)
+            self.body += self._outputs("mean[i]", *bounds)
             self._scratch += len(blueprint.output_names) + max(head.outputs for head in blueprint.heads)
             self._scratch += max(sum(member.topology.widths[1:]) for member in members)
         if self.state:
@@ -108,12 +112,31 @@ class StepStatements:
             "i", self._topology.outputs, f"{self._signal(FEEDBACK)}[i] = {known} : {own}[i];"
         )
 
-    def _outputs(self, result: str) -> Lines:
-        offset, scale = self._blueprint.scaling.outputs
+    def _outputs(self, *results: str) -> Lines:
+        """Fill y with each of the `results` in turn, which are in the networks' units."""
+        language, (offset, scale), floors = (
+            self._language,
+            self._blueprint.target_scale,
+            self._blueprint.nonnegative,
+        )
         factor = "" if (scale == 1).all() else f" * {self._listing.entry('output_scale', scale)}"
-        terms = [f"{result}[i]{factor}", *["line[i]"] * bool(self._blueprint.line)]
-        terms += reversed(self._listing.offsets("output_offset", offset, scale))
-        return self._language.loop("i", len(scale), f"y[i] = {self._language.given(' + '.join(terms))};")
+        terms = [
+            *["line[i]"] * bool(self._blueprint.line),
+            *reversed(self._listing.offsets("output_offset", offset, scale)),
+        ]
+        flag = (
+            ""
+            if floors.all() or not floors.any()
+            else f"{self._listing.table('floors', floors.astype(int))}[i] && "
+        )
+        lines = []
+        for number, result in enumerate(results):
+            y = f"y[{plus(number * len(scale), 'i')}]"
+            body = [f"{y} = {language.given(' + '.join([result + factor, *terms]))};"]
+            lines += language.loop(
+                "i", len(scale), *body, *[f"if ({flag}{y} < 0) {y} = 0;"] * bool(floors.any())
+            )
+        return lines
 
     def _ensembles(self) -> Lines:
         lines, start = [self._language.array("mean", len(self._blueprint.output_names))], 0

@@ -72,7 +72,9 @@ def number_inputs(encoding: Encoding) -> Array:
 def label_inputs(encoding: Encoding) -> Array:
     """An input that is zero for a new label alone, for each column in which new ones are not to be expected."""
     are_few = [
-        isinstance(column.code, CategoryCode) and len(column.code.labels) < OWN_INPUTS and not column.identifies
+        isinstance(column.code, CategoryCode)
+        and len(column.code.labels) < OWN_INPUTS
+        and not column.identifies
         for column in encoding.used
     ]
     return encoding.first_inputs[np.flatnonzero(are_few)]
@@ -85,7 +87,9 @@ def _ends(values: Array, code: NumberCode) -> tuple[float, float]:
     if not len(known) or known[0] == known[-1]:
         return code.centre - code.scale, code.centre + code.scale
     margin, third = _MARGIN * (known[-1] - known[0]), min(2, len(known) - 1)
-    below, above = (max(margin, 2 * lead) for lead in (known[third] - known[0], known[-1] - known[-1 - third]))
+    below, above = (
+        max(margin, 2 * lead) for lead in (known[third] - known[0], known[-1] - known[-1 - third])
+    )
     return known[0] - below, known[-1] + above
 
 
@@ -103,7 +107,9 @@ def _clusters(points: Array, held: Array, random: np.random.Generator) -> tuple[
 
     directions = np.eye(min(points.shape[1], _MOST_DIRECTIONS))
     if points.shape[1] > _MOST_DIRECTIONS:
-        directions = randomized_svd(points - points.mean(axis=0), _MOST_DIRECTIONS, n_iter=2, random_state=0)[2].T
+        directions = randomized_svd(points - points.mean(axis=0), _MOST_DIRECTIONS, n_iter=2, random_state=0)[
+            2
+        ].T
     points = points @ directions
     starts = random.choice(points, min(len(points) // _ROWS_PER_CLUSTER, _MOST_CLUSTERS), replace=False)
     with warnings.catch_warnings(action="ignore"):  # of a cluster that is empty

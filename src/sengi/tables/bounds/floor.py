@@ -10,6 +10,10 @@ from sengi.tables.bounds.noise import EVIDENT, gain
 _FEWEST_ZEROS, _PILE = 2, 0.01  # rows, and their share
 
 
+def floored(values: Array, nonnegative: Array) -> Array:
+    return np.where(nonnegative & (values < 0), 0, values)
+
+
 def stops_at_zero(y: Array, predicted: Array, errors: Array) -> bool:
     """Whether the values `y` pile up at zero, crowd towards it, or have `errors` that shrink towards it."""
     y = y[~np.isnan(y)]

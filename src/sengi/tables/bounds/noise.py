@@ -85,7 +85,12 @@ def learn_noise(trials: RecipeTrials, levels: Array, errors: Array, are_zero: Ar
     is_mostly_zero = 2 * are_zero.sum(axis=0) > (~np.isnan(errors)).sum(axis=0)
     sizes = np.where(are_zero & is_mostly_zero, np.nan, abs(errors))
     law = Law(*np.transpose([_best_law(*pair) for pair in zip(levels.T, sizes.T, strict=True)]))
-    members, rest = _local_sizes(trials, trials.held[some], sizes / law(levels))
+    fits = [(law, *_local_sizes(trials, trials.held[some], sizes / law(levels)))]
+    if (
+        law.power.any() and fits[0][1]
+    ):  # the law may stand in for an input, which the networks follow better alone
+        fits.append((Law.even(len(law.power)), *_local_sizes(trials, trials.held[some], sizes)))
+    law, members, rest = max(fits, key=lambda fit: sum(map(gain, sizes.T, (fit[0](levels) * fit[2]).T)))
     return Noise(law, members, (errors / law(levels) / rest)[:MOST_ERRORS], are_zero[:MOST_ERRORS])
 
 
@@ -134,9 +139,11 @@ def _local_sizes(search: RecipeTrials, rows: Array, sizes: Array) -> tuple[list[
     groups = np.append(search.groups, search.rows + np.arange(len(search.data.y) - search.rows))
     table, weights = [values[rows] for values in search.data.table], search.data.weights[rows]
     data = Batch(table, y, weights, group_numbers(groups[rows]))
-    options = search.options._replace(effort=_MOST_ROWS, trainer=None, activation=None, goal=SIZES)  # every fold
+    options = search.options._replace(
+        effort=_MOST_ROWS, trainer=None, activation=None, goal=SIZES
+    )  # every fold
     trials = RecipeTrials(search.encoding, data, options, search.seed(), search.watcher)
-    if not trials.folds:
+    if not trials.folds or any(np.isnan(y[fold.training]).all() for fold in trials.folds):
         return [], np.exp(log_sizes)
     trial = trials.tried(Recipe(_HIDDEN, min(_ROWS_SEEN // len(y), _MOST_EPOCHS), fine=False, style=SPARSE))
     log_sizes[trials.held] = trial.outputs

@@ -109,5 +109,8 @@ def glance(trials: RecipeTrials) -> float:
     if not trials.folds:
         return 0
     usual = usual_recipe(trials)
-    epochs, trials = usual.epochs or math.ceil(usual_epochs(trials, usual) / STEP), trials.on_folds(_GLANCE_FOLDS)
+    epochs, trials = (
+        usual.epochs or math.ceil(usual_epochs(trials, usual) / STEP),
+        trials.on_folds(_GLANCE_FOLDS),
+    )
     return trials.tried(usual._replace(epochs=epochs)).error

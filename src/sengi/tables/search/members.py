@@ -120,9 +120,13 @@ class MemberTraining:
             return self._packed[1]
         self._packed, data = None, self._data
         inputs = self._encoding.encode(data.table, len(data.y), fine=recipe.fine)
-        if recipe.fine and data.effects is not None:  # a label that is hidden, as an identifier may be, has none
+        if (
+            recipe.fine and data.effects is not None
+        ):  # a label that is hidden, as an identifier may be, has none
             own = inputs[:, self._encoding.effect_inputs]
-            inputs[:, self._encoding.effect_inputs] = np.where((own == 0) | np.isnan(data.effects), own, data.effects)
+            inputs[:, self._encoding.effect_inputs] = np.where(
+                (own == 0) | np.isnan(data.effects), own, data.effects
+            )
         if recipe.whitening:
             inputs -= recipe.whitening.mean
             inputs = inputs @ recipe.whitening.basis

@@ -12,9 +12,11 @@ from sengi.training.trainers.marquardt import LevenbergMarquardt
 _DOUBLING_ROWS = 12_000, 40_000  # from each on, the rows can pin down layers twice as wide
 _MARQUARDT = Recipe((12,), 40, fine=False)  # small, since an epoch costs the square of the parameters
 STEP = 3  # the ratio between lengths of training
-_SETTLED = 100  # updates; before so many, a rise in the error is luck and not overfitting
+_SETTLED = 100  # updates; before so many, a small rise in the error is luck and not overfitting
 
 # Shares of an error
+_BEYOND_LUCK = 1.1
+_WITHIN_REACH = 1.5  # of the least: a kind that is further behind gets no run of the usual length
 _LONGER_PAYS = 0.9, 0.7  # for each run past the usual length, which costs more than all before it
 _IN_THE_RUNNING = 1.1  # of the least: a kind that is further behind gets no such run
 _WHITENING_PAYS = 0.8  # it also amplifies a glitch in one column, so it must pay well
@@ -28,10 +30,12 @@ _FEWEST_ROWS, _FEWEST_EPOCHS = 200, 12  # that are paid for, so that neither a t
 def explore(trials: RecipeTrials) -> list[RecipeTrial]:
     """Every trial of a search. Those on whitened inputs count only if one of them is clearly the best."""
     usual = usual_recipe(trials)
-    done = _explore(trials, kinds(trials, usual))
-    inputs = trials.encoding.encode([values[: trials.rows] for values in trials.data.table], trials.rows, fine=False)
+    done = lengths(trials, kinds(trials, usual))
+    inputs = trials.encoding.encode(
+        [values[: trials.rows] for values in trials.data.table], trials.rows, fine=False
+    )
     if whitening := Whitening.learn(inputs):
-        rivals = _explore(trials, kinds(trials, usual._replace(fine=False, whitening=whitening)))
+        rivals = lengths(trials, kinds(trials, usual._replace(fine=False, whitening=whitening)))
         done += rivals if _least(rivals) < _WHITENING_PAYS * _least(done) else []
     return done
 
@@ -62,32 +66,37 @@ def kinds(trials: RecipeTrials, usual: Recipe) -> list[Recipe]:
     return [*sparse, *[usual._replace(style=SHARP)] * usual.fine, usual._replace(fine=False)]
 
 
-def lengths(trials: RecipeTrials, kind: Recipe) -> list[RecipeTrial]:
-    """Trials of a ninth and a third of the usual length, and then of a longer or a shorter, as their errors lead."""
-    usual = usual_epochs(trials, kind)
-    shortest, short, middling = (math.ceil(usual / STEP**power) for power in (3, 2, 1))
-    done = {epochs: trials.tried(kind._replace(epochs=epochs)) for epochs in sorted({short, middling})}
-    is_settled = short * trials.rows / trials.training.batch_size >= _SETTLED
-    is_past_its_best = is_settled and done[middling].error > done[short].error
-    if (epochs := shortest if is_past_its_best else usual) not in done:
-        done[epochs] = trials.tried(kind._replace(epochs=epochs))
-    return [done[epochs] for epochs in sorted(done)]
+def lengths(trials: RecipeTrials, kinds: list[Recipe]) -> list[RecipeTrial]:
+    """Trials of each kind for a ninth and a third of the usual length, and then as their errors lead."""
+    if kinds[0].epochs:
+        return [*map(trials.tried, kinds)]
+    by_kind = [[_tried(trials, kind, share) for share in (STEP**-2, STEP**-1)] for kind in kinds]
+    bar = _WITHIN_REACH * min(map(_least, by_kind))
+    by_kind = [_third(trials, kind, *done, bar) for kind, done in zip(kinds, by_kind, strict=True)]
+    bar = _IN_THE_RUNNING * min(map(_least, by_kind))
+    return [trial for done in by_kind for trial in (_longer(trials, done) if _least(done) <= bar else done)]
 
 
-def longer(trials: RecipeTrials, done: list[RecipeTrial]) -> list[RecipeTrial]:
+def _tried(trials: RecipeTrials, kind: Recipe, share: float) -> RecipeTrial:
+    return trials.tried(kind._replace(epochs=math.ceil(share * usual_epochs(trials, kind))))
+
+
+def _third(
+    trials: RecipeTrials, kind: Recipe, short: RecipeTrial, middling: RecipeTrial, bar: float
+) -> list[RecipeTrial]:
+    """These two, and a shorter trial if the kind overfits early, or else the usual one unless it is far behind."""
+    is_settled = short.recipe.epochs * trials.rows / trials.training.batch_size >= _SETTLED
+    if middling.error > short.error * (1 if is_settled else _BEYOND_LUCK):
+        return [*([_tried(trials, kind, STEP**-3)] if short.recipe.epochs > 1 else []), short, middling]
+    return [short, middling, *([_tried(trials, kind, 1)] if middling.error <= bar else [])]
+
+
+def _longer(trials: RecipeTrials, done: list[RecipeTrial]) -> list[RecipeTrial]:
     """The trials of one kind, by length, and longer ones while the last step paid well."""
     for pays in _LONGER_PAYS:
-        if len(done) > 1 and done[-1].error + trials.options.goal.negligible < pays * _least(done[:-1]):
+        if done[-1].error + trials.options.goal.negligible < pays * _least(done[:-1]):
             done = [*done, trials.tried(done[-1].recipe._replace(epochs=done[-1].recipe.epochs * STEP))]
     return done
-
-
-def _explore(trials: RecipeTrials, recipes: list[Recipe]) -> list[RecipeTrial]:
-    if recipes[0].epochs:
-        return [*map(trials.tried, recipes)]
-    by_kind = [lengths(trials, kind) for kind in recipes]
-    bar = _IN_THE_RUNNING * min(map(_least, by_kind))
-    return [trial for done in by_kind for trial in (longer(trials, done) if _least(done) <= bar else done)]
 
 
 def _least(done: list[RecipeTrial]) -> float:

@@ -1,6 +1,7 @@
 """The errors that a model of a table will have on new rows, measured with twins that never saw those rows."""
 
 import math
+import statistics
 import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from sengi.checks import Array
+from sengi.errors import InputError
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.identifiers import group_numbers
 from sengi.tables.kinds import TableModel
@@ -31,6 +33,8 @@ class Assessment(NamedTuple):
     model: float
     linear: float
     constant: float
+    folds: list[float]  # the model's error on each
+    spread: float | None  # their standard deviation, if there are several
 
 
 class Trial(NamedTuple):
@@ -50,24 +54,32 @@ class Assessments(NamedTuple):
     copies: int  # rows that have one
 
 
-def assess(model: TableModel, rows: Rows, dates: Array | None, seed: int) -> Assessments:
-    """The errors of a model that was fitted to these rows. `dates` are those of a column that orders them."""
+def assess(
+    model: TableModel, rows: Rows, dates: Array | None, seed: int, parts: int | None = None
+) -> Assessments:
+    """The errors of a model that was fitted to these rows. `dates` are those of a column that orders them.
+
+    With `parts`, the main one is cross-validated in so many folds.
+    """
     kin, random = _kinship(model, rows), np.random.default_rng(seed)
     copies = int(np.sum(np.bincount(kin.copies)[kin.copies] > 1))
-    if len(rows.y) < _FEWEST_TO_HOLD_OUT:
+    if len(rows.y) < _FEWEST_TO_HOLD_OUT and not parts:
         return Assessments(None, None, None, copies)
 
-    def folds(groups: Array, time: Array | None) -> list[Fold]:
+    def folds(groups: Array, time: Array | None, parts: int | None = None) -> list[Fold]:
         if time is None:
-            return _random_folds(groups, rows.y if model.classifying else None, random)
-        fold = forward_fold(groups, time, 1 - 1 / FIFTH, 1, random)
-        return [Fold(*map(random.permutation, fold))] if fold else []
+            return _random_folds(groups, rows.y if model.classifying else None, parts, random)
+        share = min(1 / FIFTH, 0.5 / (parts or 1))  # the earliest fold trains on half
+        found = (
+            forward_fold(groups, time, 1 - (k + 1) * share, 1 - k * share, random) for k in range(parts or 1)
+        )
+        return [Fold(*map(random.permutation, fold)) for fold in found if fold]
 
     identifiers = [column.name for column in model.columns_ if column.identifies]
     rows = rows._replace(groups=kin.owners)
     anonymous = rows._replace(X=rows.X.with_columns(pl.lit(None).alias(name) for name in identifiers))
     return Assessments(
-        _trial(model, anonymous, folds(kin.new, rows.time)),
+        _trial(model, anonymous, folds(kin.new, rows.time, parts)),
         None if kin.owners is None else _trial(model, rows, _known(folds(kin.known, rows.time), kin.owners)),
         _trial(model, rows, folds(kin.known, dates)) if dates is not None and rows.time is None else None,
         copies,
@@ -95,8 +107,10 @@ def _known(folds: Sequence[Fold], owners: Array) -> list[Fold]:
     return [fold for fold in met if len(fold.held)]
 
 
-def _random_folds(groups: Array, classes: pl.Series | None, random: np.random.Generator) -> list[Fold]:
-    """Every fifth group of a shuffle is held out. Sorted by class first, each class gives its share."""
+def _random_folds(
+    groups: Array, classes: pl.Series | None, parts: int | None, random: np.random.Generator
+) -> list[Fold]:
+    """Every fifth group of a shuffle is held out, or each of its `parts` in turn. Sorted by class first, each class gives its share."""
     rows = random.permutation(len(groups))
     groups = group_numbers(groups[rows])
     first = np.unique(groups, return_index=True)[1]
@@ -106,7 +120,13 @@ def _random_folds(groups: Array, classes: pl.Series | None, random: np.random.Ge
     wanted = math.ceil(_ENOUGH_GROUPS * FIFTH / len(first)) if len(first) < len(rows) else 1
     starts = [start for start in _FOLD_STARTS if start < len(first)] if len(first) > 1 else []
     affordable = starts[: min(wanted, 1 + _MOST_REFITTED // len(rows))]
-    masks = (np.isin(groups, order[start::FIFTH]) for start in affordable)
+    if parts and parts > len(first):
+        raise InputError(
+            f"{parts:,} folds need as many rows that can be held out apart, but there are {len(first):,}. Ask for fewer."
+        )
+    masks = (
+        np.isin(groups, order[start :: parts or FIFTH]) for start in (range(parts) if parts else affordable)
+    )
     return [Fold(rows[~is_held], rows[is_held]) for is_held in masks]
 
 
@@ -116,8 +136,17 @@ def _trial(model: TableModel, rows: Rows, folds: Sequence[Fold]) -> Trial | None
     fits = [_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds]
     twins, guesses = zip(*fits, strict=True)
     truth, held = rows.y[np.concatenate([fold.held for fold in folds])].to_numpy(), folds[0].held
-    errors = (error(np.concatenate(parts), truth, model.classifying) for parts in zip(*guesses, strict=True))
-    assessment = Assessment(len(truth), "error rate" if model.classifying else "RMSE", *errors)
+    ours, linear, constant = (
+        error(np.concatenate(parts), truth, model.classifying) for parts in zip(*guesses, strict=True)
+    )
+    each = [
+        error(own[0], rows.y[fold.held].to_numpy(), model.classifying)
+        for own, fold in zip(guesses, folds, strict=True)
+    ]
+    spread = statistics.stdev(each) if each[1:] else None
+    assessment = Assessment(
+        len(truth), "error rate" if model.classifying else "RMSE", ours, linear, constant, each, spread
+    )
     return Trial(twins[0], rows.X[held], truth[: len(held)], guesses[0][0], assessment)
 
 
