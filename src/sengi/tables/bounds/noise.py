@@ -22,7 +22,7 @@ from sengi.tables.search.trials import RecipeTrials
 MOST_ERRORS = 2000  # that are kept
 EVIDENT = 2.0  # the gain in log-likelihood that luck seldom gives
 _MOST_ROWS, _FEWEST_ROWS = 5000, 100  # for networks to learn from
-_HIDDEN, _ROWS_SEEN, _MOST_EPOCHS = (16,), 60_000, 60
+_HIDDEN, _ROWS_SEEN, _MOST_EPOCHS = (16,), 45_000, 60
 _BASES, _POWERS = (0.003, 0.03, 0.3), (0.25, 0.5, 0.75, 1.0, 1.25)
 _TRUSTS = np.linspace(0.25, 1.5, 6)  # factors on what the networks say
 _WILDEST = 0.99  # the quantile at which errors are cut for fitting, so that a few cannot steer it

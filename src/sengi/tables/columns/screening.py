@@ -20,7 +20,7 @@ from sengi.tables.columns.identifiers import are_labels, folded, group_numbers
 MAX_CELLS = 2_000_000_000  # rows × encoded inputs
 ENOUGH_ROWS = 100  # to learn an encoding that later rows will fit
 _FINE_CELLS, _FINE_INPUTS = 100_000_000, 600  # what fine features may add up to
-_BINS = 4, 32  # of a column's fine features: more with more rows, so that each has rows to learn from
+_BINS = 4, 64  # of a column's fine features: more with more rows, so that each has rows to learn from
 _WORDY = 3  # spaces in a label, above which it is a sentence
 _FEWEST_LONE = 3  # sentences that occur once, for a column to be free text
 _LABELS_PER_LONE, _ROWS_PER_LONE = 3, 20  # with more, they are remarks among true categories

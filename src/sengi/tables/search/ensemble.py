@@ -18,7 +18,7 @@ from sengi.training.history import Epoch
 if TYPE_CHECKING:
     from sengi.tables.bounds.noise import Noise
 
-_FEW_ROWS = 5000  # on which members are cheap, and differ more
+_FEW_ROWS = 12_000  # on which members are cheap, and differ more
 _SEATS_ON_FEW, _SEATS_ON_MANY = 8, 4  # for members that see every row, at an effort of 1
 _GLANCE_FOLDS = 2
 _SHARPNESSES = np.exp(np.linspace(-0.7, 0.7, 15))

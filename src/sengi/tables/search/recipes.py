@@ -15,9 +15,9 @@ STEP = 3  # the ratio between lengths of training
 _SETTLED = 100  # updates; before so many, a small rise in the error is luck and not overfitting
 
 # Shares of an error
-_BEYOND_LUCK = 1.1
+_PAST_ITS_BEST, _BEYOND_LUCK = 1.01, 1.05  # of a shorter run's, if that has settled, and if not
 _WITHIN_REACH = 1.5  # of the least: a kind that is further behind gets no run of the usual length
-_LONGER_PAYS = 0.9, 0.7  # for each run past the usual length, which costs more than all before it
+_LONGER_PAYS = 0.95, 0.7  # for each run past the usual length, which costs more than all before it
 _IN_THE_RUNNING = 1.1  # of the least: a kind that is further behind gets no such run
 _WHITENING_PAYS = 0.8  # it also amplifies a glitch in one column, so it must pay well
 
@@ -86,7 +86,7 @@ def _third(
 ) -> list[RecipeTrial]:
     """These two, and a shorter trial if the kind overfits early, or else the usual one unless it is far behind."""
     is_settled = short.recipe.epochs * trials.rows / trials.training.batch_size >= _SETTLED
-    if middling.error > short.error * (1 if is_settled else _BEYOND_LUCK):
+    if middling.error > short.error * (_PAST_ITS_BEST if is_settled else _BEYOND_LUCK):
         return [*([_tried(trials, kind, STEP**-3)] if short.recipe.epochs > 1 else []), short, middling]
     return [short, middling, *([_tried(trials, kind, 1)] if middling.error <= bar else [])]
 

@@ -14,7 +14,7 @@ from sengi.tables.search.copies import find_copies
 FIFTH = 5  # one part in so many is held out
 _FEWEST_ROWS = 20  # to hold any out
 _MOST_HELD_OUT = 20_000  # rows
-_ENOUGH_HELD_OUT = 2000  # groups, at an effort of 1
+_ENOUGH_HELD_OUT = 1500  # groups, at an effort of 1
 
 
 class Fold(NamedTuple):
