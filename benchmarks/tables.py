@@ -1,9 +1,10 @@
-"""`Regressor` and `Classifier` with their defaults, beside scikit-learn's boosted trees and pytabkit's RealMLP."""
+"""`Regressor` and `Classifier` with their defaults, beside boosted trees, CatBoost and pytabkit's RealMLP."""
 
 import common  # isort: skip
 
 import multiprocessing
 import statistics
+import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,9 @@ import polars as pl
 import unseen_tables
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import KFold
+from sklearn.utils import _safe_indexing
 
 import sengi as sg
 
@@ -79,17 +82,13 @@ TABLES = {
     "iris": (True, lambda: folds(*datasets.load_iris(return_X_y=True))),
     "MNIST": (True, mnist),
 }
-UNSEEN = {
-    name: (classified, lambda name=name: folds(*unseen_tables.load(name)))
-    for name, (_, classified, *_) in unseen_tables.TABLES.items()
-}
 
 
 def _one_split(name, split):
     """sengi's error, the trees', sengi's seconds, and the share that its 90% intervals cover."""
     from threadpoolctl import threadpool_limits
 
-    classified, load = (TABLES | UNSEEN)[name]
+    classified, load = TABLES[name]
     X, y, splits = load()
     train, test = splits[split]
     ours = (sg.Classifier if classified else sg.Regressor)(random_state=split)
@@ -106,7 +105,7 @@ def _one_split(name, split):
     return *(np.sqrt(np.mean((guess - y[test]) ** 2)) for guess in guesses), seconds, covered
 
 
-def _compare(tables):
+def accuracy():
     """Each fit takes one core."""
     common.header(
         "table", "splits", "sengi", "boosted trees", "ratio", "seconds a fit", "90% intervals cover"
@@ -114,10 +113,10 @@ def _compare(tables):
     ratios = []
     with ProcessPoolExecutor(common.OPTIONS.cores, multiprocessing.get_context("spawn")) as pool:
         jobs = {
-            name: [pool.submit(_one_split, name, s) for s in range(len(tables[name][1]()[2]))]
-            for name in reversed(tables)
+            name: [pool.submit(_one_split, name, s) for s in range(len(TABLES[name][1]()[2]))]
+            for name in reversed(TABLES)
         }
-        for name, (classified, _) in tables.items():
+        for name, (classified, _) in TABLES.items():
             ours, trees, seconds, covered = np.mean([job.result() for job in jobs[name]], axis=0)
             ratios.append(ours / trees)
             errors = (f"{error:.2f}%" if classified else f"{error:.4g}" for error in (ours, trees))
@@ -140,34 +139,76 @@ def _compare(tables):
     )
 
 
-def accuracy():
-    _compare(TABLES)
+def _sengi(classified, X):
+    return (sg.Classifier if classified else sg.Regressor)(random_state=0), X
+
+
+def _catboost(classified, X):
+    import catboost
+
+    labels = [name for name, kind in X.schema.items() if kind == pl.Categorical]
+    kind = catboost.CatBoostClassifier if classified else catboost.CatBoostRegressor
+    model = kind(cat_features=labels, thread_count=1, verbose=False, allow_writing_files=False)
+    return model, X.cast({pl.Categorical: pl.String}).to_pandas().astype(dict.fromkeys(labels, object))
+
+
+def _realmlp(classified, X):
+    """It takes no gaps. For log loss, its authors advise that metric for stopping, and no label smoothing."""
+    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+
+    options = {"device": "cpu", "n_threads": 1, "random_state": 0}
+    X = X.with_columns(pl.col(pl.Float64).fill_nan(None).pipe(lambda x: x.fill_null(x.median()))).to_pandas()
+    if classified:
+        return RealMLP_TD_Classifier(val_metric_name="cross_entropy", use_ls=False, **options), X
+    return RealMLP_TD_Regressor(**options), X
+
+
+def _fitted(make, classified, X, y, train, test):
+    """The RMSE or the log loss on the test rows, and the processor's seconds for the fit."""
+    model, X = make(classified, X)
+    start = time.process_time()
+    model.fit(_safe_indexing(X, train), y[train])
+    seconds, new = time.process_time() - start, _safe_indexing(X, test)
+    if classified:
+        chances = np.float64(model.predict_proba(new))
+        return log_loss(y[test], chances / chances.sum(axis=1, keepdims=True), labels=model.classes_), seconds
+    return root_mean_squared_error(y[test], model.predict(new)), seconds
+
+
+def _beside(peer, title, count_folds):
+    """sengi and a peer take turns on each fold of the unseen tables."""
+    common.header("table", "rows", "folds", "sengi", title, "ratio", "sengi, s", f"{title}, s")
+    X, y = datasets.make_friedman1(300, random_state=0)
+    sg.Regressor().fit(X, y), sg.Classifier().fit(X, y > 14)  # which compiles the kernels
+    ratios = []
+    for name, classified in unseen_tables.CLASSIFIED.items():
+        X, y = unseen_tables.load(name)
+        if splits := folds(X, y, count_folds(len(y)))[2]:
+            results = [
+                [_fitted(make, classified, X, y, *split) for make in (_sengi, peer)] for split in splits
+            ]
+            ours, theirs = np.mean(results, axis=0)
+            ratios.append(ours / theirs)
+            errors, seconds = zip(ours, theirs, strict=True)
+            cells = (
+                *(f"{error:.4g}" for error in errors),
+                f"{ratios[-1][0]:.2f}",
+                *(f"{s:.1f}" for s in seconds),
+            )
+            common.row(name, f"{len(y):,}", len(splits), *cells)
+    errors, seconds = np.transpose(ratios)
+    print(
+        f"Over {title}, the error is {statistics.geometric_mean(errors):.3f} and at worst {errors.max():.2f}."
+    )
+    print(f"The time is {statistics.geometric_mean(seconds):.3f}.")
 
 
 def unseen():
-    _compare(UNSEEN)
+    _beside(_catboost, "CatBoost", lambda rows: 5 if rows <= 2000 else 2)
 
 
 def realmlp():
-    from pytabkit import RealMLP_TD_Regressor
-
-    common.header("first split", "sengi, s (RMSE)", "RealMLP-TD", "ratio")
-    for name in ("concrete", "power plant"):
-        X, y, [(train, test), *_] = TABLES[name][1]()
-        X, cells = X.to_numpy(), []
-        (
-            sg.Regressor().fit(X[:200], y[:200]),
-            RealMLP_TD_Regressor(n_epochs=1, device="cpu").fit(X[:200], y[:200]),
-        )
-        for model in (
-            sg.Regressor(random_state=0),
-            RealMLP_TD_Regressor(device="cpu", n_threads=1, random_state=0),
-        ):
-            seconds, _ = common.timed(
-                lambda model=model, X=X, y=y, train=train: model.fit(X[train], y[train])
-            )
-            cells.append((seconds, np.sqrt(np.mean((model.predict(X[test]) - y[test]) ** 2))))
-        common.row(name, *(f"{s:.1f} ({e:.2f})" for s, e in cells), f"{cells[1][0] / cells[0][0]:.0f}×")
+    _beside(_realmlp, "RealMLP", lambda rows: int(rows <= 1500))
 
 
 def _many_rows(rows):

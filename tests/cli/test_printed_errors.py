@@ -90,3 +90,19 @@ def test_no_error_on_known_identifiers_where_all_later_ones_are_new(fit, visits)
     out = fit(visits.assign(day=np.arange(400) // 8), "--time day")
     assert "with a new 'subject'" in out
     assert "known" not in out
+
+
+def test_folds_give_the_error_on_every_row_and_its_spread(fit, visits):
+    held = fit(visits, "--folds 5 --epochs 5 --json")["held_out"]
+    assert (held["rows"], len(held["folds"])) == (400, 5)
+    assert held["model"] == pytest.approx(np.sqrt(np.mean(np.square(held["folds"]))))
+    assert held["spread"] == pytest.approx(np.std(held["folds"], ddof=1))
+    assert held["model"] > 0.7  # no subject lies on both sides
+    assert "51 folds need" in fit(visits, "--folds 51 --epochs 1")
+
+
+def test_folds_go_forward_in_time(fit, rng):
+    frame = pd.DataFrame({"t": np.arange(120) / 7, "y": np.cumsum(rng.normal(size=120))})
+    said = fit(frame, "--time t --folds 3 --epochs 5")
+    assert "on 60 rows, the latest by 't'" in said
+    assert "Over 3 folds, its standard deviation is" in said

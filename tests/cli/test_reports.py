@@ -28,8 +28,8 @@ class Page(HTMLParser):
 @pytest.mark.parametrize(
     ("line", "charts", "names"),
     [
-        (f"fit d.csv --target {ODD[2]} --epochs 5", 4, ODD[:2]),
-        ("fit d.csv --target kind --epochs 5", 3, ODD),
+        (f"fit d.csv --target {ODD[2]} --epochs 5", 5, ODD[:2]),
+        ("fit d.csv --target kind --epochs 5", 5, ODD),
         (f"identify d.csv --input {ODD[0]} --input {ODD[1]} --output {ODD[2]}", 4, ODD[:2]),
         (f"forecast d.csv --target {ODD[0]} --steps 5", 3, []),
     ],

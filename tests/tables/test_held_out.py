@@ -172,8 +172,9 @@ def test_validation_rows_grade_and_never_teach(numbers, kind):
     model = kind(effort=0.1, epochs=100, random_state=0)
     model.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:][::-1])
     assert model.score(X[100:], y[100:]) > 0.8
-    assert len(model.ensembles_[0].errors) == 200
-    assert np.mean(model.ensembles_[0].errors ** 2) > 0.2
+    assert model.ensembles_[0].curve[-1].validation_loss > 0.2
+    if kind is sg.Regressor:
+        assert len(model.ensembles_[0].noise.errors) == 200
 
 
 @pytest.mark.parametrize(
@@ -208,8 +209,8 @@ def test_no_fold_parts_a_group_or_looks_back(rows, groups, is_timed, seed):
 def test_passes_over_the_same_rows_do_not_narrow_the_bounds(regressor, rng):
     X, y = rng.normal(size=(1200, 8)), rng.normal(size=1200)
     model = regressor(trainer=sg.Adam(0.02), hidden=[64], epochs=5).fit(X[:200], y[:200])
-    before = model.ensembles_[0].errors
+    before = model.ensembles_[0].noise.errors
     for _ in range(5):
         model.partial_fit(X[:200], y[:200])
-    assert_array_equal(model.ensembles_[0].errors, before)
-    assert len(model.partial_fit(X[200:], y[200:]).ensembles_[0].errors) == len(before) + 1000
+    assert_array_equal(model.ensembles_[0].noise.errors, before)
+    assert len(model.partial_fit(X[200:], y[200:]).ensembles_[0].noise.errors) == len(before) + 1000

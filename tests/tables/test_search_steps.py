@@ -4,38 +4,39 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import sengi as sg
 from sengi.tables.batch import Batch
 from sengi.tables.columns.codes import NumberCode
 from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.kinds import is_estimator
-from sengi.tables.search.ensemble import best_length, longer, sturdier, team, usual_recipe
-from sengi.tables.search.members import Recipe, SearchOptions
+from sengi.tables.search.ensemble import best_mix, best_sharpness
+from sengi.tables.search.goals import CLASSES, VALUES
+from sengi.tables.search.members import SHARP, SMOOTH, SPARSE, Recipe, SearchOptions
+from sengi.tables.search.recipes import kinds, lengths, usual_epochs, usual_recipe
+from sengi.tables.search.sparse_adam import SparseAdam
 from sengi.tables.search.trials import RecipeTrial, RecipeTrials
 
-USUAL = Recipe((64, 64), 270, fine=False)
+USUAL = Recipe((64, 64), 0, fine=False)
 
 
-def trials_of(rows=1000, error=None, **options):
+def trials_of(rows=1000, error=None, y=None, **options):
     """Real trials of a table with one column. With `error`, a function of the recipe, nothing is trained."""
     x = np.linspace(0, 1, rows)
     encoding = Encoding([Column("x", "number", NumberCode.learn(x, 4))])
-    data = Batch([x], x[:, None], np.ones(rows), np.arange(rows))
-    options = SearchOptions(1, None, None, None, "silu", 1, classifying=False)._replace(**options)
+    data = Batch([x], x[:, None] if y is None else y, np.ones(rows), np.arange(rows))
+    options = SearchOptions(1, None, None, None, None, 1, VALUES)._replace(**options)
     trials = RecipeTrials(encoding, data, options, 0, lambda stage, done: None)
-
-    def tried(recipe):
-        trials.done.append(RecipeTrial(recipe, [], error(recipe), None))
-        return trials.done[-1]
-
     if error:
-        trials.tried = tried
+        trials.tried = lambda recipe: RecipeTrial(recipe, [], None, error(recipe))
     return trials
 
 
-def lengths(trials):
-    return [trial.recipe.epochs for trial in trials.done]
+def thirdings(trials, done):
+    """The length of each trial, as the power of 3 by which it exceeds the usual one."""
+    return [round(np.log(trial.recipe.epochs / usual_epochs(trials, USUAL)) / np.log(3)) for trial in done]
 
 
 @pytest.mark.parametrize(("rows", "width"), [(11_999, 64), (12_000, 128), (40_000, 256)])
@@ -43,53 +44,72 @@ def test_more_rows_get_wider_layers(rows, width):
     assert usual_recipe(trials_of(rows)).hidden == (width, width)
 
 
-def test_the_users_choices_are_kept():
+def test_the_users_choices_are_kept(regressor, numbers):
     assert usual_recipe(trials_of(hidden=(), epochs=7))[:2] == ((), 7)
+    members = regressor(activation="tanh").fit(*numbers).ensembles_[0].members
+    assert {member.topology.layers[0].activation for member in members} == {sg.tanh}
 
 
-@pytest.mark.parametrize(("rows", "tried"), [(1000, [10, 30]), (100, [10, 30, 90])])
-def test_lengths_stop_once_the_error_rises_after_enough_updates(rows, tried):
-    trials = trials_of(rows, lambda recipe: recipe.epochs)
-    assert best_length(trials, USUAL).recipe.epochs == 10
-    assert lengths(trials) == tried
+@pytest.mark.parametrize(
+    ("trainer", "styles"), [(None, [SPARSE, SHARP, SMOOTH]), (sg.Adam(), [SHARP, SMOOTH])]
+)
+def test_sparse_networks_need_the_searchs_own_trainer(trainer, styles):
+    trials = trials_of(trainer=trainer)
+    assert [recipe.style for recipe in kinds(trials, usual_recipe(trials))] == styles
 
 
-@pytest.mark.parametrize(("power", "extra"), [(0.1, []), (0.25, [810]), (1, [810, 2430])])
-def test_training_goes_on_while_it_pays_well(power, extra):
-    trials = trials_of(error=lambda recipe: recipe.epochs**-power)
-    best = longer(trials, best_length(trials, USUAL))
-    assert lengths(trials) == [10, 30, 90, 270, *extra]
-    assert best is trials.done[-1]
+@pytest.mark.parametrize(
+    ("power", "tried"),
+    [(0.1, [-3, -2, -1]), (-0.01, [-2, -1, 0]), (-0.1, [-2, -1, 0, 1]), (-1, [-2, -1, 0, 1, 2])],
+)
+def test_lengths_go_where_the_errors_lead(power, tried):
+    trials = trials_of(error=lambda recipe: recipe.epochs**power)
+    assert thirdings(trials, lengths(trials, [USUAL])) == tried
 
 
-def test_dropout_is_tried_only_where_units_can_be_dropped():
-    def best(**options):
-        trials = trials_of(error=lambda recipe: 1 - recipe.dropout, **options)
-        return sturdier(trials, trials.tried(USUAL)).recipe
-
-    assert best() == Recipe((256,), 810, False, 0.3)
-    assert best(hidden=(64, 64)).hidden == (64, 64)
-    assert best(trainer=SimpleNamespace(full_batch=True)) == USUAL
+@pytest.mark.parametrize(("behind", "tried"), [(1.05, [-2, -1, 0, 1]), (1.3, [-2, -1, 0]), (2, [-2, -1])])
+def test_a_kind_that_is_behind_gets_no_long_runs(behind, tried):
+    trials = trials_of(error=lambda recipe: recipe.epochs**-0.1 * (behind if recipe.style is SHARP else 1))
+    done = lengths(trials, [USUAL, USUAL._replace(style=SHARP)])
+    assert thirdings(trials, [trial for trial in done if trial.recipe.style is SHARP]) == tried
 
 
-def test_only_trials_whose_errors_cancel_join_the_team():
+def test_classes_that_are_all_but_certain_get_no_long_runs():
+    trials = trials_of(error=lambda recipe: 1e-3 / recipe.epochs, goal=CLASSES)
+    assert thirdings(trials, lengths(trials, [USUAL])) == [-2, -1, 0]
+
+
+def test_seats_go_to_trials_whose_errors_cancel():
     trials = trials_of()
-    ones = np.ones((sum(len(fold.held) for fold in trials.folds), 1))
-    best, alike, opposite = (RecipeTrial(USUAL, [None] * 2, k**2, k * ones) for k in (1, 1.1, -2))
-    trials.done = [opposite, alike, best]
-    assert [trial.error for trial in team(trials, best)] == [1, 4]
+    done = [RecipeTrial(USUAL, [], trials.data.y[trials.held] + bias, bias**2) for bias in (-3, 4, 1)]
+    assert [(trial.error, seats) for trial, seats in best_mix(trials, done, 4)] == [(9, 1), (1, 3)]
 
 
-def test_a_trial_estimates_the_error_of_the_whole_ensemble():
-    """Each member errs by a shared 1, and by its own noise of variance 4."""
-    trials, random = trials_of(50_000), np.random.default_rng(0)
+@pytest.mark.parametrize(("rows", "sharpness"), [(20_000, 1 / 1.5), (20, 1)])
+def test_overconfidence_is_undone_as_far_as_the_rows_show_it(rng, rows, sharpness):
+    logits = rng.normal(0, 2, rows)
+    trials = trials_of(rows, y=np.eye(2)[1 * (rng.random(rows) < expit(logits))], goal=CLASSES)
+    trial = RecipeTrial(USUAL, [], expit(np.outer(1.5 * logits[trials.held], [-1, 1])), 0)
+    assert best_sharpness(trials, [(trial, 1)]) == pytest.approx(sharpness, rel=0.11)  # a step of its grid
 
-    def train(recipe, runs, stage):
-        truths = (trials.data.y[fold.held] for _, fold in runs)
-        return [SimpleNamespace(held_outputs=random.normal(y + 1, 2)) for y in truths]
 
-    trials.training.train = train
-    assert trials.tried(USUAL).error == pytest.approx(1 + 4 / (4 + 2), abs=0.15)  # three standard errors
+def test_the_lasso_silences_inputs_that_are_noise(rng):
+    X = rng.normal(size=(1000, 40))
+    y = 2 * X[:, 0] - X[:, 1] + rng.normal(size=1000)
+    weights = []
+    for trainer in (SparseAdam(0.01, z=3, easing=0), SparseAdam(0.01, z=0), sg.Adam(0.01)):
+        net = sg.MLP([40, 1], ["ident"], seed=0)
+        sg.fit(net, X, y, trainer, epochs=30, batch_size=10, schedule="cosine", scale=False, seed=0)
+        weights.append(net.weights[0][:, 0])
+    assert_allclose(weights[0][:2], [2, -1], atol=0.2)  # shrunk by about three standard errors, 0.1
+    assert abs(weights[0][2:]).mean() < abs(weights[2][2:]).mean() / 5
+    assert_allclose(weights[1], weights[2], atol=1e-5)
+
+
+def test_a_few_thresholds_are_found_among_noise(rng):
+    X = rng.lognormal(size=(3000, 12))
+    y = (X[:, 0] > 1.3) & (X[:, 1] < 2) | (X[:, 2] > 4)
+    assert sg.Classifier(effort=0.3, random_state=0).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.98
 
 
 def test_an_estimator_is_known_by_its_type_and_not_its_attributes():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import polars as pl
 import typer
 
 from sengi import checks
@@ -131,16 +132,16 @@ def _from_estimator(
         and not (column.code.flags_missing or model.encoding_.is_inferred(column.code))
         and (cells := X[column.name].null_count())
     )
-    if model.domain_ and len(rows := np.flatnonzero(model.outside(X))):
-        places = ", ".join(str(table.places[row] + 1) for row in rows[:_MOST_PLACES]) + ", ..." * (
-            len(rows) > _MOST_PLACES
-        )
-        remark(
-            [
-                f"Found {count(len(rows), 'row')} outside the training data, where predictions may be far off: {places}."
-            ]
-        )
+    remark(_outside(model, X, table))
     return columns
+
+
+def _outside(model: TableModel, X: pl.DataFrame, table: Table) -> list[str]:
+    """A remark on rows unlike any in training. They are counted as in the output, from 1 below its header."""
+    rows = np.asarray(table.places)[model.outside(X)] + 1 if model.domain_ else np.zeros(0)
+    places = ", ".join(map(str, rows[:_MOST_PLACES])) + " and more" * (len(rows) > _MOST_PLACES)
+    found = f"Found {count(len(rows), 'row')} outside the training data, where predictions may be far off"
+    return [f"{found}: row{'s' * (len(rows) > 1)} {places}."] * bool(len(rows))
 
 
 def _from_network(network: Network, outputs: Array, probabilities: bool) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """What every exporter reads: any model, as the same few stages.
 
-    inputs → encoding or input scale → for each head, the mean of its networks → output scale → plus any line → any floor
+    inputs → encoding or input scale → each head's mean → output scale → plus any line → any floor at zero
 
 A plain network is one head with one member. Only such a network can have memory. With margins, a regressor's
 predictions are followed by their lower bounds, and then by their upper ones.

@@ -8,7 +8,6 @@ from typing import Any, ParamSpec
 import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
-from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -25,6 +24,7 @@ _MODEL, _DATA, _GOAL, _BACKDROP = "#d9480f", "#495057", "#2b8a3e", "#adb5bd"
 _CLASSES = _MODEL, "#1971c2", _GOAL, "#9c36b5", _DATA
 COLOURS = {"player": _MODEL, "goal": _GOAL, "world": _DATA}  # for the roles in a replay
 _STYLE = {
+    "date.converter": "concise",
     "text.parse_math": False,  # a dollar in a name is a dollar
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "axes.spines.top": False,
@@ -159,7 +159,6 @@ def effects(by_input: Mapping[str, Effect], label: str) -> Figure:
             axes.set_xticks(range(len(values)), labels, rotation=90 * (sum(map(len, labels)) > 20))
             axes.margins(x=0.15)
         elif values.dtype.kind == "M":
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
             axes.tick_params("x", labelrotation=90)
         axes.set(xlabel=_short(name, 28))
     for axes in panels[len(by_input) :]:
@@ -168,7 +167,7 @@ def effects(by_input: Mapping[str, Effect], label: str) -> Figure:
     if any(next(iter(by_input.values())).curves):
         lines = panels[0].get_lines()
         figure.legend(
-            lines, [line.get_label() for line in lines], loc="outside upper center", ncols=len(_CLASSES)
+            lines, [str(line.get_label()) for line in lines], loc="outside upper center", ncols=len(_CLASSES)
         )
     return figure
 

@@ -69,6 +69,6 @@ def _effects(model: TableModel, trial: Trial, rises: Mapping[str, float]) -> lis
     main = sorted(inputs, key=lambda column: -rises[column.name])[:_MAIN_INPUTS]
     if not (found := {column.name: own for column in main if (own := effect(model, trial, column)).curves}):
         return []
-    text = "The saved model's mean answer when one input is set and the others stay as they are. It need not be a cause."
+    text = "The saved model's mean answer when one input is set and the rest stay as they are. It need not be a cause."
     label = "mean probability" if model.classifying else "mean prediction"
     return [element("h2", "Effect of the main inputs"), element("p", text), charts.effects(found, label)]

@@ -70,7 +70,7 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
 
     @np.errstate(over="ignore", invalid="ignore")
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
-        """Bounds that hold about a share `level` of new rows' targets. They widen with the noise, and far from the data."""
+        """Bounds that hold about a share `level` of new rows' targets. Each row has its own width."""
         (table, rows), (offset, scale) = read_new(self, X), self.target_scale_
         margins, predicted = self.margins(level), self._unbounded(table, rows)
         half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)

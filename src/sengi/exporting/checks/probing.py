@@ -63,7 +63,7 @@ def _table(encoding: Encoding, rows: int, random: np.random.Generator) -> Array:
 
 
 def _column(code: Any, rows: int, random: np.random.Generator) -> Array:
-    """Every label or a sample, an unseen one and none; or numbers about the centre, between the knots, far out and marks."""
+    """Labels, an unseen one and none; or numbers about the centre, between the knots, far out and marks."""
     if isinstance(code, CategoryCode):
         numbers = label_numbers(code)
         cells = np.resize([*numbers[:: 1 + len(numbers) // (rows - 3)], unseen_number(code), np.nan], rows)

@@ -79,7 +79,7 @@ class Noise(NamedTuple):
 
 
 def learn_noise(trials: RecipeTrials, levels: Array, errors: Array, are_zero: Array) -> Noise:
-    """From the `levels` and `errors` on the held-out rows of a search. Of a target that is mostly zero, the rest count."""
+    """From the held-out rows of a search. Where most targets are zero, the others alone shape the sizes."""
     some = trials.random.permutation(len(errors))[:_MOST_ROWS]
     levels, errors, are_zero = levels[some], errors[some], are_zero[some]
     is_mostly_zero = 2 * are_zero.sum(axis=0) > (~np.isnan(errors)).sum(axis=0)
@@ -95,7 +95,7 @@ def learn_noise(trials: RecipeTrials, levels: Array, errors: Array, are_zero: Ar
 
 
 def gain(sizes: Array, expected: Array) -> float:
-    """How much likelier errors of these `sizes` are if they go as `expected` than if all are alike, by Laplace's law."""
+    """The log-likelihood that Laplace errors of these `sizes` gain by going as `expected`, and not all alike."""
     known = ~np.isnan(sizes)
     if not sizes[known].any():
         return 0.0

@@ -71,7 +71,7 @@ class NumberCode(NamedTuple):
 class CategoryCode(NamedTuple):
     """An input for each common label, less its share of the rows. So a label never seen, all zeros, is the average.
 
-    The label None stands for a missing cell. If there are rare labels too, the fine features are each label's `effects`.
+    The label None stands for a missing cell. With rare labels too, the fine features are each label's `effects`.
     """
 
     labels: list[str | None]

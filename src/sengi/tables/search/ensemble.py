@@ -60,7 +60,7 @@ def mean_outputs(members: Sequence[Network], inputs: Array) -> Array:
 
 
 def find_ensemble(trials: RecipeTrials) -> Found:
-    """Each seat in the best mix goes to a new network that sees every row, and to one of its trial's, if any is left."""
+    """Each seat in the best mix goes to a new network that sees every row, and to one of its trial's own."""
     size = _SEATS_ON_FEW if trials.rows < _FEW_ROWS else _SEATS_ON_MANY
     size = max(1, round(size * trials.options.effort**0.5))
     if not trials.folds:
@@ -71,7 +71,10 @@ def find_ensemble(trials: RecipeTrials) -> Found:
     networks = [
         member.network
         for trial, seats in team
-        for member in (*trials.on_every_row(trial.recipe, seats), *trial.members[:seats])
+        for member in (
+            *trials.on_every_row(trial.recipe, seats),
+            *trial.members[: 1 if trials.is_in_time else seats],
+        )
     ]
     if trials.options.goal is CLASSES:
         sharpness = best_sharpness(trials, team)

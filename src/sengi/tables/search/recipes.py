@@ -72,7 +72,7 @@ def lengths(trials: RecipeTrials, kinds: list[Recipe]) -> list[RecipeTrial]:
         return [*map(trials.tried, kinds)]
     by_kind = [[_tried(trials, kind, share) for share in (STEP**-2, STEP**-1)] for kind in kinds]
     bar = _WITHIN_REACH * min(map(_least, by_kind))
-    by_kind = [_third(trials, kind, *done, bar) for kind, done in zip(kinds, by_kind, strict=True)]
+    by_kind = [_third(trials, kind, done, bar) for kind, done in zip(kinds, by_kind, strict=True)]
     bar = _IN_THE_RUNNING * min(map(_least, by_kind))
     return [trial for done in by_kind for trial in (_longer(trials, done) if _least(done) <= bar else done)]
 
@@ -81,10 +81,9 @@ def _tried(trials: RecipeTrials, kind: Recipe, share: float) -> RecipeTrial:
     return trials.tried(kind._replace(epochs=math.ceil(share * usual_epochs(trials, kind))))
 
 
-def _third(
-    trials: RecipeTrials, kind: Recipe, short: RecipeTrial, middling: RecipeTrial, bar: float
-) -> list[RecipeTrial]:
+def _third(trials: RecipeTrials, kind: Recipe, done: list[RecipeTrial], bar: float) -> list[RecipeTrial]:
     """These two, and a shorter trial if the kind overfits early, or else the usual one unless it is far behind."""
+    short, middling = done
     is_settled = short.recipe.epochs * trials.rows / trials.training.batch_size >= _SETTLED
     if middling.error > short.error * (_PAST_ITS_BEST if is_settled else _BEYOND_LUCK):
         return [*([_tried(trials, kind, STEP**-3)] if short.recipe.epochs > 1 else []), short, middling]

@@ -34,6 +34,7 @@ class RecipeTrials:
             groups, time = group_numbers(groups[kept]), None if time is None else time[kept]
         self.encoding, self.data, self.options = encoding._replace(relations=None), data, options
         self.groups, self.rows, self.watcher = groups, len(groups), watcher
+        self.is_in_time = time is not None  # so that later folds train on ever older rows
         self.random = np.random.default_rng(seed)
         self.training = MemberTraining(self.encoding, data, self.rows, options, watcher)
         if self.rows < len(data.y):

@@ -110,7 +110,7 @@ def _known(folds: Sequence[Fold], owners: Array) -> list[Fold]:
 def _random_folds(
     groups: Array, classes: pl.Series | None, parts: int | None, random: np.random.Generator
 ) -> list[Fold]:
-    """Every fifth group of a shuffle is held out, or each of its `parts` in turn. Sorted by class first, each class gives its share."""
+    """Every fifth group of a shuffle, or each of its `parts`. Sorted by class first, each class gives its share."""
     rows = random.permutation(len(groups))
     groups = group_numbers(groups[rows])
     first = np.unique(groups, return_index=True)[1]
@@ -122,7 +122,7 @@ def _random_folds(
     affordable = starts[: min(wanted, 1 + _MOST_REFITTED // len(rows))]
     if parts and parts > len(first):
         raise InputError(
-            f"{parts:,} folds need as many rows that can be held out apart, but there are {len(first):,}. Ask for fewer."
+            f"{parts:,} folds need as many rows or groups, but there are {len(first):,}. Ask for fewer."
         )
     masks = (
         np.isin(groups, order[start :: parts or FIFTH]) for start in (range(parts) if parts else affordable)
