@@ -78,6 +78,10 @@ MEMBER = ("estimator", "ensembles", 0, "members", 0, "network", "topology", "lay
 POWERS = {"inputs": 1, "nodes": [["power", i, 0] for i in range(60)], "outputs": [60]}
 
 
+def noisy(layer):
+    return layer | {"activation": layer["activation"] | {"noisy": True}}
+
+
 @pytest.mark.parametrize(
     ("kind", "place", "edit", "reason"),
     [
@@ -87,7 +91,7 @@ POWERS = {"inputs": 1, "nodes": [["power", i, 0] for i in range(60)], "outputs":
         ("delays", ("network", "classes", "type"), lambda _: "(1,f", "plain labels"),
         ("delays", ("network", "classes", "type"), lambda _: "bool", "labels of the type bool"),
         ("delays", ("network", "classes", "values", 0), lambda _: "a" * 5_000_001, "longest label"),
-        ("regressor", (*MEMBER, 0, "activation", "noisy"), lambda _: True, "share one hidden activation"),
+        ("regressor", MEMBER, lambda layers: [*map(noisy, layers)], "too many different activations"),
         ("regressor", ("estimator", "columns", 3, "kind"), lambda _: "\x1b[2J", "not plain text"),
         ("regressor", ("estimator", "options", "trainer", 1), lambda _: {"\x1b": 1}, r"\\x1b"),
         ("regressor", ("estimator", "ensembles", 0, "curve", 0, 1), lambda _: "nan", "A loss must be"),

@@ -21,11 +21,16 @@ def held(model, X, y):
     return (low <= y[SEEN:]) & (y[SEEN:] <= high)
 
 
-@pytest.mark.parametrize("source", ["an input", "a category", "the level"])
+@pytest.mark.parametrize("source", ["an input", "waves", "a category", "the level"])
 def test_bounds_hold_in_quiet_and_noisy_rows_alike(regressor, rng, source):
     a, b, shop = *rng.uniform(size=(2, 8000)), rng.integers(9, size=8000)
     mean = np.exp(3 * a) if source == "the level" else np.sin(4 * a)
-    noise = {"an input": 0.1 + b, "a category": 0.1 * 1.3**shop, "the level": mean / 4}[source]
+    noise = {
+        "an input": 0.1 + b,
+        "waves": 1.3 + np.cos(12 * b),
+        "a category": 0.1 * 1.3**shop,
+        "the level": mean / 4,
+    }[source]
     X, y = pl.DataFrame({"a": a, "b": b, "shop": [f"shop {n}" for n in shop]}), rng.normal(mean, noise)
     is_held = held(regressor(effort=1).fit(X[:SEEN], y[:SEEN]), X, y)
     for third in np.array_split(np.argsort(noise[SEEN:]), 3):

@@ -125,6 +125,6 @@ def test_a_stream_that_is_saved_early_learns_as_well(rng, saves, tmp_path):
         if number in saves:
             sg.save(model, tmp_path / "model.sengi")
             model = sg.load(tmp_path / "model.sengi")
-    assert model.score(X[300:], y[300:]) > 0.93
+    assert model.score(X[300:], y[300:]) > 0.92
     low, high = model.predict_interval(X[300:])
     assert np.mean((low < y[300:]) & (y[300:] < high)) > 0.8

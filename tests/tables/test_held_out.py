@@ -170,7 +170,7 @@ def test_time_makes_bounds_hold_for_later_rows(rng):
 def test_validation_rows_grade_and_never_teach(numbers, kind):
     X, y = numbers[0], numbers[1] if kind is sg.Regressor else numbers[1] > 0
     model = kind(effort=0.1, epochs=100, random_state=0)
-    model.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:][::-1])
+    model.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:] + 10 if kind is sg.Regressor else ~y[100:])
     assert model.score(X[100:], y[100:]) > 0.8
     assert model.ensembles_[0].curve[-1].validation_loss > 0.2
     if kind is sg.Regressor:

@@ -12,7 +12,7 @@ from sengi.tables.batch import Batch
 from sengi.tables.columns.codes import NumberCode
 from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.kinds import is_estimator
-from sengi.tables.search.ensemble import best_mix, best_sharpness
+from sengi.tables.search.ensemble import best_mix, best_sharpness, best_shrinkage, wobble
 from sengi.tables.search.goals import CLASSES, VALUES
 from sengi.tables.search.members import SHARP, SMOOTH, SPARSE, Recipe, SearchOptions
 from sengi.tables.search.recipes import kinds, lengths, usual_epochs, usual_recipe
@@ -30,7 +30,7 @@ def trials_of(rows=1000, error=None, y=None, **options):
     options = SearchOptions(1, None, None, None, None, 1, VALUES)._replace(**options)
     trials = RecipeTrials(encoding, data, options, 0, lambda stage, done: None)
     if error:
-        trials.tried = lambda recipe: RecipeTrial(recipe, [], None, error(recipe))
+        trials.tried = lambda *recipes: [RecipeTrial(recipe, [], None, error(recipe)) for recipe in recipes]
     return trials
 
 
@@ -60,7 +60,7 @@ def test_sparse_networks_need_the_searchs_own_trainer(trainer, styles):
 
 @pytest.mark.parametrize(
     ("power", "tried"),
-    [(0.1, [-3, -2, -1]), (-0.01, [-2, -1, 0]), (-0.1, [-2, -1, 0, 1]), (-1, [-2, -1, 0, 1, 2])],
+    [(0.1, [-5, -4, -3, -2, -1]), (-0.01, [-2, -1, 0]), (-0.1, [-2, -1, 0, 1]), (-1, [-2, -1, 0, 1, 2])],
 )
 def test_lengths_go_where_the_errors_lead(power, tried):
     trials = trials_of(error=lambda recipe: recipe.epochs**power)
@@ -91,6 +91,22 @@ def test_overconfidence_is_undone_as_far_as_the_rows_show_it(rng, rows, sharpnes
     trials = trials_of(rows, y=np.eye(2)[1 * (rng.random(rows) < expit(logits))], goal=CLASSES)
     trial = RecipeTrial(USUAL, [], expit(np.outer(1.5 * logits[trials.held], [-1, 1])), 0)
     assert best_sharpness(trials, [(trial, 1)]) == pytest.approx(sharpness, rel=0.11)  # a step of its grid
+
+
+@pytest.mark.parametrize(("slope", "factor"), [(0, 0), (0.6, 0.6), (2, 1)])
+def test_outputs_shrink_by_the_slope_of_the_targets_on_them(rng, slope, factor):
+    outputs = rng.normal(size=(5000, 1))
+    trials = trials_of(5000, y=rng.normal(slope * outputs))
+    assert best_shrinkage(trials, outputs[trials.held]) == pytest.approx(factor, abs=0.06)
+
+
+def test_the_wobble_is_the_variance_between_the_other_folds():
+    trials = trials_of()
+    members = [SimpleNamespace(network=sg.MLP([1, 1], ["ident"])) for _ in trials.folds]
+    for number, member in enumerate(members):
+        member.network.params = [0, number]
+    found = wobble(trials, [(RecipeTrial(USUAL, members, None, 0), 1)], np.array([0, 500]))
+    assert_allclose(found.ravel(), np.var([[1, 2, 3, 4], [0, 1, 3, 4]], axis=1, ddof=1))
 
 
 def test_the_lasso_silences_inputs_that_are_noise(rng):

@@ -17,10 +17,10 @@ from sengi.errors import InputError
 from sengi.network.actions import Actions
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling
+from sengi.tables.bounds.margins import Margins
 from sengi.tables.kinds import is_estimator
 
 if TYPE_CHECKING:
-    from sengi.tables.bounds.margins import Margins
     from sengi.tables.columns.encoding import Encoding
     from sengi.tables.line import Line
 
@@ -56,7 +56,7 @@ class Blueprint(NamedTuple):
     rest: Array  # what is fed back before the first step, in the network's own units
     line: "Line | None" = None
     nonnegative: Array = np.zeros(1, bool)  # for each target, or for all
-    margins: "Margins | None" = None
+    margins: Margins | None = None
 
     @property
     def target_scale(self) -> Scale:
@@ -121,8 +121,12 @@ def blueprint_of(model: object, interval: float | None = None) -> Blueprint:
     if model.classifying:
         scaling = Scaling(Scale.neutral(len(inputs)), Scale.neutral(len(names)))
         return Blueprint(inputs, names, model.encoding_, scaling, heads, rest)
-    margins = None if interval is None else model.margins(checks.real("interval", interval, above=0, below=1))
-    names += [f"{name}_{side}" for side in ("lower", "upper") for name in names] if margins else []
+    margins = None
+    if interval is not None:
+        margins = Margins.of(
+            model.ensembles_[0], model.domain_, checks.real("interval", interval, above=0, below=1)
+        )
+        names += [f"{name}_{side}" for side in ("lower", "upper") for name in names]
     outputs = Scale(*(np.resize(values, len(names)) for values in model.target_scale_))
     scaling = Scaling(Scale.neutral(len(inputs)), outputs)
     return Blueprint(

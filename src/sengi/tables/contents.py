@@ -187,7 +187,7 @@ def _ensemble(
         raise ValueError("an ensemble has no networks")
     if data["noise"] is not None:
         noise = _noise(
-            _members(data["noise"], arrays, f"{number}.noise", widths[:1], outputs), arrays, number, outputs
+            _members(data["noise"], arrays, f"{number}.noise", widths, outputs), arrays, number, outputs
         )
     if data["fallback"] is not None:
         if data["fallback"]["fallback"] is not None or encoding.identifier_input is None:

@@ -72,14 +72,11 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """Bounds that hold about a share `level` of new rows' targets. Each row has its own width."""
         (table, rows), (offset, scale) = read_new(self, X), self.target_scale_
-        margins, predicted = self.margins(level), self._unbounded(table, rows)
+        margins = Margins.of(self.ensembles_[0], self.domain_, checks.real("level", level, above=0, below=1))
+        predicted = self._unbounded(table, rows)
         half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)
         lower, upper = (floored(predicted + sign * half_widths, self.nonnegative_) for sign in (-1, 1))
         return self._shaped(lower), self._shaped(upper)
-
-    def margins(self, level: float) -> Margins:
-        """What gives the bounds at a level, here and in an export."""
-        return Margins.of(self.ensembles_[0], self.domain_, checks.real("level", level, above=0, below=1))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², as the mean over the targets. Each leaves out the rows where it is missing."""
@@ -155,7 +152,7 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         else:
             self.nonnegative_ = np.full(len(scale), checks.flag("nonnegative", self.nonnegative))
         return found.ensemble._replace(
-            noise=learn_noise(trials, (predicted - offset) / scale, errors, held.y == 0)
+            noise=learn_noise(trials, found.team, (predicted - offset) / scale, errors, held.y == 0)
         )
 
     def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:

@@ -36,7 +36,8 @@ class Margins(NamedTuple):
     def __call__(self, encoding: Encoding, table: Sequence[Array], levels: Array) -> Array:
         """(rows, targets), given the cells of the used columns, and the predictions in the networks' units."""
         margins, strangers = np.empty(levels.shape), encoding.strangers(table, len(levels))[:, None]
-        for chunk, inputs in encoding.in_chunks(table, len(levels), fine=False):
+        fine = any(noise.members for noise, _ in self.noises)
+        for chunk, inputs in encoding.in_chunks(table, len(levels), fine=fine):
             own = [factors * noise.sizes(levels[chunk], inputs) for noise, factors in self.noises]
             margins[chunk] = np.where(strangers[chunk], own[-1], own[0])
             if self.domain:

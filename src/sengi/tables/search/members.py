@@ -70,6 +70,15 @@ class Recipe(NamedTuple):
     whitening: Whitening | None = None  # of the inputs
 
 
+class Order(NamedTuple):
+    """A network to train: on a fold, or with none on every training row."""
+
+    recipe: Recipe
+    seed: int
+    fold: Fold | None = None
+    wants_curve: bool = False
+
+
 class Member(NamedTuple):
     """A trained network. If rows were held out from it, it has its outputs for them, and may have a curve."""
 
@@ -87,52 +96,56 @@ class MemberTraining:
         self._encoding, self._data, self._rows = encoding, data, rows
         self._options, self._watcher = options, watcher
         self.batch_size = int(np.clip(2 ** round(math.log2(rows**0.5)), *_BATCH_SIZES))
-        self._packed: tuple[Recipe, Problem] | None = None
+        self._packed: list[tuple[Recipe, Problem]] = []
         self._stop = threading.Event()
 
-    def train(self, recipe: Recipe, runs: Sequence[tuple[int, Fold | None]], stage: str) -> list[Member]:
-        """A member for each seed and fold. The first has a learning curve.
-
-        Each takes one thread, so the result does not depend on their number.
-        """
-        self._problem(recipe)  # packed once, before the threads share it
-        done = [0] * len(runs)
+    def train(self, orders: Sequence[Order], stage: str) -> list[Member]:
+        """A member for each order. Each takes one thread, so the result does not depend on their number."""
+        self._pack([order.recipe for order in orders])
+        done, epochs = [0] * len(orders), [order.recipe.epochs for order in orders]
 
         def one(number: int) -> Member:
             def tell(epoch: int) -> None:
                 done[number] = epoch
-                self._watcher(stage, sum(done) / (len(runs) * recipe.epochs))
+                self._watcher(stage, sum(done) / sum(epochs))
 
-            return self._member(recipe, *runs[number], tell, is_watched=number == 0)
+            return self._member(orders[number], tell)
 
         if (threads := usable(self._options.threads)) == 1:
-            return list(map(one, range(len(runs))))
+            return list(map(one, range(len(orders))))
         with ThreadPoolExecutor(threads) as pool:
             try:
-                return list(pool.map(one, range(len(runs))))
+                longest_first = sorted(range(len(orders)), key=lambda number: -epochs[number])
+                members = dict(zip(longest_first, pool.map(one, longest_first), strict=True))
+                return [members[number] for number in range(len(orders))]
             except BaseException:
                 self._stop.set()
                 raise
 
+    def _pack(self, recipes: Sequence[Recipe]) -> None:
+        """Pack the table as these recipes read it. No other copy is kept, as they are the largest things in memory."""
+        self._packed = [
+            pair for pair in self._packed if any(_read_alike(pair[0], other) for other in recipes)
+        ]
+        for recipe in recipes:
+            if not any(_read_alike(recipe, other) for other, _ in self._packed):
+                inputs, (_, y, weights, *_) = self._inputs(recipe), self._data
+                stand_in = self._network(inputs.shape[1], Recipe((), 0, recipe.fine), 0)
+                self._packed.append((recipe, prepare(stand_in, self._options.goal.loss, inputs, y, weights)))
+
     def _problem(self, recipe: Recipe) -> Problem:
-        """The packed table. Only the latest is kept, since it is by far the largest thing in memory."""
-        if self._packed and _have_the_same_inputs(self._packed[0], recipe):
-            return self._packed[1]
-        self._packed, data = None, self._data
+        return next(problem for other, problem in self._packed if _read_alike(recipe, other))
+
+    def _inputs(self, recipe: Recipe) -> Array:
+        data, places = self._data, self._encoding.effect_inputs
         inputs = self._encoding.encode(data.table, len(data.y), fine=recipe.fine)
-        if (
-            recipe.fine and data.effects is not None
-        ):  # a label that is hidden, as an identifier may be, has none
-            own = inputs[:, self._encoding.effect_inputs]
-            inputs[:, self._encoding.effect_inputs] = np.where(
-                (own == 0) | np.isnan(data.effects), own, data.effects
-            )
+        if recipe.fine and data.effects is not None:
+            own = inputs[:, places]  # zero for an identifier that is hidden
+            inputs[:, places] = np.where((own == 0) | np.isnan(data.effects), own, data.effects)
         if recipe.whitening:
             inputs -= recipe.whitening.mean
-            inputs = inputs @ recipe.whitening.basis
-        stand_in = self._network(inputs.shape[1], Recipe((), 0, recipe.fine), 0)
-        self._packed = recipe, prepare(stand_in, self._options.goal.loss, inputs, data.y, data.weights)
-        return self._packed[1]
+            return inputs @ recipe.whitening.basis
+        return inputs
 
     def _network(self, inputs: int, recipe: Recipe, seed: int) -> MLP:
         sizes = [inputs, *recipe.hidden, self._data.y.shape[1]]
@@ -153,13 +166,12 @@ class MemberTraining:
             problem = problem._replace(training=_subset(problem.training, kept))
         return Run(network, problem, plan)
 
-    def _member(
-        self, recipe: Recipe, seed: int, fold: Fold | None, tell: Callable[[int], None], is_watched: bool
-    ) -> Member:
+    def _member(self, order: Order, tell: Callable[[int], None]) -> Member:
+        recipe, seed, fold, wants_curve = order
         objective, samples, _ = self._problem(recipe)
         network = self._network(samples.inputs.shape[1], recipe, seed)
         run, validate = self._run(network, recipe, seed, fold), None
-        if fold and is_watched:
+        if fold and wants_curve:
             held = _subset(samples, fold.held)
             validate = Evaluation(Job(network.topology, network.params, objective, held))
 
@@ -180,7 +192,7 @@ class MemberTraining:
         return Member(network, curve, outputs)
 
 
-def _have_the_same_inputs(a: Recipe, b: Recipe) -> bool:
+def _read_alike(a: Recipe, b: Recipe) -> bool:
     return a.fine == b.fine and a.whitening is b.whitening
 
 

@@ -16,14 +16,14 @@ _SETTLED = 100  # updates; before so many, a small rise in the error is luck and
 
 # Shares of an error
 _PAST_ITS_BEST, _BEYOND_LUCK = 1.01, 1.05  # of a shorter run's, if that has settled, and if not
-_WITHIN_REACH = 1.5  # of the least: a kind that is further behind gets no run of the usual length
+_WITHIN_REACH = 1.4  # of the least: a kind that is further behind gets no run of the usual length
 _LONGER_PAYS = 0.95, 0.7  # for each run past the usual length, which costs more than all before it
 _IN_THE_RUNNING = 1.1  # of the least: a kind that is further behind gets no such run
 _WHITENING_PAYS = 0.8  # it also amplifies a glitch in one column, so it must pay well
 
 # Work is counted in cycles, not on the clock, so that a seed fixes the model.
 _WEIGHTS_PER_CYCLE, _ROW_CYCLES, _EPOCH_CYCLES = 8, 100, 1e5
-_BUDGET, _BUDGET_ROWS, _GROWTH = 1.6e8, 1000, 0.9  # for so many rows; it grows a little slower than they do
+_BUDGET, _BUDGET_ROWS, _GROWTH = 1.3e8, 1000, 0.9  # for so many rows; it grows a little slower than they do
 _FEWEST_ROWS, _FEWEST_EPOCHS = 200, 12  # that are paid for, so that neither a tiny nor a wide table starves
 
 
@@ -69,32 +69,43 @@ def kinds(trials: RecipeTrials, usual: Recipe) -> list[Recipe]:
 def lengths(trials: RecipeTrials, kinds: list[Recipe]) -> list[RecipeTrial]:
     """Trials of each kind for a ninth and a third of the usual length, and then as their errors lead."""
     if kinds[0].epochs:
-        return [*map(trials.tried, kinds)]
-    by_kind = [[_tried(trials, kind, share) for share in (STEP**-2, STEP**-1)] for kind in kinds]
-    bar = _WITHIN_REACH * min(map(_least, by_kind))
-    by_kind = [_third(trials, kind, done, bar) for kind, done in zip(kinds, by_kind, strict=True)]
-    bar = _IN_THE_RUNNING * min(map(_least, by_kind))
-    return [trial for done in by_kind for trial in (_longer(trials, done) if _least(done) <= bar else done)]
+        return trials.tried(*kinds)
+    first = trials.tried(*(_lasting(trials, kind, share) for kind in kinds for share in (STEP**-2, STEP**-1)))
+    bar, pairs = _WITHIN_REACH * _least(first), zip(kinds, first[::2], first[1::2], strict=True)
+    hopeful = (
+        kind for kind, short, middling in pairs if middling.error <= min(bar, _overfitting(trials, short))
+    )
+    done = first + trials.tried(*(_lasting(trials, kind, 1) for kind in hopeful))
+    least, found = _least(done), []
+    for kind in kinds:
+        own = [trial for trial in done if trial.recipe.style is kind.style]
+        own = _shorter(trials, own) if own[0].error == least else own
+        found += _longer(trials, own) if _least(own) <= _IN_THE_RUNNING * least else own
+    return found
 
 
-def _tried(trials: RecipeTrials, kind: Recipe, share: float) -> RecipeTrial:
-    return trials.tried(kind._replace(epochs=math.ceil(share * usual_epochs(trials, kind))))
+def _lasting(trials: RecipeTrials, kind: Recipe, share: float) -> Recipe:
+    return kind._replace(epochs=math.ceil(share * usual_epochs(trials, kind)))
 
 
-def _third(trials: RecipeTrials, kind: Recipe, done: list[RecipeTrial], bar: float) -> list[RecipeTrial]:
-    """These two, and a shorter trial if the kind overfits early, or else the usual one unless it is far behind."""
-    short, middling = done
+def _overfitting(trials: RecipeTrials, short: RecipeTrial) -> float:
+    """The error above which a longer trial shows that its kind overfits."""
     is_settled = short.recipe.epochs * trials.rows / trials.training.batch_size >= _SETTLED
-    if middling.error > short.error * (_PAST_ITS_BEST if is_settled else _BEYOND_LUCK):
-        return [*([_tried(trials, kind, STEP**-3)] if short.recipe.epochs > 1 else []), short, middling]
-    return [short, middling, *([_tried(trials, kind, 1)] if middling.error <= bar else [])]
+    return short.error * (_PAST_ITS_BEST if is_settled else _BEYOND_LUCK)
+
+
+def _shorter(trials: RecipeTrials, done: list[RecipeTrial]) -> list[RecipeTrial]:
+    """The trials of one kind, by length, and shorter ones while the shortest is the best."""
+    while (recipe := done[0].recipe).epochs > 1 and done[0].error < _least(done[1:]):
+        done = trials.tried(recipe._replace(epochs=math.ceil(recipe.epochs / STEP))) + done
+    return done
 
 
 def _longer(trials: RecipeTrials, done: list[RecipeTrial]) -> list[RecipeTrial]:
     """The trials of one kind, by length, and longer ones while the last step paid well."""
     for pays in _LONGER_PAYS:
         if done[-1].error + trials.options.goal.negligible < pays * _least(done[:-1]):
-            done = [*done, trials.tried(done[-1].recipe._replace(epochs=done[-1].recipe.epochs * STEP))]
+            done = done + trials.tried(done[-1].recipe._replace(epochs=done[-1].recipe.epochs * STEP))
     return done
 
 

@@ -1,15 +1,16 @@
 """Judging recipes on held-out rows."""
 
+from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from sengi.checks import Array
+from sengi.checks import Array, count
 from sengi.tables.batch import Batch
 from sengi.tables.columns.encoding import Encoding
 from sengi.tables.columns.identifiers import group_numbers
-from sengi.tables.search.members import Member, MemberTraining, Recipe, SearchOptions
+from sengi.tables.search.members import Member, MemberTraining, Order, Recipe, SearchOptions
 from sengi.tables.search.splits import fold_of, search_folds
 from sengi.training.progress import Watcher
 
@@ -51,14 +52,17 @@ class RecipeTrials:
         fewer.folds = self.folds[:most]
         return fewer
 
-    def tried(self, recipe: Recipe) -> RecipeTrial:
-        runs = [(self.seed(), fold) for fold in self.folds]
-        members = self.training.train(recipe, runs, f"Trying {recipe.epochs:,} epochs")
-        outputs = np.concatenate([member.held_outputs for member in members])
-        return RecipeTrial(recipe, members, outputs, self.error(outputs))
+    def tried(self, *recipes: Recipe) -> list[RecipeTrial]:
+        orders = [Order(r, self.seed(), fold, fold is self.folds[0]) for r in recipes for fold in self.folds]
+        members, done = self.training.train(orders, f"Trying {count(len(recipes), 'recipe')}"), []
+        for start in range(0, len(orders), len(self.folds)):
+            own = members[start : start + len(self.folds)]
+            outputs = np.concatenate([member.held_outputs for member in own])
+            done.append(RecipeTrial(orders[start].recipe, own, outputs, self.error(outputs)))
+        return done
 
-    def on_every_row(self, recipe: Recipe, count: int) -> list[Member]:
-        return self.training.train(recipe, [(self.seed(), None) for _ in range(count)], "Fitting every row")
+    def on_every_row(self, recipes: Sequence[Recipe]) -> list[Member]:
+        return self.training.train([Order(recipe, self.seed()) for recipe in recipes], "Fitting every row")
 
     def error(self, outputs: Array) -> float:
         """That of outputs for the held-out rows."""
