@@ -12,9 +12,9 @@ from sengi.tables.batch import Batch
 from sengi.tables.columns.codes import NumberCode
 from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.kinds import is_estimator
-from sengi.tables.search.ensemble import best_mix, best_sharpness, best_shrinkage, wobble
 from sengi.tables.search.goals import CLASSES, VALUES
 from sengi.tables.search.members import SHARP, SMOOTH, SPARSE, Recipe, SearchOptions
+from sengi.tables.search.mixing import best_mix, best_sharpness, best_shrinkage, wobble
 from sengi.tables.search.recipes import kinds, lengths, usual_epochs, usual_recipe
 from sengi.tables.search.sparse_adam import SparseAdam
 from sengi.tables.search.trials import RecipeTrial, RecipeTrials

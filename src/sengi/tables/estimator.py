@@ -24,9 +24,10 @@ from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.columns.label_effects import with_effects
 from sengi.tables.columns.screening import learn_encoding
 from sengi.tables.frames import read_first, read_new
-from sengi.tables.search.ensemble import Ensemble, Found, find_ensemble, glance
+from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.search.goals import CLASSES, VALUES
 from sengi.tables.search.members import SearchOptions
+from sengi.tables.search.mixing import Found, find_ensemble, glance
 from sengi.tables.search.splits import find_kinship
 from sengi.tables.search.trials import RecipeTrials
 from sengi.tables.streams import StreamState, row_hashes

@@ -17,12 +17,14 @@ from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
 from sengi.tables.bounds.floor import floored, stops_at_zero
 from sengi.tables.bounds.margins import Margins
-from sengi.tables.bounds.noise import Noise, learn_noise
+from sengi.tables.bounds.noise import Noise
+from sengi.tables.bounds.sizing import learn_noise
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.screening import ENOUGH_ROWS
 from sengi.tables.frames import read_new
 from sengi.tables.line import Line, find_line
-from sengi.tables.search.ensemble import Ensemble, Found
+from sengi.tables.search.ensemble import Ensemble
+from sengi.tables.search.mixing import Found
 from sengi.tables.search.trials import RecipeTrials
 from sengi.tables.updating import StreamingEstimator
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sengi.checks import Array
-from sengi.tables.bounds.noise import EVIDENT, gain
+from sengi.tables.bounds.sizing import EVIDENT, gain
 
 _FEWEST_ZEROS, _PILE = 2, 0.01  # rows, and their share
 
