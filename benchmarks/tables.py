@@ -208,7 +208,7 @@ def unseen():
 
 
 def realmlp():
-    _beside(_realmlp, "RealMLP", lambda rows: int(rows <= 1500))
+    _beside(_realmlp, "RealMLP", lambda rows: int(rows <= 1000))
 
 
 def _many_rows(rows):
