@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import polars as pl
 import typer
 
 from sengi import checks
@@ -25,6 +26,8 @@ from sengi.reading.table import Dialect, Table, read_table
 from sengi.reading.writing import write_csv
 from sengi.tables.columns.codes import NumberCode
 from sengi.tables.kinds import TableModel
+
+_MOST_PLACES = 5
 
 
 @reads_files
@@ -140,7 +143,16 @@ def _from_estimator(
         and not (column.code.flags_missing or model.encoding_.is_inferred(column.code))
         and (cells := X[column.name].null_count())
     )
+    remark(_outside(model, X, table))
     return columns
+
+
+def _outside(model: TableModel, X: pl.DataFrame, table: Table) -> list[str]:
+    """A remark on rows unlike any in training. They are counted as in the output, from 1 below its header."""
+    rows = np.asarray(table.places)[model.outside(X)] + 1 if model.domain_ else np.zeros(0)
+    places = ", ".join(map(str, rows[:_MOST_PLACES])) + " and more" * (len(rows) > _MOST_PLACES)
+    found = f"Found {count(len(rows), 'row')} outside the training data, where predictions may be far off"
+    return [f"{found}: row{'s' * (len(rows) > 1)} {places}."] * bool(len(rows))
 
 
 def _from_network(network: Network, outputs: Array, probabilities: bool) -> dict[str, Array]:

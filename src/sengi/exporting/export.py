@@ -38,13 +38,20 @@ class Exported(NamedTuple):
 
 
 def export(
-    model: Any, path: PathLike, *, precision: Literal["float", "double"] | None = None, check: bool = False
+    model: Any,
+    path: PathLike,
+    *,
+    precision: Literal["float", "double"] | None = None,
+    check: bool = False,
+    interval: float | None = None,
 ) -> Exported:
     """Write a network, a fitted estimator or a forecaster as a program that needs no Python.
 
     The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
     Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
     arguments only where floats would not reproduce the model. `precision` fixes both.
+
+    With an `interval` such as 0.9, a regressor's predictions are followed by their lower and upper bounds.
 
     `check` first runs the program, with the compiler in `CC` (or `cc`), Node or ONNX Runtime. Unless each
     step agrees with Python to 1e-5 of the output's scale, it raises `ExportError` and writes nothing.
@@ -65,10 +72,10 @@ def export(
     if is_forecaster(model):
         from sengi.exporting.forecasters.files import forecaster_files
 
-        contents, error = forecaster_files(model, path, precision, check=check)
+        contents, error = forecaster_files(model, path, precision, interval, check=check)
         write_together(dict(zip(paths, contents, strict=True)))
         return Exported(paths, "double", "double", error)
-    program = program_for(model, path, precision)
+    program = program_for(model, path, precision, interval)
     error = verify(program) if check else None
     write_together(dict(zip(paths, program.files.values(), strict=True)))
     arithmetic, arguments = (
@@ -77,8 +84,10 @@ def export(
     return Exported(paths, arithmetic, arguments, error)
 
 
-def program_for(model: Any, path: Path, precision: str | None) -> ExportedProgram:
-    blueprint, stem, suffix = blueprint_of(model), path.stem, path.suffix.lower()
+def program_for(
+    model: Any, path: Path, precision: str | None, interval: float | None = None
+) -> ExportedProgram:
+    blueprint, stem, suffix = blueprint_of(model, interval), path.stem, path.suffix.lower()
     if precision is not None:
         checks.named("precision", precision, dict.fromkeys(["float", "double"]))
     if not all(np.isfinite(member.params).all() for member in blueprint.networks):

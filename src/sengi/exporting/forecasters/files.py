@@ -1,7 +1,9 @@
 """The files of an exported forecaster."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from sengi import checks
 from sengi.errors import InputError
 from sengi.exporting.checks.running import onnx_module
 from sengi.exporting.forecasters.checking import verify
@@ -11,9 +13,11 @@ from sengi.forecasting.model import Forecaster
 
 
 def forecaster_files(
-    model: Forecaster, path: Path, precision: str | None, *, check: bool
+    model: Forecaster, path: Path, precision: str | None, level: float | None, *, check: bool
 ) -> tuple[list[bytes], float | None]:
     """Their contents, and the check's largest error."""
+    if level is not None:
+        model = replace(model, level=checks.real("interval", level, above=0, below=1))
     plan, suffix = Plan(model), path.suffix.lower()
     if precision not in (None, "double") or suffix == ".json":
         raise InputError("A forecaster is exported in double precision, as C, ONNX or JavaScript.")
