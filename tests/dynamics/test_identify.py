@@ -188,7 +188,7 @@ def test_ctrl_c_after_a_search_keeps_what_it_found(call, monkeypatch):
 
 def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
     press_ctrl_c(monkeypatch, linear, "least_squares", 1, 3)
-    press_ctrl_c(monkeypatch, identifying, "one_model", 1)
+    press_ctrl_c(monkeypatch, identifying, "best_member", 1)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             identify(U, Y)

@@ -1,5 +1,6 @@
 """A forecast as a table, with a row for each step of each series."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,7 @@ def as_frame_like(columns: dict[str, Array], time: tuple[str, Any] | None, *, is
     name, kind = time or ("", None)
     zone = zone_of(kind)
     if is_for_pandas:
-        import pandas as pd
-
-        frame = pd.DataFrame(columns)
+        frame = sys.modules["pandas"].DataFrame(columns)
         if zone:
             frame[name] = frame[name].dt.tz_localize(zone, np.ones(len(frame), bool), "NaT")
         return frame

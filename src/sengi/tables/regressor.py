@@ -65,6 +65,8 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
             self._partial_fit(X, y, weights)
             if self.nonnegative is None:
                 self.nonnegative_ = self.nonnegative_ & ~(y[weights > 0] < 0).any(axis=0)
+            else:
+                self.nonnegative_ = np.full_like(self.nonnegative_, self.nonnegative)
             return self
 
     def predict(self, X: Any) -> Array:

@@ -74,7 +74,10 @@ class StreamingEstimator(Estimator):
             ensemble = self._tested(ensemble, inputs[is_new], batch.take(is_new))
             ensembles.append(self._updated(ensemble, inputs, data, seed)._replace(fallback=fallback))
         self.ensembles_ = ensembles
-        self.domain_ = self.domain_ and self.domain_.extended(encoding, table, inputs)
+        counts = batch.weights > 0
+        self.domain_ = self.domain_ and self.domain_.extended(
+            encoding, batch.take(counts).table, inputs[counts]
+        )
         self._stream = stream.having_met(hashes)._replace(updates=stream.updates + 1)
 
     def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:

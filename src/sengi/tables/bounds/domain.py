@@ -52,13 +52,14 @@ class Domain(NamedTuple):
         return np.maximum(far, NEW_LABEL * (inputs[:, label_inputs(encoding)] == 0).any(axis=1))
 
     def extended(self, encoding: Encoding, table: Sequence[Array], inputs: Array) -> "Domain":
-        """The same, stretched to take in more rows."""
+        """The same, stretched to take in more rows. A few strays among them do not stretch the clusters."""
         ends = np.column_stack([self.middles - self.reaches, self.middles + self.reaches])
         for own, place in zip(ends, encoding.number_codes, strict=True):
             low, high = (pick.reduce(as_number(table[place])) for pick in (np.fmin, np.fmax))
             margin = _MARGIN * (np.fmax(high, own[1]) - np.fmin(low, own[0]))
             own[:] = low - margin if low < own[0] else own[0], high + margin if high > own[1] else own[1]
-        limit = max(1, np.quantile(self._distances(encoding, inputs), _USUAL))
+        distances = np.sort(self._distances(encoding, inputs))
+        limit = max(1, min(np.quantile(distances, _USUAL), distances[-_SMALLEST_CLUSTER:][0]))
         return Domain(*_spans(ends), self.basis / limit, self.centres / limit)
 
     def _distances(self, encoding: Encoding, inputs: Array) -> Array:

@@ -8,6 +8,11 @@ from sengi.checks import Array
 from sengi.tables.bounds.sizing import EVIDENT, gain
 
 _FEWEST_ZEROS, _PILE = 2, 0.01  # rows, and their share
+_CROWDED, _NEAR = (
+    0.25,
+    0.5,
+)  # the low values over the high ones. Further from zero, a skew says nothing of it.
+_PER_ROW = 0.01  # of the log-likelihood, since many rows make any slight skew evident
 
 
 def floored(values: Array, nonnegative: Array) -> Array:
@@ -24,7 +29,12 @@ def stops_at_zero(y: Array, predicted: Array, errors: Array) -> bool:
     if not np.ptp(y):
         return False
     y, predicted = y[y > 0] / y.max(), np.maximum(predicted, y[y > 0].min()) / y.max()
-    return max(_crowding(y), gain(abs(errors), np.sqrt(predicted))) > EVIDENT
+    low, high = np.quantile(y, (0.02, 0.98))
+    crowds = low < _CROWDED * high and _crowding(y) > max(EVIDENT, _PER_ROW * len(y))
+    shrinks = low < _NEAR * high and gain(abs(errors), np.sqrt(predicted)) > max(
+        EVIDENT, _PER_ROW * len(errors)
+    )
+    return bool(crowds or shrinks)
 
 
 def _crowding(y: Array) -> float:

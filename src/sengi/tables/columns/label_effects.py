@@ -46,7 +46,8 @@ def _responses(targets: Targets) -> Array:
 def _effects(places: Array, responses: Array, labels: int) -> Array:
     """For each label, its mean responses, shrunk as far as labels are alike, and then how common it is.
 
-    The last row, of zeros, is for the place −1.
+    A label with an input of its own gets no mean: a network would compare that with the label's, and so read
+    each row's target. The last row, of zeros, is for the place −1.
     """
     places = places % (labels + 1)
     counts = np.bincount(places, minlength=labels + 1)[:, None]
@@ -57,4 +58,5 @@ def _effects(places: Array, responses: Array, labels: int) -> Array:
     # A mean of n rows has the variance v + (1 − v) / n, where v is that of the labels' true effects.
     excess = np.sum(sums**2 / counts.clip(1) - is_kept, axis=0)
     variance = np.clip(excess / max(np.sum(counts - is_kept), 1), 1e-3, 0.9)
+    sums[:OWN_INPUTS] = 0
     return np.hstack([sums / (counts + 1 / variance - 1), np.log1p(counts) / 4])
