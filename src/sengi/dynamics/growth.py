@@ -115,13 +115,17 @@ def with_longer_runs(trials: Trials, judged: list[Candidate], best: Candidate) -
 
 
 def ensemble(trials: Trials, best: Candidate, others: list[Candidate]) -> Candidate:
-    """The mean of all that come near the best. A short log cannot rank them, so the best leads partly by luck."""
+    """The mean of all that come near the best, or of fewer if that falls further behind it than luck explains."""
     near = (c for c in others if c is not best and c.error < _IN_THE_RACE * best.error)
     team = [best, *sorted(near, key=lambda candidate: candidate.error)][:_MOST_IN_ENSEMBLE]
-    by_fold = zip(*(candidate.members for candidate in team), strict=True)
-    means: list[Network] = [narx.merged(members, trials.records) for members in by_fold]
-    joined = trials.stabilised(trials.judged(means, best.pattern, best.run))
-    return joined if joined.error < _IN_THE_RACE * best.error else best
+    while len(team) > 1:
+        by_fold = zip(*(candidate.members for candidate in team), strict=True)
+        means: list[Network] = [narx.merged(members, trials.records) for members in by_fold]
+        joined = trials.stabilised(trials.judged(means, best.pattern, best.run))
+        if joined.error < trials.luck * best.error:
+            return joined
+        team = team[: len(team) // 2]
+    return best
 
 
 def _with_units(trials: Trials, candidate: Candidate, units: int) -> list[Network]:

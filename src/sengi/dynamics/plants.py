@@ -39,6 +39,7 @@ class PlantTrials(Trials):
     """By free-run errors, which is how the model will be used."""
 
     run, short_orders, integrator_discount, proof_of_instability = RUN, (1, 2), 0.8, 0.5
+    luck = 1.5  # a few free runs cannot rank them
 
     def __init__(self, records: Records, settings: SearchTerms) -> None:
         limits = limits_for(records, _STEPS_PER_LAG)

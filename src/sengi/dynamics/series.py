@@ -27,6 +27,7 @@ _SHORTEST_SEASON, _LATEST_STEPS = 4, 50_000
 class SeriesTrials(Trials):
     # The discount is small, since a series' errors are mostly noise that no model removes.
     run, short_orders, integrator_discount, proof_of_instability = 0, (1, 2, 4, 8, 16), 0.9, 0.7
+    luck = 1.0  # its forecasts have hundreds of origins
     largest_pole = 1 - 1e-6  # a season's poles lie all but on the circle
 
     def __init__(self, records: Records, settings: SearchTerms) -> None:

@@ -92,6 +92,7 @@ class Trials(ABC):
     # A wandering output will leave the range of the data, where only an integrator still holds.
     integrator_discount: ClassVar[float]
     proof_of_instability: ClassVar[float]  # the share of the best stable model's error that it takes
+    luck: ClassVar[float]  # by so many times the best of many networks may lead their mean, on a short log
     run: int  # how networks are trained, as in `Candidate`
     largest_pole: float
     largest_network, largest_merged = 3000, 12_000  # parameters
