@@ -11,7 +11,7 @@ from sengi.dynamics.series import SeriesTrials
 from sengi.dynamics.trials import SearchTerms
 
 _MEMORIES = (300, 100, 30, 10, 5)  # steps: the slowest decay of a model for short runs
-_NO_WORSE = 1.05  # deviations of error in a run through the whole log, where the mean makes 1
+_NO_WORSE, _ADRIFT = 1.05, 2  # times the error of the mean
 
 
 def find(records: Records, settings: SearchTerms) -> Findings:
@@ -20,19 +20,35 @@ def find(records: Records, settings: SearchTerms) -> Findings:
     if settings.under_feedback:
         return search(StepTrials(records, settings))
     findings = search(PlantTrials(records, settings))
-    if findings.chosen is findings.mean and not findings.interrupted and inputs_matter(records):
+    if not findings.interrupted and _fails_in_long_runs(findings) and inputs_matter(records):
         return _for_short_runs(findings) or findings
     return findings
+
+
+def _fails_in_long_runs(findings: Findings) -> bool:
+    """A linear integrator may follow each held-out block, and yet drift far off in a run through the whole log."""
+    chosen = findings.chosen
+    drifts = (
+        bool(chosen.pattern.integrating) and not chosen.units and _error_in_a_long_run(findings) > _ADRIFT
+    )
+    return chosen is findings.mean or drifts
+
+
+def _error_in_a_long_run(findings: Findings) -> float:
+    """In deviations, so that the mean makes 1."""
+    records = findings.trials.records
+    return float(
+        rms(simulation_errors(one_model(findings, records), records, between(records, 0, records.steps)))
+    )
 
 
 def _for_short_runs(findings: Findings) -> Findings | None:
     """A linear model of a plant whose long runs nothing can follow. It forgets soon enough to do no harm in them."""
     records, settings = findings.trials.records, findings.trials.settings
-    whole = between(records, 0, records.steps)
     for memory in (steps for steps in _MEMORIES if steps < records.steps):
         trials = ForgetfulTrials(records, settings._replace(structure="linear"))
         trials.largest_pole = 1 - 1 / memory
         found = search(trials)
-        if found.interrupted or rms(simulation_errors(one_model(found, records), records, whole)) < _NO_WORSE:
+        if found.interrupted or _error_in_a_long_run(found) < _NO_WORSE:
             return found
     return None
