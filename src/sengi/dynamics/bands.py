@@ -17,10 +17,17 @@ from sengi.network.contents import checked
 _BEYOND = 0.4  # deviations of error, for each deviation that a signal lies outside its range
 _SLOW = 4  # times the signals' memory: the span of the running mean that shows how long an input is held
 _BRIEF = 0.25  # of that memory: an excess that is over sooner has too little time to do its full harm
-_NOTABLE = 0.25  # deviations outside a range, from which a step counts as unlike training
+NOTABLE = 0.25  # deviations outside a range, from which a step counts as unlike training
 _FREEDOM = 10  # of Student's t, since errors have heavier tails than normal
 _STEEPEST = {False: 0.5, True: 1.5}  # the most that errors grow by, as a power of time: by `accumulates`
 _AMPLE = 2  # deviations, past which a stable model's errors do not grow
+
+
+class Ranges(NamedTuple):
+    """The least and the greatest values in training, in standard units: (2, inputs) and (2, outputs)."""
+
+    inputs: Array
+    outputs: Array
 
 
 class Bands(NamedTuple):
@@ -75,7 +82,7 @@ class Bands(NamedTuple):
 
     def unlike_training(self, u: Array, predicted: Array) -> Array:
         """As `excess`, whether it is enough to speak of."""
-        return self.excess(u, predicted) > _NOTABLE
+        return self.excess(u, predicted) > NOTABLE
 
     def _after(self, ages: Array) -> Array:
         """Past the last horizon that was measured, sizes go on growing by the same power of time."""

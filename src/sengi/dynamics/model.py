@@ -8,19 +8,22 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
-from sengi.dynamics.bands import Bands
+from sengi.dynamics.bands import Bands, Ranges
 from sengi.dynamics.errors import rms
 from sengi.dynamics.refitting import harm_of_refitting
 from sengi.dynamics.report import Report
 from sengi.dynamics.sampling import refuse_other_sample_time, sample_time_of
 from sengi.dynamics.spread import Spread
+from sengi.dynamics.steady import Statics, linearized
 from sengi.errors import InputError
 from sengi.model.topology import Layer
-from sengi.network.arrays import as_measured, as_outputs, as_rows, is_list_of_recordings
+from sengi.network.arrays import as_measured, as_numbers, as_outputs, as_rows, is_list_of_recordings
 from sengi.network.narx import NARX
 from sengi.network.network import Network
+from sengi.reading.frames import by_name
 
 _RECENT = 50  # steps
+_EVEN_SPREAD = np.array([[-1], [1]]) * 3**0.5  # the range of uniform values, in deviations
 
 
 class IdentifiedModel(NARX):
@@ -42,6 +45,14 @@ class IdentifiedModel(NARX):
     def structure(self) -> str:
         """ "narx" if it reads lagged inputs and outputs alone, and else "state_space"."""
         return "state_space" if self.topology.states else "narx"
+
+    @property
+    def logged(self) -> Ranges:
+        """A model without bands does not know its ranges, and takes its data to have been evenly spread."""
+        inputs, *_, outputs = self.topology.widths
+        if self.bands is None:
+            return Ranges(_EVEN_SPREAD.repeat(inputs, axis=1), _EVEN_SPREAD.repeat(outputs, axis=1))
+        return Ranges(self.bands.ranges[:, :inputs], self.bands.ranges[:, -outputs:])
 
     def _lagged(self) -> Layer:
         if self.topology.states:
@@ -67,6 +78,26 @@ class IdentifiedModel(NARX):
         for name, data in named.items() if self.sample_time else ():
             for part in data if is_list_of_recordings(data, series=True) else [data]:
                 refuse_other_sample_time(name, sample_time_of(part), self.sample_time, "this model")
+
+    def steady_state(self, u: Any = None, near: Any = None) -> Array:
+        """The outputs at which the model settles under the constant inputs `u`, as a vector. Rows give rows.
+
+        It is an error if there are none, or several. Of several, it gives those closest to `near`.
+        """
+        statics, scale = Statics(self), self.scaling_or_neutral.outputs
+        given = np.zeros(0) if u is None else as_numbers("u", by_name("u", u, self.input_names))
+        if given.ndim < 2 and (given.size <= 1 or self.topology.inputs != 1):
+            return scale.undone(statics.chosen(given, near, must_be_stable=True).y)
+        points = [statics.chosen(row, near, must_be_stable=True).y for row in given]
+        return scale.undone(np.reshape(points, (len(given), self.topology.outputs)))
+
+    def linearize(self, u: Any = None, near: Any = None) -> Any:
+        """A discrete `scipy.signal.StateSpace` of small changes about the steady state at `u`.
+
+        It has the user's units, the state of a stream, and the sample time, or else 1. It also serves an
+        integrator, and an unstable balance. Of several balances, it takes that with outputs closest to `near`.
+        """
+        return linearized(self, u, near)
 
     def predict_interval(self, u: Any, measured: Any = None, level: float = 0.9) -> tuple[Any, Any]:
         """Bounds around `predict(u, measured)` that hold about a share `level` of the true outputs.

@@ -7,7 +7,9 @@ import numpy as np
 from sengi.checks import Array
 from sengi.model.activations import ident
 from sengi.model.topology import FEEDBACK, Topology
+from sengi.network.network import Network
 
+_AT_ONE = 1e-8
 _INSIDE = 1 - 1e-9  # of the limit, so that a pole which was put on it is within it after rounding
 _NEWTON_STEPS, _OVERSHOOT = 4, 1.1
 _FAR_OUT = 0.5  # beyond the limit, from where a shorter step is the better way back
@@ -75,6 +77,17 @@ class Loop:
 
 def pole_radius(topology: Topology, params: Array, integrators: int = 0) -> float:
     return Loop(topology).radius(params, integrators)
+
+
+def integrators_of(model: Network) -> tuple[int, ...]:
+    """The outputs of a NARX that keep any level, or the states of a state-space model that do."""
+    topology = model.topology
+    signal = topology.states[0] if topology.states else FEEDBACK
+    index = signal - 1 if topology.states else len(topology.layers) - 1
+    taps = zip(topology.layers[index].taps, topology.tap_weights(model.params, index), strict=True)
+    own = np.eye(topology.signal_widths[signal])
+    kept = sum((weights.sum(axis=0) for tap, weights in taps if tap.source == signal), 0 * own)
+    return tuple(np.flatnonzero(abs(kept - own).max(axis=1) < _AT_ONE).tolist())
 
 
 class Confinement:

@@ -12,6 +12,7 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
+from sengi.network import symbolic
 from sengi.network.acting import action_for, inputs_for, refuse_a_lone_step
 from sengi.network.actions import Actions
 from sengi.network.arrays import (
@@ -162,6 +163,8 @@ class Network:
         A network with feedback reads `measured` where it is given and not NaN, and its own outputs
         elsewhere. Row t of it is used from row t + 1 on, and a short one starts at row 0.
         With no inputs, `X` is None for as many rows as `measured` has.
+
+        Inside a simulator, a network without memory takes one sample and gives a tuple.
         """
         if (
             measured is None
@@ -171,6 +174,8 @@ class Network:
         ):
             outputs = self._runners.one(X, self.scaling, "X")  # the checks below would take longer than that
             return outputs if X.ndim == 1 else outputs[None]
+        if symbolic.is_traced(X):
+            return symbolic.traced_prediction(self, X)
         if X is None and not self.topology.inputs:
             X = blank_inputs("measured", measured, self.topology)
         recordings = as_recordings("X", X, self.topology, self.input_names)
@@ -229,6 +234,18 @@ class Network:
     def stream(self) -> Stream:
         """Start feeding this network step by step or in chunks."""
         return Stream(self)
+
+    def advance(self, state: Any, x: Any) -> tuple[Any, Any]:
+        """One free step from a `Stream.state`: the next state, and the outputs. It works inside a simulator too."""
+        return symbolic.advance(self, state, x)
+
+    def to_casadi(self) -> Any:
+        """`advance` as a `casadi.Function`, from (state, u) to (next_state, y)."""
+        return symbolic.to_casadi(self)
+
+    def jacobian(self, X: Any) -> Array:
+        """The exact derivative of each output by each input, in the user's units: (rows, outputs, inputs)."""
+        return symbolic.jacobian(self, X)
 
     def run(
         self, rows: Array, state: Sequence[Array], name: str, measured: Any = None

@@ -30,6 +30,10 @@ class Scale(NamedTuple):
         """What `inward` gives, in NumPy."""
         return (values - self.offset) * (1 / self.scale)
 
+    def undone(self, values: Array) -> Array:
+        """What `outward` gives, in NumPy."""
+        return values * self.scale + self.offset
+
     def inward(self, program: Program, out: Array, values: Array, faults: Array) -> None:
         """Plan the way in. `faults` counts the results too large for `out`, then those that are NaN."""
         limit = float(np.finfo(out.dtype).max)

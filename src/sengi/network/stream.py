@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from sengi.checks import Array
 from sengi.network.acting import action_for, inputs_for
 from sengi.network.arrays import as_measured, as_numbers, as_rows, as_sample, blank_inputs
 from sengi.network.runner import Runner
+from sengi.network.symbolic import as_vector
+from sengi.network.transition import Transition
 
 if TYPE_CHECKING:
     from sengi.network.network import Network
@@ -22,6 +26,8 @@ class Stream:
     ((1,), (2, 1))
     """
 
+    _shown: tuple[Array, Array] | None = None  # the state as the user was given it, and a copy of that
+
     def __init__(self, network: "Network") -> None:
         self.network = network
         self.reset()
@@ -30,6 +36,27 @@ class Stream:
         """Forget the past. The next input is taken to have stood at its value for ever, and a hidden state is zero."""
         self._state: list[Array] = []
         self._stepper: Runner | None = None  # while there is one, it holds the state
+        self._shown = None
+
+    @property
+    def state(self) -> Array:
+        """The memory as a vector: past outputs, any hidden state, then past inputs, each with the newest first.
+
+        Outputs and inputs are in the user's units. Assign to it, or write into it before the next step.
+        Before a first step, asking for it fixes the past inputs at their training mean.
+        """
+        if self._shown is None:
+            transition = Transition(self.network)
+            if not self._present_state():
+                self._restore(transition, transition.at_rest(np.zeros(self.network.topology.inputs)))
+            vector = transition.scale.undone(transition.of_signals(self._present_state()))
+            self._shown = vector, vector.copy()
+        return self._shown[0]
+
+    @state.setter
+    def state(self, values: Any) -> None:
+        transition = Transition(self.network)
+        self._restore(transition, transition.scale.applied(as_vector("state", values, transition.size)))
 
     def step(self, x: Any = None, measured: Any = None) -> Array:
         """The outputs, as a vector, for one step's inputs. This step's `measured` outputs bear on later steps."""
@@ -37,6 +64,8 @@ class Stream:
         sample = as_sample("x", x, network.topology, " For rows of steps, use run().")
         if measured is not None:
             measured = as_measured(as_numbers("measured", measured).reshape(1, -1), network.topology, None, 1)
+        if self._shown is not None:
+            self._take_back()
         if self._stepper is not None and self._stepper.scaling is network.scaling:
             return self._stepper.step(sample, "x", measured)
         outputs, state = network.run(sample.reshape(1, sample.size), self._present_state(), "x", measured)
@@ -54,6 +83,7 @@ class Stream:
         if chunk is None and not topology.inputs:
             chunk = blank_inputs("measured", measured, topology)
         rows = as_rows("chunk", chunk, topology, self.network.input_names)
+        self._take_back()
         outputs, self._state = self.network.run(rows, self._present_state(), "chunk", measured)
         if self._stepper is not None and self._state:
             self._stepper.restore(self._state)
@@ -62,5 +92,16 @@ class Stream:
     def _present_state(self) -> list[Array]:
         return self._state if self._stepper is None else self._stepper.state()
 
+    def _restore(self, transition: Transition, state: Array) -> None:
+        self._state = [past.astype(self.network.dtype) for past in transition.signals(state)]
+        self._stepper = self._shown = None
+
+    def _take_back(self) -> None:
+        """Heed what the user wrote into the state. From now on, that vector is only a record of the past."""
+        if self._shown is not None and not np.array_equal(*self._shown, equal_nan=True):
+            self.state = self._shown[0]
+        self._shown = None
+
     def __getstate__(self) -> dict[str, Any]:
+        self._take_back()
         return {"network": self.network, "_state": self._present_state(), "_stepper": None}

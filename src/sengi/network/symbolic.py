@@ -1,0 +1,121 @@
+"""A network in the user's units, on numbers that are not plain: symbols, CasADi's, and derivatives."""
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sengi.checks import Array, count
+from sengi.errors import InputError
+from sengi.extras import import_extra
+from sengi.formula import Formula, Symbol
+from sengi.network.arrays import as_numbers, as_recordings, refuse_values
+from sengi.network.scaling import Scale
+from sengi.network.transition import Transition
+
+if TYPE_CHECKING:
+    from sengi.network.network import Network
+
+_CHANGES = 2**22  # numbers in the widest layer, for a block of a Jacobian's rows
+_CASADI_NAMES = {"maximum": "fmax", "minimum": "fmin", "absolute": "fabs", "arctan": "atan", "where": "if_else"}
+_CASADI_NAMES |= {"less": "lt", "less_equal": "le", "equal": "eq"}
+_OPERATORS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
+_OPERATORS |= {"divide": operator.truediv, "power": operator.pow}
+
+
+def is_traced(values: Any) -> bool:
+    """Whether a number or a vector holds a symbol, as those in a simulator do."""
+    if isinstance(values, list | tuple) or (isinstance(values, np.ndarray) and values.dtype == object):
+        values = values.flat if isinstance(values, np.ndarray) else values
+        return any(isinstance(value, Symbol) for value in values)
+    return isinstance(values, Symbol)
+
+
+def advance(network: "Network", state: Any, x: Any) -> tuple[Any, Any]:
+    """The next state and the outputs: arrays for numbers, and tuples for symbols."""
+    transition, (inputs, outputs) = Transition(network), network.scaling_or_neutral
+    if not is_traced(state) and not is_traced(x):
+        state, x = as_vector("state", state, transition.size), as_vector("x", x, network.topology.inputs)
+        after, y = transition.step(transition.scale.applied(state), inputs.applied(x))
+        return transition.scale.undone(after), outputs.undone(y)
+    given = _inward("state", state, transition.scale), _inward("x", x, inputs)
+    traced = transition.traced(*given)
+    return _outward(traced[0], transition.scale), _outward(traced[1], outputs)
+
+
+def traced_prediction(network: "Network", x: Any) -> tuple[Any, ...]:
+    if network.warmup:
+        raise InputError(
+            "This network has memory, which a simulator must keep in its state. Start from "
+            "tuple(net.stream().state), and call state, y = net.advance(state, x)."
+        )
+    return advance(network, (), x)[1]  # type: ignore[no-any-return,unused-ignore]
+
+
+def as_vector(name: str, values: Any, size: int) -> Array:
+    """So many finite doubles, from a number, a vector, a row or a column."""
+    vector = as_numbers(name, () if values is None and not size else values).astype(np.float64)
+    if vector.size != size or vector.squeeze().ndim > 1:
+        raise InputError(f"{name} has shape {vector.shape}, but it must be a vector of {count(size, 'number')}.")
+    if not np.isfinite(vector).all():
+        refuse_values(name, [vector.reshape(1, size)], vector.dtype)
+    return vector.reshape(size)
+
+
+def to_casadi(network: "Network") -> Any:
+    casadi = import_extra("casadi", "casadi", "to_casadi", InputError)
+    size, inputs = Transition(network).size, network.topology.inputs
+
+    def whole(*values: Symbol) -> tuple[Any, ...]:
+        after, y = advance(network, values[:size], values[size:])
+        return (*after, *y)
+
+    def operate(op: str, *args: Any) -> Any:
+        match op, args:
+            case "negative", [x]:
+                return -x
+            case "sigmoid", [x]:
+                return (1 + casadi.tanh(x / 2)) / 2
+            case "softplus", [x]:
+                return casadi.if_else(x > 0, x + casadi.log1p(casadi.exp(-x)), casadi.log1p(casadi.exp(x)))
+        return (_OPERATORS.get(op) or getattr(casadi, _CASADI_NAMES.get(op, op)))(*args)
+
+    state, u = casadi.SX.sym("state", size), casadi.SX.sym("u", inputs)
+    results = Formula.of(whole, size + inputs).interpret([*state.elements(), *u.elements()], casadi.SX, operate)
+    parts = [casadi.vertcat(casadi.SX(0, 1), *part) for part in (results[:size], results[size:])]
+    return casadi.Function("step", [state, u], parts, ["state", "u"], ["next_state", "y"])
+
+
+def jacobian(network: "Network", X: Any) -> Array:
+    topology, (inputs, outputs) = network.topology, network.scaling_or_neutral
+    if network.warmup:
+        raise InputError(
+            "jacobian is for a network without memory. For a plant, use linearize, or differentiate to_casadi()."
+        )
+    given = as_recordings("X", X, topology, network.input_names)
+    if given.several:
+        raise InputError("jacobian takes one array of rows, but X is a list of them. Join them with np.vstack.")
+    rows, transition = given.arrays[0], Transition(network)
+    if not np.isfinite(rows).all():
+        refuse_values("X", [rows], np.dtype(float))
+    result = np.empty((len(rows), topology.outputs, topology.inputs))
+    block = max(1, _CHANGES // ((1 + topology.inputs) * max(topology.widths)))
+    for start in range(0, len(rows), block):
+        values = inputs.applied(rows[start : start + block])[:, None]
+        changes = np.broadcast_to(np.diag(1 / inputs.scale), (len(values), topology.inputs, topology.inputs))
+        x = np.concatenate([values, changes], axis=1)
+        result[start : start + block] = (transition.moved(x[..., :0], x)[1][:, 1:] * outputs.scale).swapaxes(1, 2)
+    return result[0] if given.one_sample else result
+
+
+def _inward(name: str, values: Any, scale: Scale) -> list[Any]:
+    values = [] if values is None else list(values) if np.iterable(values) else [values]
+    if len(values) != len(scale.offset):
+        raise InputError(f"{name} has {count(len(values), 'number')}, but this network takes {len(scale.offset)}.")
+    sides = scale.offset.tolist(), scale.scale.tolist()
+    return [(value + -offset) * (1 / size) for value, offset, size in zip(values, *sides, strict=True)]
+
+
+def _outward(values: list[Any], scale: Scale) -> tuple[Any, ...]:
+    sides = scale.offset.tolist(), scale.scale.tolist()
+    return tuple(value * size + offset for value, offset, size in zip(values, *sides, strict=True))
