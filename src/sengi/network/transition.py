@@ -4,7 +4,7 @@ The state holds the outputs that were fed back, then each layer whose past is re
 has a value for every step that it is remembered, the newest first.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -65,6 +65,10 @@ class Transition:
     def holding(self, inner: Array, x: Array) -> Array:
         """The state in which the inputs have always been `x`."""
         return np.concatenate([inner, np.tile(x, len(self._places[0]))])
+
+    def standing(self, values: Mapping[int, Sequence[Any]]) -> list[Any]:
+        """The state in which each signal has always had the same values."""
+        return [value for signal, places in self._places.items() for _ in places for value in values[signal]]
 
     def step(self, state: Array, x: Array) -> tuple[Array, Array]:
         """The next state and the outputs."""

@@ -1,0 +1,220 @@
+"""What a loop is asked to do, checked against what its plant can do and what the model knows."""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sengi import checks
+from sengi.checks import Array, count
+from sengi.dynamics.bands import NOTABLE
+from sengi.dynamics.model import IdentifiedModel
+from sengi.dynamics.steady import Equilibrium, Statics, radius_of
+from sengi.errors import InputError
+from sengi.network.scaling import Scale
+
+MOST_SIGNALS = 8  # inputs, and outputs
+_MOST_CORNERS, _STARTS, _RUN = 16, 9, 300
+_NEAR_ENOUGH = 0.02, 0.2  # deviations: the least and the most by which a model may miss a reachable setpoint
+_STIFF = 1e3  # the weight of a state's drift, beside that of a missed setpoint
+_CENTRING = 1e-3  # and of an input's distance from the middle, which decides among inputs that do equally well
+
+
+class Duty(NamedTuple):
+    """Ranges are (2, columns), the lows and then the highs, in the user's units."""
+
+    plant: IdentifiedModel
+    held: list[int]  # the outputs that have a setpoint
+    setpoints: Array
+    limits: Array  # as far as the model has data
+    notes: list[str]
+
+    @classmethod
+    def checked(cls, plant: Any, setpoints: Any, actions: Any) -> "Duty":
+        _check_plant(plant)
+        inputs, outputs = plant.scaling_or_neutral
+        wanted = _ranges("setpoints", setpoints, names_of(plant, "output"))
+        held = [output for output, pair in enumerate(wanted) if pair is not None]
+        if not held:
+            raise InputError("No output has a setpoint. Give a (low, high) for at least one.")
+        duty = cls(
+            plant,
+            held,
+            np.array([wanted[output] for output in held]).T,
+            *_within_data(plant, inputs, _ranges("actions", actions, names_of(plant, "input"))),
+        )
+        if len(held) > (free := int(duty.free.sum())):
+            raise InputError(
+                f"{count(free, 'input')} that can move cannot hold {count(len(held), 'output')} at "
+                f"{'their setpoints' if held[1:] else 'its setpoint'}. Give fewer setpoints, or free an input."
+            )
+        logged, known = (outputs.undone(widened(plant.logged.outputs, by)) for by in (0, NOTABLE))
+        for name, output, (low, high) in zip(duty.held_names, held, duty.setpoints.T, strict=True):
+            if low < known[0, output] or high > known[1, output]:
+                raise InputError(
+                    f"The setpoints of {name} run from {low:g} to {high:g}, but the log only went from "
+                    f"{logged[0, output]:.4g} to {logged[1, output]:.4g}, so the model is not trusted that far. "
+                    "Narrow them, or log the plant there too."
+                )
+        return duty
+
+    @property
+    def free(self) -> Array:
+        """Whether each input can move."""
+        return self.limits[0] < self.limits[1]
+
+    @property
+    def held_names(self) -> list[str]:
+        return [names_of(self.plant, "output")[output] for output in self.held]
+
+    @property
+    def held_scale(self) -> Scale:
+        return Scale(*(values[self.held] for values in self.plant.scaling_or_neutral.outputs))
+
+    def model_errors(self) -> Array:
+        """Of each output in a held-out free run, in deviations. Without a report, they are taken to be small."""
+        report, scale = self.plant.report, self.plant.scaling_or_neutral.outputs.scale
+        errors = np.nan_to_num(report.free_run["model"] / scale) if report else 0 * scale + _NEAR_ENOUGH[0]
+        return errors.clip(0, 1)
+
+    def operating_points(self, statics: Statics) -> list[Equilibrium]:
+        """Where the plant holds the middle of the setpoints, their lowest, their highest and their other corners."""
+        low, high = self.held_scale.applied(self.setpoints)
+        corners = [np.where(flags, high, low) for flags in product([False, True], repeat=len(low))]
+        others = corners[1:-1][:: 1 + len(corners) // (_MOST_CORNERS + 1)]
+        limits = self.plant.scaling_or_neutral.inputs.applied(self.limits)
+        random = np.random.default_rng(0)
+        shares = random.permuted(np.linspace(0, 1, _STARTS)[:, None].repeat(limits.shape[1], 1), axis=0)
+        starts = limits[0] + shares * (limits[1] - limits[0])
+        return [self._holding(statics, y, starts, limits) for y in ((low + high) / 2, low, high, *others)]
+
+    def _holding(self, statics: Statics, target: Array, starts: Array, limits: Array) -> Equilibrium:
+        """Runs under some constant inputs show where to begin. Those that end nearest are tried first."""
+        y = np.zeros(self.plant.topology.outputs)
+        y[self.held] = target
+        runs = [(statics.after_run(u, y, steps), u) for u in starts for steps in (_RUN, 0)]
+        runs = [run for run in runs if abs(run[0]).max() < 1 / _CENTRING]
+
+        def miss(outputs: Array) -> Array:
+            return abs(outputs[self.held] - target)
+
+        runs.sort(key=lambda run: np.linalg.norm(self._residuals(statics, *run, target)[0]))
+        allowed = np.clip(2 * self.model_errors()[self.held], *_NEAR_ENOUGH)
+        points = []
+        for state, u in runs[:_STARTS]:
+            points.append(self._balanced(statics, state, u, target, limits))
+            if (miss(points[-1].y) <= allowed).all() and points[-1].radius < np.inf:
+                return points[-1]
+        wanted = _listed(self.held_names, self.held_scale.undone(target))
+        message = f"By its model, the plant cannot hold {wanted} within the limits."
+        if points := [point for point in points if point.radius < np.inf]:
+            nearest = min(points, key=lambda point: miss(point.y).sum())
+            u = self.plant.scaling_or_neutral.inputs.undone(nearest.u)
+            message += (
+                f" The nearest that it settles is {_listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))}"
+                f", with {_listed(names_of(self.plant, 'input'), u)}."
+            )
+        raise InputError(" ".join([message, *self.notes, "Narrow the setpoints, or widen the limits."]))
+
+    def _residuals(self, statics: Statics, state: Array, u: Array, target: Array) -> tuple[Array, Array]:
+        """The state's drift, and by how much the outputs miss."""
+        after, y = statics.transition.step(state, u)
+        return np.concatenate([_STIFF * (after - state)[: statics.transition.inner], y[self.held] - target]), y
+
+    def _balanced(self, statics: Statics, state: Array, u: Array, target: Array, limits: Array) -> Equilibrium:
+        """The steady state nearest the target, within the limits. Its radius is infinite if it is not steady."""
+        from scipy.optimize import least_squares
+
+        transition, inner, free = statics.transition, statics.transition.inner, self.free
+        middle, past = limits.mean(axis=0), transition.past(np.arange(transition.size), 0)
+
+        def unpacked(values: Array) -> tuple[Array, Array]:
+            inputs = middle.copy()
+            inputs[free] = values[inner:]
+            return transition.holding(values[:inner], inputs), inputs
+
+        def residuals(values: Array) -> Array:
+            found = self._residuals(statics, *unpacked(values), target)[0]
+            return np.concatenate([found, _CENTRING * (values[inner:] - middle[free])])
+
+        def slopes(values: Array) -> Array:
+            A, B, C, D = transition.matrices(*unpacked(values))
+            by_u = [(now + before[:, past].sum(axis=1))[:, free] for now, before in ((B, A), (D, C))]
+            return np.vstack(
+                [
+                    _STIFF * np.hstack([A[:inner, :inner] - np.eye(inner), by_u[0][:inner]]),
+                    np.hstack([C[:, :inner], by_u[1]])[self.held],
+                    _CENTRING * np.eye(free.sum(), len(values), inner),
+                ]
+            )
+
+        bounds = np.hstack([np.tile([[-np.inf], [np.inf]], inner), limits[:, free]])
+        start = np.concatenate([state[:inner], u[free]]).clip(*bounds)
+        state, u = unpacked(least_squares(residuals, start, slopes, bounds, x_scale="jac", max_nfev=100).x)
+        found, y = self._residuals(statics, state, u, target)
+        is_steady = abs(found[:inner]).max() < _NEAR_ENOUGH[0]
+        radius = radius_of(transition.matrices(state, u)[0][:inner, :inner]) if is_steady else np.inf
+        return Equilibrium(state, u, y, radius)
+
+
+def names_of(plant: IdentifiedModel, side: str) -> list[str]:
+    """Of its "input" or "output" side, as a message shows them."""
+    topology = plant.topology
+    names, size = (plant.input_names, topology.inputs) if side == "input" else (plant.output_names, topology.outputs)
+    return [*map(repr, names)] if names else [f"{side} {number}" for number in range(size)]
+
+
+def widened(ranges: Array, by: float) -> Array:
+    return ranges + [[-by], [by]]
+
+
+def _check_plant(plant: Any) -> None:
+    if not isinstance(plant, IdentifiedModel) or not plant.topology.inputs:
+        raise InputError(
+            f"Control needs the model of a plant with inputs, from identify, but got {checks.brief(plant)}."
+        )
+    if max(plant.topology.inputs, plant.topology.outputs) > MOST_SIGNALS:
+        raise InputError(f"A plant to control may have up to {MOST_SIGNALS} inputs and as many outputs.")
+    if plant.report and plant.report.verdict == "mean":
+        raise InputError("This model found no effect of the inputs on the outputs, so it cannot guide a controller.")
+
+
+def _ranges(option: str, given: Any, names: list[str]) -> list[tuple[float, float] | None]:
+    """A (low, high) or None for each name. Without any, they are all None."""
+    pairs = [None] * len(names) if given is None else checks.listed(option, given, "[(4, 8)]")
+    is_sound = all(pair is None or (np.iterable(pair) and len(list(pair)) == 2) for pair in pairs)
+    if len(pairs) != len(names) or not is_sound:
+        raise InputError(
+            f"{option} must list a (low, high) or None for each of {', '.join(names)}, but it is {checks.brief(given)}."
+        )
+    found: list[tuple[float, float] | None] = []
+    for name, pair in zip(names, pairs, strict=True):
+        ends = [] if pair is None else [checks.real(f"An end of the range of {name}", end, -1e300) for end in pair]
+        if ends and ends[0] > ends[1]:
+            raise InputError(f"The range of {name} runs from {ends[0]:g} down to {ends[1]:g}. Put the low end first.")
+        found.append((ends[0], ends[1]) if ends else None)
+    return found
+
+
+def _within_data(
+    plant: IdentifiedModel, scale: Scale, asked: list[tuple[float, float] | None]
+) -> tuple[Array, list[str]]:
+    """The limits, which are those of the log where none are given, and what was done to them."""
+    logged, known = (scale.undone(widened(plant.logged.inputs, by)).T for by in (0, NOTABLE))
+    limits, notes = [], []
+    for name, pair, (least, most), (low, high) in zip(names_of(plant, "input"), asked, logged, known, strict=True):
+        seen = f"the log only went from {least:.4g} to {most:.4g}"
+        pair = (least, most) if pair is None or (least == most and pair[0] <= least <= pair[1]) else pair
+        if pair[0] > high or pair[1] < low:
+            raise InputError(
+                f"The limits of {name} run from {pair[0]:g} to {pair[1]:g}, but {seen}, so the model is not trusted "
+                "there."
+            )
+        limits.append((max(pair[0], low), min(pair[1], high)))
+        if limits[-1] != pair:
+            notes.append(f"{name} is kept from {limits[-1][0]:.4g} to {limits[-1][1]:.4g}, since {seen}.")
+    return np.array(limits).T, notes
+
+
+def _listed(names: list[str], values: Array) -> str:
+    return " and ".join(f"{name} at {value:.4g}" for name, value in zip(names, values, strict=True))

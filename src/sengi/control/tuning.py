@@ -1,0 +1,93 @@
+"""Finding a loop's gains: those of a PI controller by evolution, and a network's by gradients through the plant."""
+
+import math
+
+import numpy as np
+
+from sengi.checks import Array
+from sengi.control.laws import Gains, features, network_law, pi_law, trainable
+from sengi.control.loop import ClosedLoop, Episodes
+from sengi.control.rig import Rig
+from sengi.control.track import Track
+from sengi.evolution.strategies import CMAES
+from sengi.evolution.tasks.base import episode_seeds, every_pair
+from sengi.network.network import Network
+from sengi.training.progress import Watcher
+from sengi.training.trainers.first_order import Adam
+
+_GRID = np.log(np.geomspace(0.01, 30, 12))  # of the loop gain, and of the integral's in the time to respond
+_POPULATION, _EPISODES, _GENERATIONS = 16, 32, 12
+_LANES = 32
+_WORK, _STEP_WORK = 6e10, 1500  # multiply-adds at an effort of 1, and what else a step of an episode costs
+_FEWEST_UPDATES, _MOST_UPDATES = 20, 3000
+_POOL = 2**19  # steps of the episodes that training draws on
+_RATE = 0.01
+_FLOOR = 0.03  # of the features' spread, so that what a PI controller never stirs is not magnified without end
+_CHECKS = 20  # times in training at which the law is judged
+
+
+def tuned_pi(task: Track, seed: int) -> Gains:
+    """The loops are parted by the inverse of the plant's push. A grid finds their size, and CMA-ES all the rest."""
+    rig, size = task.rig, len(task.rig.duty.held)
+    parting = np.linalg.pinv(rig.pace.push, rcond=1e-3).T
+
+    def gains(numbers: Array) -> Gains:
+        """Each matrix has logarithms on its diagonal, and elsewhere shares of that."""
+        logs = numbers[1:].reshape(2, size, size).diagonal(axis1=1, axis2=2)
+        shares = np.where(np.eye(size, dtype=bool), 1, numbers[1:].reshape(2, size, size) / 3)
+        proportional, integral = np.exp(logs.clip(-20, 20))[..., None] * shares @ parting
+        return Gains(proportional, integral / rig.hold, 1 / (1 + math.exp(-np.clip(numbers[0], -6, 6))))
+
+    def fitness(candidates: Array, episodes: int, *key: int) -> Array:
+        laws = [pi_law(rig, gains(numbers)) for numbers in candidates]
+        pairs = every_pair(len(laws), episode_seeds(episodes, seed, *key))
+        scores = task.score(laws[0], np.array([law.params for law in laws]), *pairs)
+        return np.nan_to_num(scores.reshape(len(laws), -1).mean(axis=1), nan=-np.inf)
+
+    eye = np.eye(size).ravel()
+    grid = np.array([np.r_[0, a * eye, (b + 2) * eye] for a in _GRID for b in _GRID])
+    search = CMAES(0.5).start(grid[fitness(grid, _EPISODES // 4, 0).argmax()], _POPULATION, seed=seed)
+    for generation in range(_GENERATIONS * size):
+        search.tell(fitness(search.ask(), _EPISODES, 1, generation))
+    return gains(search.centre)
+
+
+def trained_network(rig: Rig, gains: Gains, steps: int, effort: float, seed: int, watcher: Watcher) -> Network:
+    """It starts as the PI controller, and ends as it was when it did best on episodes of their own."""
+    random = np.random.default_rng([seed, 1])
+    count = max(_POOL // steps, 4 * _LANES)
+    pool, aside = (Episodes.drawn(rig, steps, n, random) for n in (count, 4 * _LANES))
+    law = network_law(rig, gains, *_whitening(rig, gains, aside, random), random)
+    loop, judge = (ClosedLoop(rig, law, steps, lanes) for lanes in (_LANES, 4 * _LANES))
+    affordable = _WORK / (steps * _LANES * (loop.size + _STEP_WORK))
+    updates = max(round(effort * min(affordable, _MOST_UPDATES)), _FEWEST_UPDATES)
+    params, mask, adam = law.params.copy(), trainable(law, rig), Adam(beta2=0.99)
+    state, usual, least = adam.start(), math.inf, math.inf
+    for update in range(updates + 1):
+        if (update % max(1, updates // _CHECKS) == 0 or update == updates) and (
+            cost := judge.play(params, aside)
+        ) < least:
+            law.params, least = params, cost
+        watcher("training a network", update / updates)
+        loop.play(params, pool.some(random.integers(count, size=_LANES)))
+        gradient = loop.gradient()[mask].astype(np.float64)
+        if not 0 < (size := float(np.linalg.norm(gradient))) < math.inf:
+            continue
+        # An episode that has gone unstable has an enormous gradient, which must not drown all those after it.
+        gradient *= min(1, 2 * usual / size)
+        usual = size if usual == math.inf else 0.9 * usual + 0.1 * min(size, 2 * usual)
+        rate = _RATE * min((update + 1) / 20, 1) * (1 + math.cos(math.pi * update / updates)) / 2
+        params[mask], state = adam.update(params[mask], gradient, state, rate, update + 1)
+    return law
+
+
+def _whitening(rig: Rig, gains: Gains, episodes: Episodes, random: np.random.Generator) -> tuple[Array, Array]:
+    """The mean of the features under the PI controller, and a mixing that makes them unrelated and equally large."""
+    keep = features(rig)[1]
+    plain = network_law(rig, gains, 0 * keep, np.eye(len(keep)), random)
+    loop = ClosedLoop(rig, plain, *episodes.upsets.shape[1:])
+    loop.play(plain.params, episodes)
+    values = np.nan_to_num(loop.signal(1).reshape(len(keep), -1).astype(np.float64)).clip(-10, 10)
+    mean = values.mean(axis=1) * (keep == 0)
+    sizes, directions = np.linalg.eigh(np.cov(values))
+    return mean, directions / np.sqrt(sizes + _FLOOR**2)
