@@ -23,5 +23,5 @@ $(BIN)/pip:
 # A dependency group of pyproject.toml, with every extra.
 .venv/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet "pip>=25.1"
-	$(BIN)/pip install --quiet --editable ".[dask,gymnasium,onnx]" --group $*
+	$(BIN)/pip install --quiet --editable ".[casadi,dask,fmu,gymnasium,onnx]" --group $*
 	touch $@

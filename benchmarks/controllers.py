@@ -20,7 +20,10 @@ def errors(process, controller, runs, seed):
     the first hold is not scored.
     """
     random, steps = np.random.default_rng(seed), (HOLDS + 1) * process.hold
-    (low, high), ranges = np.array(process.setpoints, float).T[:, :, None], np.ptp(process.limits, axis=1)[:, None]
+    (low, high), ranges = (
+        np.array(process.setpoints, float).T[:, :, None],
+        np.ptp(process.limits, axis=1)[:, None],
+    )
     setpoints = random.uniform(low, high, (HOLDS + 1, len(low), EPISODES))
     loads = LOAD * ranges * random.uniform(-1, 1, (HOLDS + 2, len(ranges), EPISODES))
     setpoints, loads = (np.tile(v.repeat(process.hold, 0), runs // EPISODES) for v in (setpoints, loads))
@@ -56,27 +59,45 @@ def best_pi(process):
         return np.nan_to_num(found.reshape(-1, EPISODES).mean(axis=1), nan=np.inf)
 
     eye, logs = np.eye(len(process.limits)).ravel(), np.linspace(-5, 3, 9)
-    grid = np.array([np.r_[sign * 100, 0, a * eye, (b - 3) * eye] for sign in (1, -1) for a in logs for b in logs])
+    grid = np.array(
+        [np.r_[sign * 100, 0, a * eye, (b - 3) * eye] for sign in (1, -1) for a in logs for b in logs]
+    )
     search = sg.CMAES(0.6).start(grid[tried(grid).argmin()], 24)
     for _ in range(15 * len(process.limits)):
         search.tell(-tried(search.ask()))
     return tried(search.centre[None])[0]
 
 
-def error_of(process, controller):
+def acting(controller):
     streams = [controller.stream() for _ in range(EPISODES)]
 
     def act(setpoints, y):
         return np.array([s.step(row) for s, row in zip(streams, np.vstack([setpoints, y]).T, strict=True)]).T
 
-    return errors(process, act, EPISODES, 0).mean()
+    return act
 
 
-def closed_loops(makers):
-    header("plant", "model's parameters", "saved", "design, s", "best PI", "sengi's PI over it", "saved over it")
+def error_of(process, controller):
+    return errors(process, acting(controller), EPISODES, 0).mean()
+
+
+def lasting_error(process, controller):
+    """With no noise, the largest error in the tenth hold of a constant setpoint, across their range."""
+    (low, high), act = np.array(process.setpoints, float).T[:, :, None], acting(controller)
+    random = np.random.default_rng(0)
+    setpoints = low + (high - low) * random.permuted(np.linspace([0] * len(low), 1, EPISODES).T, axis=1)
+    quiet = process._replace(noise=(0,) * len(low))
+    _, y = loops.run(quiet, lambda t, y: act(setpoints, y), 10 * process.hold, EPISODES, random)
+    return (abs(y - setpoints) / (high - low))[-process.hold :].max()
+
+
+def closed_loops(makers, poor=False):
+    header(
+        "plant", "model's parameters", "saved", "design, s", "best PI", "sengi's PI over it", "saved over it", "lasting error"
+    )
     ratios = []
     for make in makers:
-        process = make()
+        process = loops.poorly_logged(make()) if poor else make()
         plant = sg.identify(*loops.log(process, 0))
         start = time.process_time()
         controller = sg.design_controller(plant, process.setpoints, process.limits)
@@ -84,7 +105,7 @@ def closed_loops(makers):
         plain = error_of(process, sg.design_controller(plant, process.setpoints, process.limits, law="pi"))
         ratios.append(error_of(process, controller) / best)
         facts = make.__name__, plant.params.size, controller.report.law, f"{seconds:.0f}"
-        row(*facts, f"{best:.4f}", f"{plain / best:.2f}", f"{ratios[-1]:.2f}")
+        row(*facts, f"{best:.4f}", f"{plain / best:.2f}", f"{ratios[-1]:.2f}", f"{lasting_error(process, controller):.2%}")
     print(f"Geometric mean {np.exp(np.mean(np.log(ratios))):.2f}, worst {max(ratios):.2f}")
 
 
@@ -94,6 +115,10 @@ def developed_on():
 
 def kept_aside():
     closed_loops(loops.KEPT_ASIDE)
+
+
+def poor_logs():
+    closed_loops(loops.DEVELOPED_ON, poor=True)
 
 
 def speed():
@@ -108,4 +133,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    run(developed_on, kept_aside, speed)
+    run(developed_on, kept_aside, poor_logs, speed)

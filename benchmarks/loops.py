@@ -20,6 +20,7 @@ class Process(NamedTuple):
     hold: int  # steps between changes of the setpoint
     steps: int = 2000  # in the log
     delay: int = 0  # further steps before an input acts
+    integrates: bool = False
 
 
 def euler(slopes, dt, substeps, floor=-np.inf):
@@ -72,7 +73,9 @@ def reactor():
         cooling = 0.01 * u[0] * (1 - np.exp(-700 / u[0])) * (350 - x[1])
         return 1 - x[0] - rate, 350 - x[1] + 200 * rate + cooling
 
-    return Process(euler(slopes, 0.1, 20), lambda x: x[:1], (0.08, 442), [(90, 108)], [(0.07, 0.11)], (3e-4,), 60)
+    return Process(
+        euler(slopes, 0.1, 20), lambda x: x[:1], (0.08, 442), [(90, 108)], [(0.07, 0.11)], (3e-4,), 60
+    )
 
 
 def motor():
@@ -93,7 +96,9 @@ def heater():
         loss = (x[0] - 20) + 4e-9 * ((x[0] + 273) ** 4 - 293**4)
         return (2.4 * u[0] ** 2 - loss) / 40, (x[0] - x[1]) / 8
 
-    return Process(euler(slopes, 2, 2), lambda x: x[1:], (60, 60), [(0, 10)], [(45, 115)], (0.2,), 120, delay=10)
+    return Process(
+        euler(slopes, 2, 2), lambda x: x[1:], (60, 60), [(0, 10)], [(45, 115)], (0.2,), 120, delay=10
+    )
 
 
 def four_tanks():
@@ -109,7 +114,9 @@ def four_tanks():
         )
 
     limits, setpoints = [(0.5, 6)] * 2, [(10, 14)] * 2
-    return Process(euler(slopes, 5, 2, 0), lambda x: x[:2], (12, 12, 2, 2), limits, setpoints, (0.05, 0.05), 80, 3000)
+    return Process(
+        euler(slopes, 5, 2, 0), lambda x: x[:2], (12, 12, 2, 2), limits, setpoints, (0.05, 0.05), 80, 3000
+    )
 
 
 def cone():
@@ -136,7 +143,7 @@ def servo():
     def slopes(x, u):
         return (np.tanh(u[0] / 3) - x[0]) / 5, 0.2 * x[0]
 
-    return Process(euler(slopes, 1, 1), lambda x: x[1:], (0, 0), [(-5, 5)], [(-1.5, 1.5)], (0.01,), 80)
+    return Process(euler(slopes, 1, 1), lambda x: x[1:], (0, 0), [(-5, 5)], [(-1.5, 1.5)], (0.01,), 80, integrates=True)
 
 
 def van_de_vusse():
@@ -174,7 +181,9 @@ def mixer():
         return (u[0] + u[1] - np.sqrt(x[0])) / 10, warming
 
     limits, setpoints = [(0.1, 1.2)] * 2, [(1, 2.2), (33, 48)]
-    return Process(euler(slopes, 1, 2, 0), lambda x: x, (1.5, 40), limits, setpoints, (0.01, 0.1), 90, 3000, 2)
+    return Process(
+        euler(slopes, 1, 2, 0), lambda x: x, (1.5, 40), limits, setpoints, (0.01, 0.1), 90, 3000, 2
+    )
 
 
 def fermenter():
@@ -184,11 +193,18 @@ def fermenter():
         growth = 0.5 * x[1] / (2 + x[1]) * x[0]
         return growth - u[0] * x[0], u[0] * (10 - x[1]) - 2 * growth
 
-    return Process(euler(slopes, 0.5, 5, 0), lambda x: x[:1], (4, 2), [(0.1, 0.38)], [(3.4, 4.4)], (0.01,), 80)
+    return Process(
+        euler(slopes, 0.5, 5, 0), lambda x: x[:1], (4, 2), [(0.1, 0.38)], [(3.4, 4.4)], (0.01,), 80
+    )
 
 
 DEVELOPED_ON = tanks, ph, reactor, motor, heater, four_tanks, cone, valve, servo
 KEPT_ASIDE = van_de_vusse, spring, exchanger, mixer, fermenter
+
+
+def poorly_logged(process):
+    """With a third of the log, and sensors that are three times as noisy."""
+    return process._replace(steps=process.steps // 3, noise=tuple(3 * noise for noise in process.noise))
 
 
 def run(process, choose, steps, runs, random, load=None):
@@ -214,7 +230,7 @@ def log(process, seed):
         for limits, held in zip(process.limits, holds, strict=True)
     ]
     u = np.column_stack(levels)
-    if process.setpoints == servo().setpoints:  # an integrator is driven to and fro
+    if process.integrates:  # so it is driven to and fro
         u = np.concatenate([sign * part for part in np.array_split(u[: len(u) // 2], 40) for sign in (1, -1)])
     y = run(process, lambda t, _: u[t][:, None], len(u), 1, random)[1][:, :, 0]
     return u, y + process.noise * random.normal(size=y.shape)

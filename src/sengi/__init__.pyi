@@ -1,5 +1,8 @@
+from . import tasks as tasks
 from .classic.neuralnets import gdmtrain as gdmtrain, prop as prop, rmsproptrain as rmsproptrain
 from .classic.nnjs import NeuralNetwork as NeuralNetwork
+from .control.controller import Controller as Controller
+from .control.design import design_controller as design_controller
 from .dynamics.identify import identify as identify
 from .dynamics.model import IdentifiedModel as IdentifiedModel
 from .errors import (
@@ -11,7 +14,6 @@ from .errors import (
     SengiError as SengiError,
     WorkerError as WorkerError,
 )
-from .evolution import tasks as tasks
 from .evolution.evolve import evolve as evolve
 from .evolution.history import EvolveResult as EvolveResult, Generation as Generation
 from .evolution.strategies import (

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import sengi
+from sengi.cli.control import control
 from sengi.cli.demo import demo
 from sengi.cli.evolve import evolve
 from sengi.cli.export import export
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, fit, identify, forecast, evolve, predict, export, show):
+for command in (demo, fit, identify, control, forecast, evolve, predict, export, show):
     first_sentence = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
     app.command(short_help=first_sentence)(command)  # which would else be cut to one line
 

@@ -1,5 +1,6 @@
 """What a loop is asked to do, checked against what its plant can do and what the model knows."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -17,7 +18,9 @@ MOST_SIGNALS = 8  # inputs, and outputs
 _MOST_CORNERS, _STARTS, _RUN = 16, 9, 300
 _NEAR_ENOUGH = 0.02, 0.2  # deviations: the least and the most by which a model may miss a reachable setpoint
 _STIFF = 1e3  # the weight of a state's drift, beside that of a missed setpoint
-_CENTRING = 1e-3  # and of an input's distance from the middle, which decides among inputs that do equally well
+_CENTRING = (
+    1e-3  # and of an input's distance from the middle, which decides among inputs that do equally well
+)
 
 
 class Duty(NamedTuple):
@@ -31,7 +34,7 @@ class Duty(NamedTuple):
 
     @classmethod
     def checked(cls, plant: Any, setpoints: Any, actions: Any) -> "Duty":
-        _check_plant(plant)
+        check_plant(plant)
         inputs, outputs = plant.scaling_or_neutral
         wanted = _ranges("setpoints", setpoints, names_of(plant, "output"))
         held = [output for output, pair in enumerate(wanted) if pair is not None]
@@ -119,9 +122,13 @@ class Duty(NamedTuple):
     def _residuals(self, statics: Statics, state: Array, u: Array, target: Array) -> tuple[Array, Array]:
         """The state's drift, and by how much the outputs miss."""
         after, y = statics.transition.step(state, u)
-        return np.concatenate([_STIFF * (after - state)[: statics.transition.inner], y[self.held] - target]), y
+        return np.concatenate(
+            [_STIFF * (after - state)[: statics.transition.inner], y[self.held] - target]
+        ), y
 
-    def _balanced(self, statics: Statics, state: Array, u: Array, target: Array, limits: Array) -> Equilibrium:
+    def _balanced(
+        self, statics: Statics, state: Array, u: Array, target: Array, limits: Array
+    ) -> Equilibrium:
         """The steady state nearest the target, within the limits. Its radius is infinite if it is not steady."""
         from scipy.optimize import least_squares
 
@@ -153,22 +160,28 @@ class Duty(NamedTuple):
         state, u = unpacked(least_squares(residuals, start, slopes, bounds, x_scale="jac", max_nfev=100).x)
         found, y = self._residuals(statics, state, u, target)
         is_steady = abs(found[:inner]).max() < _NEAR_ENOUGH[0]
-        radius = radius_of(transition.matrices(state, u)[0][:inner, :inner]) if is_steady else np.inf
+        radius = radius_of(transition.loop_matrix(state, u)) if is_steady else np.inf
         return Equilibrium(state, u, y, radius)
 
 
 def names_of(plant: IdentifiedModel, side: str) -> list[str]:
     """Of its "input" or "output" side, as a message shows them."""
     topology = plant.topology
-    names, size = (plant.input_names, topology.inputs) if side == "input" else (plant.output_names, topology.outputs)
+    names, size = (
+        (plant.input_names, topology.inputs) if side == "input" else (plant.output_names, topology.outputs)
+    )
+    return shown_names(names, side, size)
+
+
+def shown_names(names: Sequence[str] | None, side: str, size: int) -> list[str]:
     return [*map(repr, names)] if names else [f"{side} {number}" for number in range(size)]
 
 
 def widened(ranges: Array, by: float) -> Array:
-    return ranges + [[-by], [by]]
+    return ranges + np.array([[-by], [by]])
 
 
-def _check_plant(plant: Any) -> None:
+def check_plant(plant: Any) -> IdentifiedModel:
     if not isinstance(plant, IdentifiedModel) or not plant.topology.inputs:
         raise InputError(
             f"Control needs the model of a plant with inputs, from identify, but got {checks.brief(plant)}."
@@ -176,7 +189,10 @@ def _check_plant(plant: Any) -> None:
     if max(plant.topology.inputs, plant.topology.outputs) > MOST_SIGNALS:
         raise InputError(f"A plant to control may have up to {MOST_SIGNALS} inputs and as many outputs.")
     if plant.report and plant.report.verdict == "mean":
-        raise InputError("This model found no effect of the inputs on the outputs, so it cannot guide a controller.")
+        raise InputError(
+            "This model found no effect of the inputs on the outputs, so it cannot guide a controller."
+        )
+    return plant
 
 
 def _ranges(option: str, given: Any, names: list[str]) -> list[tuple[float, float] | None]:
@@ -189,9 +205,15 @@ def _ranges(option: str, given: Any, names: list[str]) -> list[tuple[float, floa
         )
     found: list[tuple[float, float] | None] = []
     for name, pair in zip(names, pairs, strict=True):
-        ends = [] if pair is None else [checks.real(f"An end of the range of {name}", end, -1e300) for end in pair]
+        ends = (
+            []
+            if pair is None
+            else [checks.real(f"An end of the range of {name}", end, -1e300) for end in pair]
+        )
         if ends and ends[0] > ends[1]:
-            raise InputError(f"The range of {name} runs from {ends[0]:g} down to {ends[1]:g}. Put the low end first.")
+            raise InputError(
+                f"The range of {name} runs from {ends[0]:g} down to {ends[1]:g}. Put the low end first."
+            )
         found.append((ends[0], ends[1]) if ends else None)
     return found
 
@@ -202,7 +224,9 @@ def _within_data(
     """The limits, which are those of the log where none are given, and what was done to them."""
     logged, known = (scale.undone(widened(plant.logged.inputs, by)).T for by in (0, NOTABLE))
     limits, notes = [], []
-    for name, pair, (least, most), (low, high) in zip(names_of(plant, "input"), asked, logged, known, strict=True):
+    for name, pair, (least, most), (low, high) in zip(
+        names_of(plant, "input"), asked, logged, known, strict=True
+    ):
         seen = f"the log only went from {least:.4g} to {most:.4g}"
         pair = (least, most) if pair is None or (least == most and pair[0] <= least <= pair[1]) else pair
         if pair[0] > high or pair[1] < low:

@@ -61,7 +61,12 @@ def features(rig: Rig) -> tuple[list[Wire], Array]:
     )
     changes, moves = (part.reshape(-1, _MEMORIES, part.shape[1]).sum(axis=1) for part in (changes, moves))
     changes = np.pad(changes, ((held, 0), (0, 0)))
-    wires = [Wire(0, 0, seen + changes), Wire(0, 1, -changes), Wire(FEEDBACK, 1, last + moves), Wire(FEEDBACK, 2, -moves)]
+    wires = [
+        Wire(0, 0, seen + changes),
+        Wire(0, 1, -changes),
+        Wire(FEEDBACK, 1, last + moves),
+        Wire(FEEDBACK, 2, -moves),
+    ]
     return wires, np.r_[np.zeros(rig.seen + inputs), np.tile(keeps, rig.seen - held + inputs)]
 
 

@@ -52,10 +52,16 @@ class ClosedLoop:
 
     def __init__(self, rig: Rig, law: Network, steps: int, lanes: int, dtype: type = np.float32) -> None:
         self._rig, self._law_signals, size = rig, len(law.topology.layers), law.params.size
-        marked, blank = (_closed(rig, law.like(values)) for values in (np.arange(1, size + 1), np.zeros(size)))
+        marked, blank = (
+            _closed(rig, law.like(values)) for values in (np.arange(1, size + 1), np.zeros(size))
+        )
         marks = marked.params - blank.params
         self._places = np.flatnonzero(marks)[np.argsort(marks[marks != 0])]
-        self._params, self._lead, topology = copy_of(blank.params.astype(dtype)), lead_in(blank.topology), blank.topology
+        self._params, self._lead, topology = (
+            copy_of(blank.params.astype(dtype)),
+            lead_in(blank.topology),
+            blank.topology,
+        )
         self.size, objective = topology.size, Objective(huber(_KNEE), np.ones(topology.outputs))
         self._tapes = Unrolled(topology, self._params, objective, self._lead + steps, lanes)
         self._tapes.live[:, self._lead :], self._tapes.targets[:] = 1, np.nan
@@ -86,7 +92,11 @@ class ClosedLoop:
     def last_run(self) -> Run:
         outputs, rig = self._tapes.tapes[max(self._tapes.tapes)], self._rig
         errors = outputs[rig.seen : rig.seen + len(rig.duty.held), self._lead :]
-        return Run(outputs[: rig.seen, self._lead - 1 : -1].copy(), self.signal(self._law_signals).copy(), errors.copy())
+        return Run(
+            outputs[: rig.seen, self._lead - 1 : -1].copy(),
+            self.signal(self._law_signals).copy(),
+            errors.copy(),
+        )
 
 
 def _closed(rig: Rig, law: Network) -> Network:

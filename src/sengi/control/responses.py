@@ -1,54 +1,49 @@
-"""How a model answers a small step or a sine: its gain, dead time, settling time and frequency response."""
-
-from typing import NamedTuple
+"""How a model answers a step or a sine about an equilibrium, in standard units."""
 
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.errors import BLOWN_UP
 from sengi.dynamics.steady import Equilibrium, Statics
 
-_LONGEST, _MOST_NUMBERS = 2**17, 2**24  # steps of a response, and the states behind them
-_FADED = 1e-4
-_BAND = 0.02  # of the final change, within which a response has settled
-_ONSET = 0.02, 0.06  # of the peak. The line through these two points meets zero at the dead time.
+SMALL = 1e-5  # a step that the model answers as its linear approximation does
+_FIRST_STEPS, _LONGEST = 256, 2**16
+_STILL = 1e-3  # of a response's size: what it may move by in its second half
+_BAND = 0.02  # of that size, within which it has settled
+_ONSET = 0.02, 0.06  # of that size. The line through these two points meets zero at the dead time.
 
 
-class Linear(NamedTuple):
-    """x′ = A·x + B·u and y = C·x + D·u, in standard units."""
+def step_response(statics: Statics, point: Equilibrium, column: int, size: float = SMALL) -> Array:
+    """(steps, outputs), for each unit of a step in one input, until it is still or has run far off."""
+    network, pasts = statics.network, statics.transition.signals(point.state)
+    inputs = point.u, point.u + size * np.eye(len(point.u))[column]
+    steps = max(_FIRST_STEPS, 4 * network.warmup)
+    while True:
+        held, stepped = (network.run(np.tile(u, (steps, 1)), pasts, "u")[0] for u in inputs)
+        with np.errstate(all="ignore"):
+            response = (stepped - held) / size
+        if (is_far := ~(abs(response) < BLOWN_UP).all(axis=1)).any():
+            return response[: max(is_far.argmax(), 2)]
+        if (
+            steps >= _LONGEST
+            or (np.ptp(response[steps // 2 :], axis=0) <= _STILL * abs(response).max()).all()
+        ):
+            return response
+        steps *= 4
 
-    A: Array
-    B: Array
-    C: Array
-    D: Array
-    radius: float
 
-    @classmethod
-    def at(cls, statics: Statics, point: Equilibrium) -> "Linear":
-        return cls(*statics.transition.matrices(point.state, point.u), point.radius)
-
-    def gain(self) -> Array:
-        """(outputs, inputs), of a stable model."""
-        return self.C @ np.linalg.solve(np.eye(len(self.A)) - self.A, self.B) + self.D
-
-    def steps(self) -> Array:
-        """The answers to a unit step in each input, until they have died away or run off: (steps, outputs, inputs)."""
-        states, power = self.B[None], self.A
-        while len(states) < _LONGEST and states.size < _MOST_NUMBERS:
-            size = abs(states[-1]).max(initial=0)
-            if len(states) > 2 * len(self.A) and not _FADED / len(states) < size < 1 / _FADED:
-                break
-            states, power = np.concatenate([states, power @ states]), power @ power
-        return np.cumsum(np.concatenate([self.D[None], self.C @ states]), axis=0)
-
-    def frequency_response(self, frequencies: Array) -> Array:
-        """(frequencies, outputs, inputs), at so many cycles a step."""
-        from scipy.linalg import schur, solve_triangular
-
-        triangle, basis = schur(self.A, "complex")
-        B, C, eye = basis.conj().T @ self.B, self.C @ basis, np.eye(len(self.A))
-        return np.array(
-            [C @ solve_triangular(z * eye - triangle, B) + self.D for z in np.exp(2j * np.pi * frequencies)]
+def frequency_response(statics: Statics, point: Equilibrium, frequencies: Array) -> Array:
+    """(frequencies, outputs, inputs), at so many cycles a step. The state's past inputs are mere delays."""
+    transition, inner = statics.transition, statics.transition.inner
+    A, B, C, D = transition.matrices(point.state, point.u)
+    past, responses = transition.past(np.arange(transition.size), 0), []
+    for z in np.exp(2j * np.pi * frequencies):
+        delays = z ** -np.arange(1.0, len(past) + 1)
+        drive, direct = B[:inner] + delays @ A[:inner, past], D + delays @ C[:, past]
+        responses.append(
+            C[:, :inner] @ np.linalg.solve(z * np.eye(inner) - A[:inner, :inner], drive) + direct
         )
+    return np.array(responses)
 
 
 def dead_time(response: Array) -> float:

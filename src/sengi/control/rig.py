@@ -30,18 +30,21 @@ _DOUBT, _MOST_DOUBT = 0.15, 0.5  # of a gain
 _LATENESS = 0.15  # of the dead time
 _STRAYING = 2  # the cost of an output's distance outside the data, beside that of its error
 _USUAL_NOISE = 0.01  # deviations, for a model that has no report
+FLAWS = 4  # its gain, its timing, and its quickest and its quick responses
+_UNSEEN, _MOST_UNSEEN, _QUICK = 0.7, 0.3, 1 / 12  # of the one-step error, of the push, and of a hold
 _SQUARE = activation(np.square, "square")
 CLIP = activation(lambda x: np.clip(x, 0, 1), "clip")
 
 
 class Upsets(NamedTuple):
-    """What goes on around a loop. The first four change from step to step, and the last two with the episode."""
+    """What goes on around a loop. The first three change from step to step, and the last with the episode."""
 
     setpoints: Sequence[Any]
     loads: Sequence[Any]  # added to each input
     noises: Sequence[Any]
-    gain_errors: Sequence[Any]
-    delays: Sequence[Any]  # the share of an input that acts late, or early if it is negative
+    flaws: Sequence[
+        Any
+    ]  # from −1 to 1: for each of the `FLAWS` in turn, how far the plant has it in each input
 
     @property
     def flat(self) -> list[Any]:
@@ -82,8 +85,7 @@ class Rig:
 
     def first_upsets(self, random: Any) -> Upsets:
         """`random.uniform(low, high)` may give symbols, or an array with a number for each episode."""
-        errors, delays = ([random.uniform(-size, size) for _ in self.loads] for size in (self.doubt, 0.5))
-        return Upsets(*self._drawn(random), errors, delays)
+        return Upsets(*self._drawn(random), [random.uniform(-1, 1) for _ in range(FLAWS * len(self.loads))])
 
     def next_upsets(self, before: Upsets, random: Any) -> Upsets:
         """Each setpoint and each load jumps once in `hold` steps on average."""
@@ -98,7 +100,9 @@ class Rig:
         """The past of each signal, if the plant has rested a share of the way from the lowest setpoints to the highest."""
         low, high = map(self._resting, self.points[1:3])
         values = {
-            signal: [a + share * (b - a) for a, b in zip(low[signal].tolist(), high[signal].tolist(), strict=True)]
+            signal: [
+                a + share * (b - a) for a, b in zip(low[signal].tolist(), high[signal].tolist(), strict=True)
+            ]
             for signal in low
         }
         last = len(self.network.topology.layers)
@@ -115,7 +119,9 @@ class Rig:
         """The plant's signals come after the three layers of the actuator."""
         transition, action = self._statics.transition, self.action_at(point)
         last = 3 + len(transition.topology.layers)
-        states = {3 + signal: transition.past(point.state, signal)[0] for signal in transition.topology.states}
+        states = {
+            3 + signal: transition.past(point.state, signal)[0] for signal in transition.topology.states
+        }
         return states | {0: action, 3: point.u, last: point.y, last + 1: self._to_sensor.undone(point.y)}
 
     def _noise(self) -> Array:
@@ -128,29 +134,51 @@ class Rig:
 
     def _wired(self, move_cost: float) -> tuple[Network, float]:
         held, inputs, outputs = self.duty.held, len(self.loads), len(self.noises)
-        u, setpoint, load, noise, error, delay = parts(inputs, len(held), inputs, outputs, inputs, inputs)
-        wiring, lag = Wiring(len(u)), max(1, round(_LATENESS * self.pace.dead))
-        # The actuator adds error·(u − rest) and delay·(u[t − lag] − u), where a·b = ((a + b)² − (a − b)²) / 4.
-        factors = Wire(0, 0, np.hstack([u + error, u - error, delay - u, -delay - u]))
-        earlier = Wire(0, lag, np.hstack([0 * u, 0 * u, u, u]))
-        squares = wiring.add(_SQUARE, [factors, earlier], np.r_[-self.rest, -self.rest, np.zeros(2 * inputs)])
-        products = np.kron([[1], [-1], [1], [-1]], np.eye(inputs)) / 4
-        acting = wiring.add(CLIP, [Wire(squares, 0, products), Wire(0, 0, u + load)])
+        u, setpoint, load, noise, flaw = parts(inputs, len(held), inputs, outputs, FLAWS * inputs)
+        wiring, (flawed, to_input, to_output) = Wiring(len(u)), self._flaws(u)
+        # Each flaw multiplies a signal, and a·b = ((a + b)² − (a − b)²) / 4.
+        wires = [
+            Wire(0, 0, np.hstack([flaw, -flaw])),
+            *(w._replace(weights=np.tile(w.weights, 2)) for w in flawed),
+        ]
+        squares = wiring.add(_SQUARE, wires, np.tile(np.pad(-self.rest, (0, (FLAWS - 1) * inputs)), 2))
+        to_input, to_output = (np.vstack([weights, -weights]) / 4 for weights in (to_input, to_output))
+        acting = wiring.add(CLIP, [Wire(squares, 0, to_input), Wire(0, 0, u + load)])
         driving = wiring.add(ident, [Wire(acting, 0, np.diag(self._to_plant.scale))], self._to_plant.offset)
         y = wiring.graft(_a_step_ahead(self._statics.network), [Wire(driving, 0, np.eye(inputs))])
 
         # |y − low| + |y − high| is constant within the data, and rises outside it.
         low, high = self._to_sensor.undone(widened(self.duty.plant.logged.outputs, NOTABLE))
-        shown, measured, miss, move, *sides = (p.T for p in parts(len(held), outputs, len(held), inputs, outputs, outputs))
+        shown, measured, miss, move, *sides = (
+            p.T for p in parts(len(held), outputs, len(held), inputs, outputs, outputs)
+        )
         under, over = (_STRAYING / 2 * side for side in sides)
         reading, moving = measured + np.eye(outputs)[:, held] @ miss + under + over, move_cost * u @ move
         wires = [
             Wire(y, 0, self._to_sensor.scale[:, None] * reading),
+            Wire(squares, 0, to_output @ reading),
             Wire(0, 0, setpoint @ shown + noise @ measured + moving),
             Wire(0, 1, -setpoint @ miss - moving),
         ]
         wiring.add(ident, wires, self._to_sensor.offset @ reading - low @ under - high @ over)
         return wiring.network(), _STRAYING / 2 * float((high - low).sum())
+
+    def _flaws(self, u: Array) -> tuple[list[Wire], Array, Array]:
+        """The signals that the flaws multiply, and the weights of the products in the inputs and in the outputs.
+
+        A log moves its inputs only so much, so a model can get the first steps of a response quite wrong, and still
+        predict well. The last two flaws are as large as that can be. A loop that leaned on them would ring.
+        """
+        inputs, first = u.shape[1], max(self.duty.plant.topology.lags(0)[0] - 1, 0)
+        late, quick = max(1, round(_LATENESS * self.pace.dead)), max(2, round(_QUICK * self.hold))
+        gain, timing, quickest, quicker = (u @ part.T for part in parts(*[inputs] * FLAWS))
+        wires = [Wire(0, 0, gain - timing), Wire(0, late, timing), Wire(0, first, quickest + quicker)]
+        wires += [Wire(0, first + 1, -quickest), Wire(0, first + quick, -quicker)]
+        moves = np.maximum(self.duty.plant.logged.moves, 1e-9)
+        unseen = _UNSEEN * np.outer(self._to_plant.scale / moves, self.noises)
+        unseen = np.minimum(unseen, _MOST_UNSEEN * abs(self.pace.push).max())
+        to_input = np.kron([[self.doubt], [0.5], [0], [0]], np.eye(inputs))
+        return wires, to_input, np.kron([[0], [0], [1], [quick**-0.5]], unseen)
 
     def _refuse_a_slow_plant(self) -> None:
         report, needed = self.duty.plant.report, round(self.pace.half_way)
@@ -180,7 +208,10 @@ def _a_step_ahead(plant: Network) -> Network:
     if topology.lags(0)[0] == 0:
         return plant
     layers = (
-        replace(layer, taps=tuple(Tap(0, tuple(lag - 1 for lag in t.lags)) if t.source == 0 else t for t in layer.taps))
+        replace(
+            layer,
+            taps=tuple(Tap(0, tuple(lag - 1 for lag in t.lags)) if t.source == 0 else t for t in layer.taps),
+        )
         for layer in topology.layers
     )
     ahead = Network(replace(topology, layers=tuple(layers)), np.float64, 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sengi import checks
 from sengi.control.duty import Duty
-from sengi.control.rig import Rig, Upsets
+from sengi.control.rig import FLAWS, Rig, Upsets
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.evolution.tasks.simulator import Simulator
@@ -33,7 +33,12 @@ class Track(Simulator):
     """
 
     def __init__(
-        self, plant: IdentifiedModel, setpoints: Ranges, actions: Ranges | None = None, *, move_cost: float = MOVE_COST
+        self,
+        plant: IdentifiedModel,
+        setpoints: Ranges,
+        actions: Ranges | None = None,
+        *,
+        move_cost: float = MOVE_COST,
     ) -> None:
         duty = Duty.checked(plant, setpoints, actions)
         if plant.params.size > MOST_PARAMETERS:
@@ -61,7 +66,7 @@ class _Rules:
     def step(self, state: Any, action: Any, random: Any) -> tuple[Any, Any, Any, bool]:
         rig, values, (low, width) = self._rig, iter(state), self._rig.scaling.outputs
         inner, (inputs, outputs) = list(islice(values, self._transition.size)), (len(low), len(rig.noises))
-        sizes = len(rig.duty.held), inputs, outputs, inputs, inputs
+        sizes = len(rig.duty.held), inputs, outputs, FLAWS * inputs
         upsets = rig.next_upsets(Upsets(*(list(islice(values, size)) for size in sizes)), random)
         u = [(a - b) * (1 / c) for a, b, c in zip(action, low.tolist(), width.tolist(), strict=True)]
         inner, given = self._transition.traced(inner, u + upsets.flat)
@@ -70,4 +75,6 @@ class _Rules:
 
     def _observation(self, given: list[Any]) -> tuple[Any, ...]:
         offsets, scales = (side.tolist() for side in self._rig.scaling.inputs)
-        return tuple(value * scale + offset for value, offset, scale in zip(given, offsets, scales, strict=False))
+        return tuple(
+            value * scale + offset for value, offset, scale in zip(given, offsets, scales, strict=False)
+        )

@@ -21,8 +21,11 @@ _LANES = 32
 _WORK, _STEP_WORK = 6e10, 1500  # multiply-adds at an effort of 1, and what else a step of an episode costs
 _FEWEST_UPDATES, _MOST_UPDATES = 20, 3000
 _POOL = 2**19  # steps of the episodes that training draws on
-_RATE = 0.01
-_FLOOR = 0.03  # of the features' spread, so that what a PI controller never stirs is not magnified without end
+_RATE, _WARM_UP = 0.02, 30  # and the updates over which it rises
+_SETBACK = 1.3  # times the least cost, from which training goes back and halves its rate
+_FLOOR = (
+    0.03  # of the features' spread, so that what a PI controller never stirs is not magnified without end
+)
 _CHECKS = 20  # times in training at which the law is judged
 
 
@@ -52,7 +55,9 @@ def tuned_pi(task: Track, seed: int) -> Gains:
     return gains(search.centre)
 
 
-def trained_network(rig: Rig, gains: Gains, steps: int, effort: float, seed: int, watcher: Watcher) -> Network:
+def trained_network(
+    rig: Rig, gains: Gains, steps: int, effort: float, seed: int, watcher: Watcher
+) -> Network:
     """It starts as the PI controller, and ends as it was when it did best on episodes of their own."""
     random = np.random.default_rng([seed, 1])
     count = max(_POOL // steps, 4 * _LANES)
@@ -62,12 +67,13 @@ def trained_network(rig: Rig, gains: Gains, steps: int, effort: float, seed: int
     affordable = _WORK / (steps * _LANES * (loop.size + _STEP_WORK))
     updates = max(round(effort * min(affordable, _MOST_UPDATES)), _FEWEST_UPDATES)
     params, mask, adam = law.params.copy(), trainable(law, rig), Adam(beta2=0.99)
-    state, usual, least = adam.start(), math.inf, math.inf
+    state, usual, least, boldness, age = adam.start(), math.inf, math.inf, _RATE, 0
     for update in range(updates + 1):
-        if (update % max(1, updates // _CHECKS) == 0 or update == updates) and (
-            cost := judge.play(params, aside)
-        ) < least:
-            law.params, least = params, cost
+        if update % max(1, updates // _CHECKS) == 0 or update == updates:
+            if (cost := judge.play(params, aside)) < least:
+                law.params, least = params, cost
+            elif not cost < _SETBACK * least:
+                params, state, boldness, age = law.params.copy(), adam.start(), boldness / 2, 0
         watcher("training a network", update / updates)
         loop.play(params, pool.some(random.integers(count, size=_LANES)))
         gradient = loop.gradient()[mask].astype(np.float64)
@@ -76,12 +82,15 @@ def trained_network(rig: Rig, gains: Gains, steps: int, effort: float, seed: int
         # An episode that has gone unstable has an enormous gradient, which must not drown all those after it.
         gradient *= min(1, 2 * usual / size)
         usual = size if usual == math.inf else 0.9 * usual + 0.1 * min(size, 2 * usual)
-        rate = _RATE * min((update + 1) / 20, 1) * (1 + math.cos(math.pi * update / updates)) / 2
-        params[mask], state = adam.update(params[mask], gradient, state, rate, update + 1)
+        age += 1
+        rate = boldness * min(age / _WARM_UP, 1) * (1 + math.cos(math.pi * update / updates)) / 2
+        params[mask], state = adam.update(params[mask], gradient, state, rate, age)
     return law
 
 
-def _whitening(rig: Rig, gains: Gains, episodes: Episodes, random: np.random.Generator) -> tuple[Array, Array]:
+def _whitening(
+    rig: Rig, gains: Gains, episodes: Episodes, random: np.random.Generator
+) -> tuple[Array, Array]:
     """The mean of the features under the PI controller, and a mixing that makes them unrelated and equally large."""
     keep = features(rig)[1]
     plain = network_law(rig, gains, 0 * keep, np.eye(len(keep)), random)

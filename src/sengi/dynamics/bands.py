@@ -10,7 +10,7 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
-from sengi.dynamics.errors import BLOWN_UP, correlation_time
+from sengi.dynamics.errors import BLOWN_UP, correlation_time, rms
 from sengi.dynamics.records import Records
 from sengi.network.contents import checked
 
@@ -23,11 +23,13 @@ _STEEPEST = {False: 0.5, True: 1.5}  # the most that errors grow by, as a power 
 _AMPLE = 2  # deviations, past which a stable model's errors do not grow
 
 
-class Ranges(NamedTuple):
-    """The least and the greatest values in training, in standard units: (2, inputs) and (2, outputs)."""
+class Logged(NamedTuple):
+    """What a model's log held, in standard units. The ranges are (2, columns), the least and then the greatest."""
 
     inputs: Array
     outputs: Array
+    moves: Array  # the RMS of each input's changes
+    steps: int
 
 
 class Bands(NamedTuple):
@@ -38,6 +40,8 @@ class Bands(NamedTuple):
     accumulates: bool  # whether the model integrates or is unstable, so that no error dies away
     memory: float  # steps
     ranges: Array  # the least and the greatest of each of `_signs` in training
+    moves: Array  # the RMS of each input's changes in training
+    steps: int  # of training
 
     @classmethod
     def of(cls, records: Records, horizons: Array, sizes: Array, *, accumulates: bool) -> "Bands":
@@ -53,6 +57,8 @@ class Bands(NamedTuple):
             accumulates,
             memory,
             np.stack([np.nanmin(signs, 0), np.nanmax(signs, 0)]),
+            rms(signs[:, records.inputs : 2 * records.inputs], 0),
+            records.steps,
         )
 
     def half_widths(self, u: Array, predicted: Array, is_measured: Array, warmup: int, level: float) -> Array:
@@ -113,6 +119,8 @@ class Bands(NamedTuple):
             checks.flag("accumulates", data["accumulates"]),
             checks.real("memory", data["memory"], 1),
             checked(np.array(data["ranges"], float), (2, 3 * inputs + outputs)).clip(-BLOWN_UP, BLOWN_UP),
+            checked(np.array(data["moves"], float), (inputs,)).clip(0, BLOWN_UP),
+            checks.whole("steps", data["steps"], 1, 2**40),
         )
 
 

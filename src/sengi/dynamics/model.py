@@ -8,7 +8,7 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
-from sengi.dynamics.bands import Bands, Ranges
+from sengi.dynamics.bands import Bands, Logged
 from sengi.dynamics.errors import rms
 from sengi.dynamics.refitting import harm_of_refitting
 from sengi.dynamics.report import Report
@@ -23,6 +23,8 @@ from sengi.network.network import Network
 from sengi.reading.frames import by_name
 
 _RECENT = 50  # steps
+_USUAL_MOVES = 0.3  # deviations: those of random levels that are held for some 20 steps
+_USUAL_STEPS = 2000
 _EVEN_SPREAD = np.array([[-1], [1]]) * 3**0.5  # the range of uniform values, in deviations
 
 
@@ -35,24 +37,20 @@ class IdentifiedModel(NARX):
     spread: Spread | None = None  # of a series' forecasts
     bands: Bands | None = None  # of a plant's free runs
 
-    @classmethod
-    def of(cls, network: Network) -> "IdentifiedModel":
-        model = object.__new__(cls)
-        model.__setstate__(network.__getstate__())
-        return model
-
     @property
     def structure(self) -> str:
         """ "narx" if it reads lagged inputs and outputs alone, and else "state_space"."""
         return "state_space" if self.topology.states else "narx"
 
     @property
-    def logged(self) -> Ranges:
-        """A model without bands does not know its ranges, and takes its data to have been evenly spread."""
+    def logged(self) -> Logged:
+        """A model without bands does not know, and takes its log to have been an ordinary one."""
         inputs, *_, outputs = self.topology.widths
         if self.bands is None:
-            return Ranges(_EVEN_SPREAD.repeat(inputs, axis=1), _EVEN_SPREAD.repeat(outputs, axis=1))
-        return Ranges(self.bands.ranges[:, :inputs], self.bands.ranges[:, -outputs:])
+            ranges = (_EVEN_SPREAD.repeat(columns, axis=1) for columns in (inputs, outputs))
+            return Logged(next(ranges), next(ranges), np.full(inputs, _USUAL_MOVES), _USUAL_STEPS)
+        *_, known, moves, steps = self.bands
+        return Logged(known[:, :inputs], known[:, -outputs:], moves, steps)
 
     def _lagged(self) -> Layer:
         if self.topology.states:

@@ -47,7 +47,17 @@ class Statics:
         self.transition, self.integrators = Transition(self.network), integrators_of(model)
 
     def reached(self, u: Array) -> list[Equilibrium]:
-        """Those that runs from across the outputs' range come to or circle round, the stable ones first."""
+        """Those that runs from across the outputs' range come to or circle round, the stable ones first.
+
+        An integrator has none, so it gives a state in which the outputs go on at a steady pace.
+        """
+        if self.integrators:
+            state = self.after_run(u, np.zeros(self.model.topology.outputs), _STEPS)
+            return (
+                [Equilibrium(state, u, self.transition.step(state, u)[1], 1.0)]
+                if np.isfinite(state).all()
+                else []
+            )
         found: list[Equilibrium] = []
         tried: list[Array] = []
         for y in np.linspace(*self.model.logged.outputs, _STARTS):
@@ -79,9 +89,8 @@ class Statics:
         values = state[:inner]
         for _ in range(_NEWTON_STEPS):
             state, error = transition.holding(values, u), drift(values)
-            if not np.isfinite(error).all():
+            if not np.isfinite(error + (A := transition.loop_matrix(state, u))).all():
                 return None
-            A = transition.matrices(state, u)[0][:inner, :inner]
             if abs(error).max() < _STILL * (1 + abs(values).max()):
                 return Equilibrium(state, u, transition.step(state, u)[1], radius_of(A))
             step = np.linalg.lstsq(np.eye(inner) - A, error)[0]
@@ -97,17 +106,14 @@ class Statics:
         topology, (inputs, outputs) = self.model.topology, self.model.scaling_or_neutral
         u = inputs.applied(as_vector("u", u, topology.inputs))
         near = None if near is None else outputs.applied(as_vector("near", near, topology.outputs))
-        if self.integrators:
-            if must_be_stable:
-                raise InputError(
-                    "This model has no steady state: it integrates, so a constant input sets the pace of an output, "
-                    "and not its level. linearize works all the same."
-                )
-            state = self.after_run(u, np.zeros(topology.outputs) if near is None else near, _STEPS)
-            return Equilibrium(state, u, self.transition.step(state, u)[1], 1.0)
+        if self.integrators and must_be_stable:
+            raise InputError(
+                "This model has no steady state: it integrates, so a constant input sets the pace of an output, "
+                "and not its level. linearize works all the same."
+            )
         points = self.reached(u)
         stable = [point for point in points if point.is_stable]
-        if near is None:
+        if near is None or self.integrators:
             points = stable or points
         else:
             points += filter(None, [self.solved(self.after_run(u, near, 0), u)])
@@ -115,7 +121,11 @@ class Statics:
             points = sorted(points, key=lambda point: float(np.linalg.norm(point.y - near)))[:1]
         levels = " and ".join(_shown(outputs.undone(point.y)) for point in points)
         if not points or (must_be_stable and not stable):
-            why = f"It balances at {levels}, but runs away from there or swings round it" if points else "It drifts"
+            why = (
+                f"It balances at {levels}, but runs away from there or swings round it"
+                if points
+                else "It drifts"
+            )
             raise InputError(f"This model has no steady state at these inputs. {why}.")
         if points[1:]:
             raise InputError(

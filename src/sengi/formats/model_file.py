@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sengi import checks
 from sengi.classic.nnjs import NeuralNetwork, has_nnjs_form
+from sengi.control.controller import Controller
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.forecasting.kinds import is_forecaster
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from sengi.forecasting.model import Forecaster
 
 Saveable: TypeAlias = "Network | TableModel | Forecaster"
-_KINDS = {kind.kind: kind for kind in (Network, MLP, TDMLP, RNN, NARX, IdentifiedModel, NeuralNetwork)}
+_KINDS = {
+    kind.kind: kind for kind in (Network, MLP, TDMLP, RNN, NARX, IdentifiedModel, Controller, NeuralNetwork)
+}
 
 
 def save(model: Saveable, path: PathLike) -> None:
@@ -73,7 +76,7 @@ def _is_true_to_its_kind(network: Network) -> bool:
         return has_nnjs_form(network)
     if isinstance(network, RNN):
         return has_rnn_form(network.topology)
-    if isinstance(network, IdentifiedModel) and network.topology.states:
+    if isinstance(network, Controller) or (isinstance(network, IdentifiedModel) and network.topology.states):
         return network.topology.has_feedback
     if isinstance(network, NARX):
         return has_narx_form(network.topology)

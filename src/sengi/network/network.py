@@ -271,6 +271,13 @@ class Network:
             twin.origin = "learned"  # a search chose them
         return twin
 
+    @classmethod
+    def of(cls, network: "Network") -> Self:
+        """A copy of a network, as one of this kind."""
+        twin = object.__new__(cls)
+        twin.__setstate__(network.__getstate__())
+        return twin
+
     __copy__ = copy
 
     def __deepcopy__(self, memo: Any) -> Self:

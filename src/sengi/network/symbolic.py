@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from sengi.network.network import Network
 
 _CHANGES = 2**22  # numbers in the widest layer, for a block of a Jacobian's rows
-_CASADI_NAMES = {"maximum": "fmax", "minimum": "fmin", "absolute": "fabs", "arctan": "atan", "where": "if_else"}
+_CASADI_NAMES = {
+    "maximum": "fmax",
+    "minimum": "fmin",
+    "absolute": "fabs",
+    "arctan": "atan",
+    "where": "if_else",
+}
 _CASADI_NAMES |= {"less": "lt", "less_equal": "le", "equal": "eq"}
 _OPERATORS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
 _OPERATORS |= {"divide": operator.truediv, "power": operator.pow}
@@ -56,7 +62,9 @@ def as_vector(name: str, values: Any, size: int) -> Array:
     """So many finite doubles, from a number, a vector, a row or a column."""
     vector = as_numbers(name, () if values is None and not size else values).astype(np.float64)
     if vector.size != size or vector.squeeze().ndim > 1:
-        raise InputError(f"{name} has shape {vector.shape}, but it must be a vector of {count(size, 'number')}.")
+        raise InputError(
+            f"{name} has shape {vector.shape}, but it must be a vector of {count(size, 'number')}."
+        )
     if not np.isfinite(vector).all():
         refuse_values(name, [vector.reshape(1, size)], vector.dtype)
     return vector.reshape(size)
@@ -81,7 +89,9 @@ def to_casadi(network: "Network") -> Any:
         return (_OPERATORS.get(op) or getattr(casadi, _CASADI_NAMES.get(op, op)))(*args)
 
     state, u = casadi.SX.sym("state", size), casadi.SX.sym("u", inputs)
-    results = Formula.of(whole, size + inputs).interpret([*state.elements(), *u.elements()], casadi.SX, operate)
+    results = Formula.of(whole, size + inputs).interpret(
+        [*state.elements(), *u.elements()], casadi.SX, operate
+    )
     parts = [casadi.vertcat(casadi.SX(0, 1), *part) for part in (results[:size], results[size:])]
     return casadi.Function("step", [state, u], parts, ["state", "u"], ["next_state", "y"])
 
@@ -94,7 +104,9 @@ def jacobian(network: "Network", X: Any) -> Array:
         )
     given = as_recordings("X", X, topology, network.input_names)
     if given.several:
-        raise InputError("jacobian takes one array of rows, but X is a list of them. Join them with np.vstack.")
+        raise InputError(
+            "jacobian takes one array of rows, but X is a list of them. Join them with np.vstack."
+        )
     rows, transition = given.arrays[0], Transition(network)
     if not np.isfinite(rows).all():
         refuse_values("X", [rows], np.dtype(float))
@@ -104,14 +116,18 @@ def jacobian(network: "Network", X: Any) -> Array:
         values = inputs.applied(rows[start : start + block])[:, None]
         changes = np.broadcast_to(np.diag(1 / inputs.scale), (len(values), topology.inputs, topology.inputs))
         x = np.concatenate([values, changes], axis=1)
-        result[start : start + block] = (transition.moved(x[..., :0], x)[1][:, 1:] * outputs.scale).swapaxes(1, 2)
+        result[start : start + block] = (transition.moved(x[..., :0], x)[1][:, 1:] * outputs.scale).swapaxes(
+            1, 2
+        )
     return result[0] if given.one_sample else result
 
 
 def _inward(name: str, values: Any, scale: Scale) -> list[Any]:
     values = [] if values is None else list(values) if np.iterable(values) else [values]
     if len(values) != len(scale.offset):
-        raise InputError(f"{name} has {count(len(values), 'number')}, but this network takes {len(scale.offset)}.")
+        raise InputError(
+            f"{name} has {count(len(values), 'number')}, but this network takes {len(scale.offset)}."
+        )
     sides = scale.offset.tolist(), scale.scale.tolist()
     return [(value + -offset) * (1 / size) for value, offset, size in zip(values, *sides, strict=True)]
 

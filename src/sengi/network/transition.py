@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sengi.checks import Array
+from sengi.errors import InputError
 from sengi.formula import Formula, derivative
 from sengi.formula.symbol import lift
 from sengi.model.activations import Activation, ident
@@ -19,6 +20,8 @@ from sengi.network.scaling import Scale
 
 if TYPE_CHECKING:
     from sengi.network.network import Network
+
+MAX_STATE = 5000
 
 
 class Transition:
@@ -81,9 +84,21 @@ class Transition:
 
     def matrices(self, state: Array, x: Array) -> tuple[Array, Array, Array, Array]:
         """A, B, C and D of the step's linear approximation."""
+        if self.size > MAX_STATE:
+            raise InputError(
+                f"This model remembers {self.size:,} numbers; the limit for its matrices is {MAX_STATE:,}."
+            )
         rows = np.vstack([np.concatenate([state, x]), np.eye(self.size + len(x))])
         after, y = (part[1:].T for part in self.moved(*np.hsplit(rows, [self.size])))
         return after[:, : self.size], after[:, self.size :], y[:, : self.size], y[:, self.size :]
+
+    def loop_matrix(self, state: Array, x: Array) -> Array:
+        """The part of A that has the poles: that of the state without its past inputs."""
+        changes = (
+            np.vstack([state, np.eye(self.inner, self.size)]),
+            np.pad(x[None], ((0, self.inner), (0, 0))),
+        )
+        return self.moved(*changes)[0][1:, : self.inner].T
 
     def traced(self, state: Iterable[Any], x: Iterable[Any]) -> tuple[list[Any], list[Any]]:
         """As `step`, for symbols."""

@@ -11,6 +11,7 @@ from sengi.dynamics.simulating import scored_run
 from sengi.network.summary import summarise
 from sengi.reading.logs import Log
 from sengi.report import charts
+from sengi.report.behaviour import behaviour_parts
 from sengi.report.importance import when_held
 from sengi.report.page import element, table
 
@@ -48,7 +49,7 @@ def plant_parts(model: IdentifiedModel, logs: Sequence[Log], summary: Sequence[s
                 element("p", "How much the error of that run grows when an input is held at its mean."),
                 charts.importance(dict(zip(inputs, rises[:, output], strict=True)), "rise in RMSE"),
             ]
-    return parts
+    return parts + behaviour_parts(model, logs, len(names), min(len(inputs), _MOST_INPUTS))
 
 
 def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What networks are evolved for. This is `sg.tasks`."""
+"""What networks are evolved for. `sg.tasks` shows these."""
 
 import inspect
 from typing import Any

@@ -1,0 +1,102 @@
+"""`design_controller`: from a plant's model to the better of a PI controller and a network."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sengi import checks
+from sengi.control.controller import LAWS, SETPOINT, Controller, LoopReport, Marks
+from sengi.control.judging import marks_of
+from sengi.control.laws import Gains, pi_law
+from sengi.control.rig import Rig
+from sengi.control.track import MOVE_COST, Ranges, Track
+from sengi.control.tuning import trained_network, tuned_pi
+from sengi.dynamics.model import IdentifiedModel
+from sengi.errors import InputError
+from sengi.network.network import Network
+from sengi.training.progress import stage_bar
+from sengi.training.serial_blas import serial_blas
+
+_WORTH_IT = 0.97  # the share of the PI controller's cost that a network must come down to
+
+
+class Design(NamedTuple):
+    controller: Controller
+    rig: Rig
+    laws: dict[str, Network]
+
+
+def design_controller(
+    plant: IdentifiedModel,
+    setpoints: Ranges,
+    actions: Ranges | None = None,
+    *,
+    law: Literal["pi", "network"] | None = None,
+    move_cost: float = MOVE_COST,
+    effort: float = 1.0,
+    progress: bool = False,
+    seed: int = 0,
+) -> Controller:
+    """A controller for the task `Track(plant, setpoints, actions, move_cost=move_cost)`.
+
+    It tunes a PI controller with anti-windup, trains a small network on top of that, and returns the one that does
+    better on fresh episodes. Neither leaves a steady offset. `law` asks for one of them.
+    """
+    return design(
+        Track(plant, setpoints, actions, move_cost=move_cost), law, effort, progress, seed
+    ).controller
+
+
+def design(task: Track, law: str | None, effort: float, progress: bool, seed: int) -> Design:
+    if law is not None:
+        checks.named("law", law, LAWS)
+    rig, effort, seed = (
+        task.rig,
+        checks.real("effort", effort, above=0, most=1000),
+        checks.whole("seed", seed, 0),
+    )
+    with serial_blas(), stage_bar(shown=checks.flag("progress", progress)) as watcher:
+        watcher("tuning a PI controller", 0)
+        laws = {"pi": pi_law(rig, gains := tuned_pi(task, seed))}
+        if law != "pi":
+            laws["network"] = trained_network(rig, gains, task.steps, effort, seed, watcher)
+        marks = {name: marks_of(rig, network, task.steps, seed) for name, network in laws.items()}
+    chosen = _chosen({law: marks[law]} if law else marks)
+    return Design(_described(laws[chosen], rig, _report(rig, chosen, marks, gains)), rig, laws)
+
+
+def _chosen(marks: dict[str, Marks]) -> str:
+    costs = {
+        law: each.cost * (_WORTH_IT if law == "pi" else 1) for law, each in marks.items() if each.settles
+    }
+    if not costs:
+        raise InputError(
+            f"No {' or '.join(LAWS[law] for law in marks)} controller was found that settles at all these setpoints, "
+            "even on the model. Its gain may change sign among them, or it may be too unstable for these limits. "
+            "Look at the static curve in the report of identify, and narrow the setpoints."
+        )
+    return min(costs, key=lambda law: costs[law])
+
+
+def _report(rig: Rig, law: str, marks: dict[str, Marks], gains: Gains) -> LoopReport:
+    duty, (seen, inputs) = rig.duty, rig.scaling
+    units = np.outer(inputs.scale * duty.free, 1 / seen.scale[: len(duty.held)])
+    proportional, integral = ((matrix.T * units).tolist() for matrix in gains[:2])
+    return LoopReport(
+        law, marks, proportional, integral, duty.setpoints.T.tolist(), duty.limits.T.tolist(), duty.notes
+    )
+
+
+def _described(law: Network, rig: Rig, report: LoopReport) -> Controller:
+    controller, plant = Controller.of(law), rig.duty.plant
+    controller.output_names, controller.sample_time, controller.units = (
+        plant.input_names,
+        plant.sample_time,
+        dict(plant.units),
+    )
+    if names := plant.output_names:
+        held = [names[output] for output in rig.duty.held]
+        controller.input_names = (*(name + SETPOINT for name in held), *names)
+        controller.units |= {name + SETPOINT: plant.units[name] for name in held if name in plant.units}
+    controller.report = report
+    return controller
