@@ -93,7 +93,14 @@ def lasting_error(process, controller):
 
 def closed_loops(makers, poor=False):
     header(
-        "plant", "model's parameters", "saved", "design, s", "best PI", "sengi's PI over it", "saved over it", "lasting error"
+        "plant",
+        "model's parameters",
+        "saved",
+        "design, s",
+        "best PI",
+        "sengi's PI over it",
+        "saved over it",
+        "lasting error",
     )
     ratios = []
     for make in makers:
@@ -105,7 +112,13 @@ def closed_loops(makers, poor=False):
         plain = error_of(process, sg.design_controller(plant, process.setpoints, process.limits, law="pi"))
         ratios.append(error_of(process, controller) / best)
         facts = make.__name__, plant.params.size, controller.report.law, f"{seconds:.0f}"
-        row(*facts, f"{best:.4f}", f"{plain / best:.2f}", f"{ratios[-1]:.2f}", f"{lasting_error(process, controller):.2%}")
+        row(
+            *facts,
+            f"{best:.4f}",
+            f"{plain / best:.2f}",
+            f"{ratios[-1]:.2f}",
+            f"{lasting_error(process, controller):.2%}",
+        )
     print(f"Geometric mean {np.exp(np.mean(np.log(ratios))):.2f}, worst {max(ratios):.2f}")
 
 

@@ -143,7 +143,9 @@ def servo():
     def slopes(x, u):
         return (np.tanh(u[0] / 3) - x[0]) / 5, 0.2 * x[0]
 
-    return Process(euler(slopes, 1, 1), lambda x: x[1:], (0, 0), [(-5, 5)], [(-1.5, 1.5)], (0.01,), 80, integrates=True)
+    return Process(
+        euler(slopes, 1, 1), lambda x: x[1:], (0, 0), [(-5, 5)], [(-1.5, 1.5)], (0.01,), 80, integrates=True
+    )
 
 
 def van_de_vusse():

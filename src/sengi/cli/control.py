@@ -39,7 +39,7 @@ def control(
     ] = None,
     move_cost: Annotated[
         float, typer.Option(min=0, max=1000, help="More makes the inputs move less.", metavar="COST")
-    ] = 0.05,
+    ] = 0.1,
     effort: Effort = 1.0,
     seed: Seed = 0,
     as_json: Json = False,

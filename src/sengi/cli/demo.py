@@ -26,33 +26,39 @@ def demo(
     ] = None,
     effort: Effort = 0.3,
 ) -> None:
-    """Show the three jobs: a table, a plant and a game.
+    """Show a table, a plant from its log to a controller in C, and a game.
 
     It needs no download, and writes the data, the models and their reports into a folder of their own.
     """
     folder = _empty_folder(folder)
     jobs = {
         "A table: read handwritten digits of 8 × 8 pixels (Alpaydin and Kaynak, UCI).": (
-            f"fit digits.csv --target digit --task classification --effort {effort:g}",
-            "digits",
+            f"fit digits.csv --target digit --task classification --effort {effort:g}{_kept('digits')}"
         ),
         "A plant: simulate the level in the lower of two tanks, from a valve above them.": (
-            f"identify tanks.csv --input valve --output level --effort {effort:g}",
-            "tanks",
+            f"identify tanks.csv --input valve --output level --effort {effort:g}{_kept('tanks')}"
         ),
-        "A game: evolve a bird that flies between pipes for 20,000 frames.": ("evolve flappy", "bird"),
+        "A controller: hold that level at any setpoint from 20 to 50.": (
+            f"control tanks.sengi --setpoint level=20:50 --limit valve=0.1:1 --effort {effort:g}{_kept('loop')}"
+        ),
+        "Firmware: write that controller as C.": "export loop.sengi loop.c",
+        "A game: evolve a bird that flies between pipes for 20,000 frames.": f"evolve flappy{_kept('bird')}",
     }
     print(f"$ cd {shlex.quote(str(folder))}")
     with chdir(folder):
         _digits().write_csv("digits.csv")
         _tanks().write_csv("tanks.csv", float_precision=3)
-        for number, (title, (command, name)) in enumerate(jobs.items(), 1):
-            line = f"{command} -o {name}.sengi --report {name}.html"
+        for number, (title, line) in enumerate(jobs.items(), 1):
             print(f"\n{number}. {title}\n$ sengi {line}", flush=True)
             if status := context.find_root().command.main(line.split(), "sengi", standalone_mode=False):
                 raise typer.Exit(status)
     print(f"\nThe data and the models are in {folder}. Open the reports in a browser:")
-    print(*(f"  {(folder / f'{name}.html').resolve().as_uri()}" for _, name in jobs.values()), sep="\n")
+    pages = (line.split()[-1] for line in jobs.values() if "--report" in line)
+    print(*(f"  {(folder / page).resolve().as_uri()}" for page in pages), sep="\n")
+
+
+def _kept(name: str) -> str:
+    return f" -o {name}.sengi --report {name}.html"
 
 
 def _empty_folder(asked: Path | None) -> Path:

@@ -17,7 +17,9 @@ def export(
     model: Model,
     path: Annotated[
         Path,
-        typer.Argument(metavar="PATH", help="A .c (written with its .h), .onnx, .mjs, .js or .json file."),
+        typer.Argument(
+            metavar="PATH", help="A .c (written with its .h), .onnx, .fmu, .mjs, .js or .json file."
+        ),
     ],
     check: Annotated[
         bool, typer.Option("--check", help="First run the program, and compare it with Python.")
@@ -37,7 +39,7 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Write a model as C, ONNX or JavaScript."""
+    """Write a model as C, ONNX, JavaScript or an FMU."""
     loaded = load(model, activation)
     if same_file(path, model):
         raise InputError(f"The export would replace the model in {model}. Give it another name.")

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,10 +11,12 @@ from sengi.checks import count
 from sengi.cli.common import THREADS, Effort, Json, NewModel, NoTime, Report, Seed, Threads, Time, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import refuse_other_units
-from sengi.cli.outputs import Outputs, named_after
+from sengi.cli.outputs import Outputs, named_after, same_file
 from sengi.cli.summary import identified_json
+from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.errors import InputError
+from sengi.formats.model_file import load
 from sengi.reading.logs import read_training_log
 from sengi.reading.table import Dialect, read_table
 
@@ -26,12 +28,18 @@ def identify(
         typer.Argument(metavar="LOG...", help="Files with a row for each step. Each is a recording."),
     ],
     inputs: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option("--input", help="A column that drives the plant. Repeatable.", metavar="COLUMN"),
-    ],
+    ] = None,
     outputs: Annotated[
-        list[str], typer.Option("--output", help="A column to simulate. Repeatable.", metavar="COLUMN")
-    ],
+        list[str] | None, typer.Option("--output", help="A column to simulate. Repeatable.", metavar="COLUMN")
+    ] = None,
+    earlier: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", help="Update this model with the logs. It knows its columns.", metavar="MODEL"
+        ),
+    ] = None,
     model: NewModel = None,
     report: Report = None,
     time: Time = None,
@@ -63,12 +71,22 @@ def identify(
       sengi identify log.csv --input valve --output level -o plant.sengi
     """
     destinations = Outputs.checked(model or named_after(files[0]), report, *files)
+    known = None if earlier is None else _to_update(earlier, structure, feedthrough)
+    inputs, outputs = (
+        _columns(option, given, getattr(known, names, None))
+        for option, given, names in (
+            ("--input", inputs, "input_names"),
+            ("--output", outputs, "output_names"),
+        )
+    )
+    if earlier and destinations.report and same_file(destinations.report, earlier):
+        raise InputError(f"The report would replace the model in {earlier}. Give --report another name.")
     if len({path.resolve() for path in files}) < len(files):
         raise InputError(
             "A file is named twice, so the model would be judged on steps it has seen. Drop one."
         )
     logs, notes, sample_time = [], [], None
-    units: dict[str, str] = {}
+    units = dict(known.units) if known else {}
     for path in files:
         table = read_table(path, dialect)
         logs.append(read_training_log(table, inputs, outputs, time_choice(time, no_time)))
@@ -85,17 +103,16 @@ def identify(
         } | units
 
     u, y, stamps = zip(*((log.u, log.y, log.stamps) for log in logs), strict=True)
-    network = sengi.identify(
-        list(u),
-        list(y),
-        time=list(stamps),
-        structure=structure,
-        feedthrough=feedthrough,
-        effort=effort,
-        threads=threads,
-        seed=seed,
-        progress=True,
-    )
+    if known:
+        network = known.update(list(u), list(y), time=list(stamps), seed=seed)
+    else:
+        options: dict[str, Any] = {
+            "structure": structure,
+            "feedthrough": feedthrough,
+            "effort": effort,
+            "threads": threads,
+        }
+        network = sengi.identify(list(u), list(y), time=list(stamps), seed=seed, progress=True, **options)
     network.input_names, network.output_names, network.units = tuple(inputs), tuple(outputs), units
 
     interrupted = bool(network.report and network.report.interrupted)
@@ -124,3 +141,20 @@ def identify(
         print(*opening, network.summary(), *destinations.describe(), sep="\n")
     if interrupted:
         raise typer.Exit(130)
+
+
+def _to_update(path: Path, structure: str | None, feedthrough: bool | None) -> IdentifiedModel:
+    if not isinstance(model := load(path), IdentifiedModel) or not model.topology.inputs:
+        raise InputError(f"--from takes a plant from sengi identify, and {path} holds another kind of model.")
+    if structure is not None or feedthrough is not None:
+        raise InputError("An updated model keeps its structure, so leave out --structure and --feedthrough.")
+    return model
+
+
+def _columns(option: str, given: list[str] | None, known: tuple[str, ...] | None) -> list[str]:
+    """Those of a model that is updated keep its order."""
+    if not given and not known:
+        raise InputError(f"Missing option '{option}'. Name a column with it.")
+    if given and known and sorted(given) != sorted(known):
+        raise InputError(f"The model has {option} {', '.join(map(repr, known))}. Leave {option} out.")
+    return list(known or given or ())

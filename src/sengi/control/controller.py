@@ -123,7 +123,7 @@ class Controller(Network):
 
     @report.setter
     def report(self, report: LoopReport | None) -> None:
-        self._judged = report and (zlib.crc32(self.params.data), report)
+        self._judged = None if report is None else (zlib.crc32(self.params.data), report)
 
     @property
     def findings(self) -> dict[str, Any]:

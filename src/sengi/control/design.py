@@ -17,8 +17,6 @@ from sengi.network.network import Network
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
-_WORTH_IT = 0.97  # the share of the PI controller's cost that a network must come down to
-
 
 class Design(NamedTuple):
     controller: Controller
@@ -66,9 +64,7 @@ def design(task: Track, law: str | None, effort: float, progress: bool, seed: in
 
 
 def _chosen(marks: dict[str, Marks]) -> str:
-    costs = {
-        law: each.cost * (_WORTH_IT if law == "pi" else 1) for law, each in marks.items() if each.settles
-    }
+    costs = {law: each.cost for law, each in marks.items() if each.settles}
     if not costs:
         raise InputError(
             f"No {' or '.join(LAWS[law] for law in marks)} controller was found that settles at all these setpoints, "

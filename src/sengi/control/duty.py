@@ -101,7 +101,7 @@ class Duty(NamedTuple):
         def miss(outputs: Array) -> Array:
             return abs(outputs[self.held] - target)
 
-        runs.sort(key=lambda run: np.linalg.norm(self._residuals(statics, *run, target)[0]))
+        runs.sort(key=lambda run: np.linalg.norm(self._residuals(statics, run[0], run[1], target)[0]))
         allowed = np.clip(2 * self.model_errors()[self.held], *_NEAR_ENOUGH)
         points = []
         for state, u in runs[:_STARTS]:
@@ -113,9 +113,9 @@ class Duty(NamedTuple):
         if points := [point for point in points if point.radius < np.inf]:
             nearest = min(points, key=lambda point: miss(point.y).sum())
             u = self.plant.scaling_or_neutral.inputs.undone(nearest.u)
+            y = _listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))
             message += (
-                f" The nearest that it settles is {_listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))}"
-                f", with {_listed(names_of(self.plant, 'input'), u)}."
+                f" The nearest that it settles is {y}, with {_listed(names_of(self.plant, 'input'), u)}."
             )
         raise InputError(" ".join([message, *self.notes, "Narrow the setpoints, or widen the limits."]))
 

@@ -49,4 +49,4 @@ def _in_peace(rig: Rig, law: Network, random: np.random.Generator, flawed: bool)
     run = Run(*(part[:, -2 * rig.hold :] for part in loop.last_run()))
     is_pinned = (abs(run.inputs[rig.duty.free] - 0.5) >= 0.5).all(axis=1).any(axis=0)
     is_there = (abs(run.errors[:, -1]) < _OFFSET).all(axis=0) | is_pinned
-    return (np.ptp(run.errors, axis=1) < _RINGING).all(axis=0), is_there
+    return (np.ptp(run.errors, axis=1) < _RINGING).all(axis=0), np.asarray(is_there)

@@ -24,7 +24,7 @@ class Pace(NamedTuple):
     def of(cls, statics: Statics, points: list[Equilibrium], held: list[int], units: Array) -> "Pace":
         """The median over the points. Multiplying by `units` turns a gain into spans for an input's whole range."""
         paces = [_pace(_responses(statics, point)[:, held] * units, point) for point in points[:3]]
-        return cls(*(np.median(values, axis=0) for values in zip(*paces, strict=True)))
+        return cls._make(np.median(values, axis=0) for values in zip(*paces, strict=True))
 
 
 def _responses(statics: Statics, point: Equilibrium) -> Array:

@@ -105,8 +105,8 @@ class Portrait:
 
     def static_curve(self, column: int) -> tuple[Array, Array, Array]:
         """The input, the outputs and the stability of each equilibrium along the input's range."""
-        points = [] if self._statics.integrators else np.linspace(0, 1, _CURVE_POINTS)
-        found = [point for share in points for point in self._at(column, share)]
+        shares = np.linspace(0, 1, 0 if self._statics.integrators else _CURVE_POINTS)
+        found = [point for share in shares for point in self._at(column, share)]
         u = np.array([self._scaling.inputs.undone(point.u)[column] for point in found])
         y = np.reshape(
             [self._scaling.outputs.undone(point.y) for point in found], (len(found), len(self.outputs))
@@ -125,7 +125,8 @@ class Portrait:
         if min((np.maximum.accumulate(side) - side).max() for side in (y, -y)) > _NOTABLE * np.ptp(y):
             return f"{span} The curve turns back, so two inputs can give the same output."
         is_straight = abs(y - np.linspace(y[0], y[-1], len(y))).max() <= _NOTABLE / 2 * np.ptp(y)
-        return f"{span} It {'rises' if y[-1] > y[0] else 'falls'} {'in a straight line' if is_straight else 'along a curve'}."
+        shape = "in a straight line" if is_straight else "along a curve"
+        return f"{span} It {'rises' if y[-1] > y[0] else 'falls'} {shape}."
 
     @cached_property
     def frequencies(self) -> Array:
@@ -193,7 +194,8 @@ class Portrait:
             return "it does not settle"
         if test.kind == "ramps":
             pace = f"{test.gain / self.step_time:.4g} in {'a unit of time' if self.model.sample_time else 'a step'}"
-            return f"it ramps with a gain of {pace}, dead time {self.duration(dead_time(np.diff(test.response, prepend=0)))}"
+            dead = self.duration(dead_time(np.diff(test.response, prepend=0)))
+            return f"it ramps with a gain of {pace}, dead time {dead}"
         if settling_time(test.response) > self.model.logged.steps:
             return "it takes longer to settle than the log lasted, so its gain is unknown. It may integrate"
         times = (self.duration(time(test.response)) for time in (dead_time, settling_time))

@@ -97,7 +97,7 @@ class Rig:
         return before._replace(setpoints=setpoints, loads=loads, noises=noises)
 
     def start(self, share: Any, upsets: Upsets) -> dict[int, list[Any]]:
-        """The past of each signal, if the plant has rested a share of the way from the lowest setpoints to the highest."""
+        """Each signal's past, if the plant has rested a share of the way from the lowest setpoints to the highest."""
         low, high = map(self._resting, self.points[1:3])
         values = {
             signal: [
@@ -203,7 +203,7 @@ def _actuated(limits: Array) -> Scale:
 
 
 def _a_step_ahead(plant: Network) -> Network:
-    """A controller reads the sensors before it acts. So from u[t] it needs y[t + 1], or y[t] if the plant is that quick."""
+    """A controller reads before it acts. So from u[t] it needs y[t + 1], or y[t] if the plant is that quick."""
     topology = plant.topology
     if topology.lags(0)[0] == 0:
         return plant

@@ -15,7 +15,7 @@ from sengi.evolution.tasks.simulator import Simulator
 from sengi.network.transition import Transition
 
 Ranges = Sequence[tuple[float, float] | None]
-MOVE_COST = 0.05
+MOVE_COST = 0.1
 HOLDS = 4  # in an episode
 MOST_PARAMETERS = 6000
 

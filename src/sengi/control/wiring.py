@@ -50,7 +50,7 @@ class Wiring:
         """The last signal of a network that runs free, in its own units, on the sum of some wires."""
         topology, before = network.topology, self.next_signal - 1
         for index, layer in enumerate(topology.layers):
-            wires = []
+            wires: list[Wire] = []
             for tap, by_lag in zip(layer.taps, topology.tap_weights(network.params, index), strict=True):
                 source = before + (len(topology.layers) if tap.source == FEEDBACK else tap.source)
                 for lag, weights in zip(tap.lags, by_lag, strict=True):

@@ -69,10 +69,14 @@ class Bands(NamedTuple):
         ages = steps + 1 - np.maximum.accumulate(np.where(np.r_[False, is_measured[:-1]], steps, 0))
         settled = np.cumsum(np.r_[False, is_measured[:-1]]) >= max(1, warmup // 2)
         start = ~settled * (1 if self.accumulates else np.exp(-steps / self.memory))
-        lasting = _fading(_lagging(self.excess(u, predicted).max(axis=1), _BRIEF * self.memory), self.memory)
         return stdtrit(_FREEDOM, (1 + level) / 2) * np.sqrt(
-            self._after(ages) ** 2 + (start**2 + (_BEYOND * lasting) ** 2)[:, None]
+            self.after(ages) ** 2 + (start**2 + self.beyond(u, predicted) ** 2)[:, None]
         )
+
+    def beyond(self, u: Array, predicted: Array) -> Array:
+        """For each step, the error that leaving the region of training may bring."""
+        excess = self.excess(u, predicted).max(axis=1)
+        return _BEYOND * _fading(_lagging(excess, _BRIEF * self.memory), self.memory)
 
     def excess(self, u: Array, predicted: Array) -> Array:
         """How far each step lies outside training, in deviations: by its inputs, their pace and its outputs."""
@@ -90,7 +94,7 @@ class Bands(NamedTuple):
         """As `excess`, whether it is enough to speak of."""
         return self.excess(u, predicted) > NOTABLE
 
-    def _after(self, ages: Array) -> Array:
+    def after(self, ages: Array) -> Array:
         """Past the last horizon that was measured, sizes go on growing by the same power of time."""
         known, earlier = self.horizons[-1], max(len(self.horizons) - 3, 0)
         power = np.log(self.sizes[-1] / self.sizes[earlier]) / np.log(max(known / self.horizons[earlier], 2))

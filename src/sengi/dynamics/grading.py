@@ -9,8 +9,8 @@ from sengi.checks import Array
 from sengi.dynamics import narx
 from sengi.dynamics.errors import forecast_errors, rms, simulation_errors
 from sengi.dynamics.folds import Span, between, length, thinned
+from sengi.dynamics.lags import Pattern
 from sengi.dynamics.records import Records
-from sengi.dynamics.search import Findings
 from sengi.dynamics.trials import FIRST_ROWS, RUN
 from sengi.network.network import Network
 
@@ -29,17 +29,16 @@ class Grades(NamedTuple):
 
 
 def grade(
-    model: Network, findings: Findings, records: Records, spans: list[Span], horizon: int | None
+    model: Network, earlier: Records, arx: Pattern, records: Records, spans: list[Span], horizon: int | None
 ) -> Grades:
-    """On the `spans` of the records, none of which the findings saw.
+    """On the `spans` of the records, which come after the `earlier` steps that the model was found from.
 
     A plant runs free through them, and a series is forecast up to `horizon` steps ahead.
     """
-    earlier = findings.trials.records
     seen = between(earlier, 0, earlier.steps)
     rivals = {
         "model": model,
-        "linear": narx.least_squares(earlier, thinned(seen, FIRST_ROWS, 2 * RUN), findings.arx.pattern),
+        "linear": narx.least_squares(earlier, thinned(seen, FIRST_ROWS, 2 * RUN), arx),
         "last_value": narx.last_value(earlier),
         "mean": narx.constant(earlier, seen),
     }

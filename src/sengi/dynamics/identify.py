@@ -135,6 +135,11 @@ def _described(
         by_horizon = dict(zip(horizons.astype(int).tolist(), (sizes * scale).tolist(), strict=True))
     verdict: Verdict = "mean" if chosen is findings.mean else "network" if chosen.units else "linear"
     model.report = Report(
-        verdict, *grading.grade(twin, first, records, graded, horizon), horizon, notes, by_horizon, trusted
+        verdict,
+        *grading.grade(twin, first.trials.records, first.arx.pattern, records, graded, horizon),
+        horizon,
+        notes,
+        by_horizon,
+        trusted,
     )
     return model

@@ -15,6 +15,7 @@ from sengi.dynamics.report import Report
 from sengi.dynamics.sampling import refuse_other_sample_time, sample_time_of
 from sengi.dynamics.spread import Spread
 from sengi.dynamics.steady import Statics, linearized
+from sengi.dynamics.updating import updated
 from sengi.errors import InputError
 from sengi.model.topology import Layer
 from sengi.network.arrays import as_measured, as_numbers, as_outputs, as_rows, is_list_of_recordings
@@ -97,6 +98,10 @@ class IdentifiedModel(NARX):
         """
         return linearized(self, u, near)
 
+    def update(self, u: Any, y: Any, *, time: Any = None, seed: int = 0) -> "IdentifiedModel":
+        """A new model that has weighed more data, given as to `identify`, against what this one knows."""
+        return updated(self, u, y, time, checks.whole("seed", seed, 0))
+
     def predict_interval(self, u: Any, measured: Any = None, level: float = 0.9) -> tuple[Any, Any]:
         """Bounds around `predict(u, measured)` that hold about a share `level` of the true outputs.
 
@@ -159,7 +164,7 @@ class IdentifiedModel(NARX):
             if harm := harm_of_refitting(before, self, X, Y):
                 raise InputError(
                     f"This fit would spoil the identified model, which is left as it was: {harm}. To learn from "
-                    "more steps, pass the old and the new recordings to sg.identify together, as lists."
+                    "more steps, use its update(u, y), or pass all the recordings to sg.identify together, as lists."
                 )
         except BaseException:
             self.take_from(before)

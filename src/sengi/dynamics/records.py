@@ -1,6 +1,6 @@
 """The user's recordings: checked, split at their gaps, and standardised."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from sengi.network.arrays import as_numbers, for_each_recording, is_list_of_reco
 from sengi.network.scaling import Scale, Scaling, standardise
 from sengi.reading.frames import by_name, column_names
 from sengi.reading.time.timing import read_timeline
+
+if TYPE_CHECKING:
+    from sengi.dynamics.model import IdentifiedModel
 
 FEWEST_STEPS = 30
 MAX_COLUMNS = 100
@@ -46,7 +49,8 @@ class Records(NamedTuple):
         return self.steps * self.outputs
 
 
-def read_records(u: Any, y: Any, time: Any) -> Records:
+def read_records(u: Any, y: Any, time: Any, model: "IdentifiedModel | None" = None) -> Records:
+    """Given a `model`, they must suit it, and come in its order of columns and its standard units."""
     several = is_list_of_recordings(y, series=True)
 
     def parts(name: str, data: Any) -> dict[str, Any]:
@@ -54,10 +58,16 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
             return {name: data}
         return for_each_recording(name, [None] * len(y) if data is None else data, len(y))
 
-    ys, output_names = _columns(parts("y", y))
-    us, input_names = ([part[:, :0] for part in ys], None) if u is None else _columns(parts("u", u))
+    ys, output_names = _columns(parts("y", y), model.output_names if model else None)
+    us, input_names = (
+        ([part[:, :0] for part in ys], None)
+        if u is None
+        else _columns(parts("u", u), model.input_names if model else None)
+    )
     if not ys[0].shape[1]:
         raise InputError("y has no columns. Pass the measured outputs.")
+    if model:
+        _refuse_other_columns(model, us[0].shape[1], ys[0].shape[1])
     pieces: list[tuple[Array, Array]] = []
     gaps, notes, sample_time = 0, [], None
     sources = (parts(*side).items() for side in (("u", u), ("y", y), ("time", time)))
@@ -83,9 +93,12 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
 
     notes = [*dict.fromkeys(notes)] + [f"Split the data at {count(gaps, 'gap')} in time."] * bool(gaps)
     us, ys = _unbroken(pieces, notes)
-    us, ys, spikes = without_spikes(us, ys) if us[0].shape[1] else (us, ys, 0)
+    refuse_other_sample_time("The new data", sample_time, model.sample_time if model else None, "this model")
+    usual = None if model is None else model.scaling_or_neutral.inputs.undone(model.logged.inputs)
+    us, ys, spikes = without_spikes(us, ys, usual) if us[0].shape[1] else (us, ys, 0)
     notes += [f"Left out {count(spikes, 'spike')}, far from the readings on either side."] * bool(spikes)
-    scaling = Scaling(*(standardise(side, np.ones(sum(map(len, ys))))[0] for side in (us, ys)))
+    own = (standardise(side, np.ones(sum(map(len, ys))))[0] for side in (us, ys))
+    scaling = model.scaling_or_neutral if model else Scaling(*own)
     return Records(
         _scaled(us, scaling.inputs),
         _scaled(ys, scaling.outputs),
@@ -97,11 +110,21 @@ def read_records(u: Any, y: Any, time: Any) -> Records:
     )
 
 
-def _columns(parts: dict[str, Any]) -> tuple[list[Array], tuple[str, ...] | None]:
+def _refuse_other_columns(model: "IdentifiedModel", inputs: int, outputs: int) -> None:
+    for name, given, needed in (("u", inputs, model.topology.inputs), ("y", outputs, model.topology.outputs)):
+        if given != needed:
+            raise InputError(f"{name} has {count(given, 'column')}, but this model has {needed}.")
+
+
+def _columns(
+    parts: dict[str, Any], wanted: tuple[str, ...] | None
+) -> tuple[list[Array], tuple[str, ...] | None]:
     """Each recording as (steps, columns), and the columns' names if they have any."""
     first = next(iter(parts.values()))
     lone_name = getattr(first, "name", None)
-    names = column_names(first) or ((lone_name,) if isinstance(lone_name, str) and lone_name else None)
+    names = (
+        wanted or column_names(first) or ((lone_name,) if isinstance(lone_name, str) and lone_name else None)
+    )
     arrays: list[Array] = []
     for name, part in parts.items():
         array = as_numbers(name, by_name(name, part, names))

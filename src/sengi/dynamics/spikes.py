@@ -13,10 +13,13 @@ _LEAP, _MOSTLY = 0.1, 0.7  # of an input's range, and of an output's pulses
 _ECHO = 3  # steps either side, within which a pulse of an input excuses one of an output
 
 
-def without_spikes(us: list[Array], ys: list[Array]) -> tuple[list[Array], list[Array], int]:
+def without_spikes(
+    us: list[Array], ys: list[Array], usual: Array | None
+) -> tuple[list[Array], list[Array], int]:
     """The recordings with each output's spikes missing and each input's smoothed over, and how many there were.
 
-    A pulse in both an input and an output is the plant's response, and stays.
+    A pulse in both an input and an output is the plant's response, and stays. So does an input that is
+    within its `usual` range, where that is known.
     """
     from scipy.ndimage import maximum_filter1d
 
@@ -27,6 +30,8 @@ def without_spikes(us: list[Array], ys: list[Array]) -> tuple[list[Array], list[
     wild_y &= ~_answers_to_steps(u, wild_y)
     answered = maximum_filter1d(_far_from_usual(y, smooth_y).any(axis=1), 6 * _ECHO + 1)[:, None]
     wild_u = _stand_out(u, smooth_u, _FAR_OUT) & ~answered & (np.ptp(smooth_u, axis=0) > 0)
+    if usual is not None:
+        wild_u &= abs(u - usual.mean(axis=0)) > np.ptp(usual, axis=0)
     cleaned = np.where(wild_u, smooth_u, u), np.where(wild_y, np.nan, y)
     return np.split(cleaned[0], cuts), np.split(cleaned[1], cuts), int(wild_u.sum() + wild_y.sum())
 

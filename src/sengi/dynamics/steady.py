@@ -60,7 +60,8 @@ class Statics:
             )
         found: list[Equilibrium] = []
         tried: list[Array] = []
-        for y in np.linspace(*self.model.logged.outputs, _STARTS):
+        low, high = self.model.logged.outputs
+        for y in np.linspace(low, high, _STARTS):
             state = self.after_run(u, y, _STEPS)
             state = state if abs(state).max() < BLOWN_UP else self.after_run(u, y, 0)
             if any(abs(state - other).max() < _SAME for other in tried):

@@ -75,7 +75,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Guided(LevenbergMarquardt):
+class Guided(LevenbergMarquardt):
     guidance: Callable[[], Guidance]  # behind a function, since a trainer's settings must be hashable
 
     def optimiser(self, job: Job, pace: Pace) -> Optimiser:
@@ -208,7 +208,7 @@ class Trials(ABC):
         """
         network, cost, units = member.copy(), self._epoch_cost(member), structures.units_of(member)
         errors = simulation_errors(network, self.records, thinned(spans, 2 * RUN, RUN), one_step=not run)
-        trainer = _Guided(
+        trainer = Guided(
             guidance=partial(self.guidance, member, pattern, run, errors),
             bayesian=True,
             damping=float(np.fmin(max(float(rms(errors)) ** 2, 1e-12), _LARGEST_DAMPING)),

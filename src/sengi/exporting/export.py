@@ -12,6 +12,8 @@ from sengi.exporting.blueprint import Blueprint, blueprint_of
 from sengi.exporting.c import source as c
 from sengi.exporting.checks.comparing import verify
 from sengi.exporting.checks.running import ExportedProgram, onnx_module
+from sengi.exporting.fmu.archive import archive
+from sengi.exporting.fmu.checking import verify_unit
 from sengi.exporting.javascript import module as javascript
 from sengi.exporting.precision import (
     BEARABLE,
@@ -25,7 +27,7 @@ from sengi.exporting.toy_json import toy_json
 from sengi.forecasting.kinds import is_forecaster
 from sengi.storage.atomic import PathLike, as_path, writable_path, write_together
 
-_SUFFIXES = ".c", ".onnx", ".mjs", ".js", ".json"
+_SUFFIXES = ".c", ".onnx", ".fmu", ".mjs", ".js", ".json"
 
 
 class Exported(NamedTuple):
@@ -47,8 +49,8 @@ def export(
 ) -> Exported:
     """Write a network, a fitted estimator or a forecaster as a program that needs no Python.
 
-    The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
-    Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
+    The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an FMI unit (`.fmu`), an ES module (`.mjs` or `.js`), or
+    the form of Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
     arguments only where floats would not reproduce the model. `precision` fixes both.
 
     With an `interval` such as 0.9, a regressor's predictions are followed by their lower and upper bounds.
@@ -76,7 +78,7 @@ def export(
         write_together(dict(zip(paths, contents, strict=True)))
         return Exported(paths, "double", "double", error)
     program = program_for(model, path, precision, interval)
-    error = verify(program) if check else None
+    error = (verify_unit if program.suffix == ".fmu" else verify)(program) if check else None
     write_together(dict(zip(paths, program.files.values(), strict=True)))
     arithmetic, arguments = (
         "double" if wide else "float" for wide in (program.double, program.double_arguments)
@@ -92,16 +94,18 @@ def program_for(
         checks.named("precision", precision, dict.fromkeys(["float", "double"]))
     if not all(np.isfinite(member.params).all() for member in blueprint.networks):
         raise InputError("This model holds NaN or infinite parameters, so an export would be of no use.")
-    if suffix not in (".c", ".onnx"):
+    if suffix not in (".c", ".onnx", ".fmu"):
         if precision == "float":
             raise InputError("JavaScript computes in double alone. Leave the precision out.")
         text = toy_json(model) if suffix == ".json" else javascript.source(blueprint)
         return ExportedProgram(blueprint, stem, {suffix: text.encode()})
 
-    double, double_arguments = _doubles(blueprint, precision)
+    double, double_arguments = _doubles(blueprint, precision or ("double" if suffix == ".fmu" else None))
     if suffix == ".c":
         sources = c.sources(blueprint, stem, double, double_arguments)
         files = {key: sources[key].encode() for key in (".c", ".h")}
+    elif suffix == ".fmu":
+        files = {suffix: archive(blueprint, stem, double, double_arguments)}
     else:
         graph = onnx_module("sengi.exporting.onnx.graph").model(blueprint, double, double_arguments)
         files = {suffix: graph.SerializeToString()}

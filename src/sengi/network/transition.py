@@ -5,7 +5,7 @@ has a value for every step that it is remembered, the newest first.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -151,9 +151,7 @@ def _of_symbols(layer: Layer, sources: Array, matrix: Array) -> Array:
     ]
     if layer.activation.formula is not None:
         return _objects(map(layer.activation, sums))
-    top = sums[0]
-    for other in sums[1:]:
-        top = np.maximum(top, other)
+    top = reduce(np.maximum, _objects(sums))
     powers = [np.exp(each - top) for each in sums]
     total = sum(powers)
     return _objects(power / total for power in powers)

@@ -9,7 +9,7 @@ from sengi.exporting.checks.running import ExportedProgram, run
 from sengi.exporting.precision import BEARABLE, rounding_loss
 from sengi.network.actions import Actions
 
-_FAILED = "The exported program failed its check, so nothing was written."
+FAILED = "The exported program failed its check, so nothing was written."
 
 
 def verify(program: ExportedProgram) -> float:
@@ -17,7 +17,7 @@ def verify(program: ExportedProgram) -> float:
     blueprint, probe = program.blueprint, probe_for(program.blueprint)
     if not program.double_arguments and (loss := rounding_loss(blueprint)) > BEARABLE:
         raise ExportError(
-            f"{_FAILED} Passing its numbers as floats moves an output by {loss:.2g} of its scale; "
+            f"{FAILED} Passing its numbers as floats moves an output by {loss:.2g} of its scale; "
             f"the limit is {BEARABLE:g}. Try double precision."
         )
     probe, resolution = (probe, np.float64) if program.double_arguments else (probe.in_float(), np.float32)
@@ -32,7 +32,7 @@ def verify(program: ExportedProgram) -> float:
     if shares[worst] > TOLERANCE:
         where = f"step {step}{' after a reset' * int(which)}" if blueprint.warmup else "one of the probe rows"
         raise ExportError(
-            f"{_FAILED} At {where} it gives "
+            f"{FAILED} At {where} it gives "
             f"{found[worst]:.9g} for {blueprint.output_names[output]!r}, and Python {expected[worst]:.9g}. "
             f"That is {shares[worst]:.2g} of the output's scale; the limit is {TOLERANCE:g}."
             + " Try double precision."
@@ -52,6 +52,6 @@ def _verify_actions(rule: Actions, outputs: Array, actions: Array) -> None:
     if not agrees.all():
         row = agrees.argmin()
         raise ExportError(
-            f"{_FAILED} On the outputs {outputs[row]} it takes the action {actions[row]}, "
+            f"{FAILED} On the outputs {outputs[row]} it takes the action {actions[row]}, "
             f"and Python {expected[row]}."
         )

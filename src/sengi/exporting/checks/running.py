@@ -99,28 +99,31 @@ def onnx_module(name: str) -> Any:
     return import_extra(name, "onnx", "ONNX export", ExportError)
 
 
+def compiler(purpose: str) -> list[str]:
+    """The start of a command that compiles C for this computer."""
+    name, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    remedy = f"{purpose} needs a C compiler for this computer. Install one, or name it in the variable CC."
+    return [_tool(name, remedy), "-std=c99", "-O2", *flags]
+
+
 def compile_and_run(driver: str, stem: str, files: dict[str, bytes], folder: Path) -> None:
     """The driver finds the header as checked.h."""
-    compiler, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    compiler = _tool(compiler, "a C compiler for this computer. Install one, or name it in the variable CC")
+    command = compiler("The check")
     (folder / "driver.c").write_text(driver)
     (folder / "checked.h").write_bytes(files[".h"])
     (folder / "model").mkdir()
     for suffix, content in files.items():
         (folder / "model" / f"{stem}{suffix}").write_bytes(content)
-    _execute(
-        [compiler, "-std=c99", "-O2", *flags, "driver.c", f"model/{stem}.c", "-o", "driver.exe", "-lm"],
-        folder,
-    )
-    _execute([str(folder / "driver.exe")], folder)
+    execute([*command, "driver.c", f"model/{stem}.c", "-o", "driver.exe", "-lm"], folder)
+    execute([str(folder / "driver.exe")], folder)
 
 
 def run_in_node(driver: str, module: bytes, *, folder: Path) -> None:
     """The driver finds the module as checked.mjs."""
-    node = _tool("node", "Node.js. Install it")
+    node = _tool("node", "The check needs Node.js. Install it, or export without the check.")
     (folder / "checked.mjs").write_bytes(module)
     (folder / "driver.mjs").write_text(driver)
-    _execute([node, "driver.mjs"], folder)
+    execute([node, "driver.mjs"], folder)
 
 
 @contextmanager
@@ -199,15 +202,13 @@ def _run_onnx(program: ExportedProgram, probe: Probe) -> Array:
 
 def _tool(name: str, remedy: str) -> str:
     if (found := shutil.which(name)) is None:
-        raise ExportError(f"Cannot find {name!r}. The check needs {remedy}, or export without the check.")
+        raise ExportError(f"Cannot find {name!r}. {remedy}")
     return str(Path(found).absolute())
 
 
-def _execute(command: list[str], folder: Path) -> None:
+def execute(command: list[str], folder: Path) -> None:
     try:
         subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=_PATIENCE)
     except (subprocess.SubprocessError, OSError) as error:
         said = (getattr(error, "stderr", None) or b"").decode(errors="replace")[:2000].strip() or error
-        raise ExportError(
-            f"{Path(command[0]).name} failed during the check, so nothing was written:\n{said}"
-        ) from error
+        raise ExportError(f"{Path(command[0]).name} failed, so nothing was written:\n{said}") from error

@@ -19,7 +19,7 @@ def forecaster_files(
     if level is not None:
         model = replace(model, level=checks.real("interval", level, above=0, below=1))
     plan, suffix = Plan(model), path.suffix.lower()
-    if precision not in (None, "double") or suffix == ".json":
+    if precision not in (None, "double") or suffix in (".json", ".fmu"):
         raise InputError("A forecaster is exported in double precision, as C, ONNX or JavaScript.")
     if suffix == ".onnx":
         files = {suffix: onnx_module("sengi.exporting.forecasters.graph").model(plan).SerializeToString()}
