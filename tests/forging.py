@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 import sengi as sg
+from sengi.control.portrait import Portrait
 from sengi.exporting.export import program_for
 from sengi.storage import container
 
@@ -63,6 +64,10 @@ def _delays():
     return network
 
 
+def _plant():
+    return sg.identify(X[:, 0], np.convolve(X[:, 0], [0, 1, 0.5])[:60] + 0.01 * X[:, 1], effort=0.001)
+
+
 _QUICK = {"effort": 0.05, "hidden": [2], "epochs": 1, "random_state": 0}
 MODELS = {
     "delays": _delays,
@@ -70,6 +75,8 @@ MODELS = {
     "rnn": lambda: _fitted(sg.RNN([2, 2, 1], ["tanh", "ident"], seed=0), X, Y),
     "nnjs": lambda: sg.NeuralNetwork(2, 2, 1, seed=0),
     "series": lambda: sg.identify(None, np.sin(np.arange(60)) + 0.1 * X[:, 0], effort=0.05),
+    "plant": _plant,
+    "controller": lambda: sg.design_controller(_plant(), [(0, 0.5)], law="pi"),
     "forecaster": lambda: sg.forecast(SALES, 2, target="y", known="kind").model,
     "regressor": lambda: sg.Regressor(trainer="adam", **_QUICK).fit(TABLE, Y),
     "classifier": lambda: sg.Classifier(class_weight={"up": 2}, **_QUICK).fit(TABLE, LABELS),
@@ -165,6 +172,7 @@ def _of_network(network):
     yield lambda: network.forecast(past, 3)
     if isinstance(network, sg.IdentifiedModel):
         yield lambda: network.forecast_interval(past, 3)
+        yield lambda: network.topology.inputs and Portrait(network).describe()
 
 
 def _of_estimator(model):

@@ -20,7 +20,8 @@ CLASSES = [value for value in PUBLIC.values() if inspect.isclass(value)]
 INTERNAL = {
     "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "pace",
     "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
-    "answered", "describe_backtest", "spaces", "spread", "standardised", "take_from", "workload",
+    "logged", "signal_names", "answered", "describe_backtest",
+    "spaces", "spread", "standardised", "take_from", "workload",
 }  # fmt: skip
 
 
@@ -43,6 +44,7 @@ def _has_no_call_to_show(value):
         sg.Stream,
         sg.Search,
         sg.IdentifiedModel,
+        sg.Controller,
         sg.Activation,
         sg.Forecast,
         sg.Forecaster,

@@ -8,7 +8,7 @@ import pytest
 import sengi as sg
 
 
-def test_the_three_jobs_run_beside_a_folder_that_is_in_use(sengi, monkeypatch):
+def test_the_jobs_run_beside_a_folder_that_is_in_use(sengi, monkeypatch):
     Path("sengi-demo").mkdir()
     Path("sengi-demo/digits.csv").write_text("mine")
     status, out, _ = sengi("demo --effort 0.05")
@@ -16,10 +16,11 @@ def test_the_three_jobs_run_beside_a_folder_that_is_in_use(sengi, monkeypatch):
     assert [path.read_text() for path in Path("sengi-demo").iterdir()] == ["mine"]
     assert float(re.search(r"error rate on 359 rows: (.*?)%", out)[1]) < 10
     assert "reached the target" in out
-    for name in ("digits", "tanks", "bird"):
+    for name in ("digits", "tanks", "loop", "bird"):
         assert Path(f"sengi-demo-2/{name}.html").resolve(strict=True).as_uri() in out
 
     monkeypatch.chdir(re.search(r"^\$ cd (.*)", out)[1])
+    assert "loop_step" in Path("loop.c").read_text()
     errors = sg.load("tanks.sengi").report.free_run
     assert errors["model"][0] < errors["mean"][0] / 4
     made = Path("tanks.sengi").read_bytes()

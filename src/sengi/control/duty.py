@@ -113,9 +113,9 @@ class Duty(NamedTuple):
         if points := [point for point in points if point.radius < np.inf]:
             nearest = min(points, key=lambda point: miss(point.y).sum())
             u = self.plant.scaling_or_neutral.inputs.undone(nearest.u)
-            y = _listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))
+            level = _listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))
             message += (
-                f" The nearest that it settles is {y}, with {_listed(names_of(self.plant, 'input'), u)}."
+                f" The nearest that it settles is {level}, with {_listed(names_of(self.plant, 'input'), u)}."
             )
         raise InputError(" ".join([message, *self.notes, "Narrow the setpoints, or widen the limits."]))
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.dynamics.errors import correlation_time
+from sengi.dynamics.errors import BLOWN_UP, correlation_time
 from sengi.dynamics.stability import integrators_of, pole_radius
 from sengi.model.topology import FEEDBACK, Topology
 from sengi.network.network import Network
@@ -19,6 +19,7 @@ _LIKELY = 0.3  # the usual size of a drift: the logarithm of a factor, or a shif
 _WORTH_IT = 9  # the fall in χ² that one more must bring: three standard errors
 _LASTING = 0.2  # of a model's squared error: the least that is its own doing, and so does not average out
 _MOST, _TRIED = 6, 5  # drifts in all, and those that are fitted in full at each turn
+_LARGEST = 5  # logarithm of a factor
 _NUDGE = 1e-5
 _FAR_ZERO = 10  # deviations from the mean, beyond which zero is no likelier a pivot than any other level
 
@@ -38,8 +39,13 @@ class Explanation(NamedTuple):
     errors: Array
 
     @property
+    def residuals(self) -> Array:
+        """The errors, and what the drifts cost. A large one is unlikely, but never out of the question."""
+        return np.r_[self.errors.ravel(), np.arcsinh(self.sizes / _LIKELY)]
+
+    @property
     def misfit(self) -> float:
-        return float(np.square(self.errors).sum() + np.square(self.sizes / _LIKELY).sum())
+        return float(np.square(self.residuals).sum())
 
 
 def explanations(
@@ -57,10 +63,11 @@ def explanations(
         return Explanation(moved, drifts, sizes, errors_of(moved))
 
     def fitted(drifts: list[Drift], start: Array) -> Explanation:
-        def residuals(sizes: Array) -> Array:
-            return np.r_[tried(drifts, sizes).errors.ravel(), sizes / _LIKELY]
-
-        return tried(drifts, least_squares(residuals, start, bounds=(-5, 5), max_nfev=20).x)
+        most = np.array([BLOWN_UP if d.of != "pace" and d.pivot is None else _LARGEST for d in drifts])
+        found = least_squares(
+            lambda sizes: tried(drifts, sizes).residuals, start, bounds=(-most, most), max_nfev=30
+        )
+        return tried(drifts, found.x)
 
     def promise(drift: Drift) -> float:
         slope = tried([*best.drifts, drift], np.r_[best.sizes, _NUDGE]).errors - best.errors

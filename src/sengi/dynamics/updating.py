@@ -36,6 +36,11 @@ _MEMORIES, _USUAL_SPAN = (
 )  # for how long a model's own faults last: times its signals' memory, or else in steps
 _EXACT = 1e-6  # deviations
 _UPDATED = "Updated on "
+_SAME = "which showed no change. It is as it was."
+_UNKNOWN = (
+    "which lie too far outside its log to show whether the plant has changed. It is as it was. Give it more steps, or "
+    "some within the range of that log."
+)
 _FEW = f"{_UPDATED}few steps, it is given no smaller errors than its earlier ones and the change suggest."
 
 
@@ -58,7 +63,7 @@ def updated(model: "IdentifiedModel", u: Any, y: Any, time: Any, seed: int) -> "
         notes = [note for note in model.report.notes if note != INTERRUPTED and not note.startswith(_UPDATED)]
         if not adapted.drifts and not adapted.is_retrained:
             newer.report = replace(
-                model.report, notes=[*notes, f"{opening}, which showed no change. It is as it was."]
+                model.report, notes=[*notes, f"{opening}, {_SAME if adapted.is_on_its_ground else _UNKNOWN}"]
             )
             return newer
         newer.params, newer.scaling = adapted.network.params, _composed(records.scaling, adapted.network)
@@ -77,6 +82,7 @@ class _Adapted(NamedTuple):
     rivals: list[Network]  # other accounts of the same steps
     drifts: list[tuple[Drift, float]]
     is_retrained: bool
+    is_on_its_ground: bool
 
 
 class _Update:
@@ -100,16 +106,19 @@ class _Update:
         if weights.min() < 1:
             best, *others = self._explained(records, weights)
         network, rivals, logged = best.network, [other.network for other in others], self._model.logged
+        is_within = bool(weights.mean() > 1 / _SLACK)
         drifts = list(zip(best.drifts, best.sizes.tolist(), strict=True))
         excess = max(float(np.square(best.errors).mean(axis=0).max()) - _SLACK**2, 0)
         if not excess and records.steps < _TELLING * logged.steps:
-            return _Adapted(network, rivals, drifts, False)
+            return _Adapted(network, rivals, drifts, False, is_within)
         worth = 1 / (1 / logged.steps + excess * max(correlation_time(best.errors), 1) / records.steps)
         own = _rescaled(records, _composed(records.scaling, network))
         trained = rehearsed(
             in_standard_units(network), own, logged, self._run, worth, self._noise, self._seed
         )
-        return _Adapted(network.like(trained.params), rivals + [self._network] * bool(excess), drifts, True)
+        return _Adapted(
+            network.like(trained.params), rivals + [self._network] * bool(excess), drifts, True, is_within
+        )
 
     def describe(self, newer: "IdentifiedModel", adapted: _Adapted, notes: list[str]) -> None:
         """Give it a report and intervals. A few steps show few errors, so none counts as less than is to be feared."""
