@@ -32,15 +32,20 @@ def errors(process, controller, runs, seed):
     return (abs(y - setpoints) / (high - low))[process.hold :].mean(axis=(0, 1))
 
 
-def pi_controllers(process, numbers):
-    """A loop from each output to its input, with cross terms and back-calculation. Rows are candidates."""
+def pi_controllers(process, start, numbers):
+    """With cross terms and back-calculation. Each row of `numbers` moves the gains from a `start`: (2, inputs, outputs)."""
     size, (low, high) = len(process.limits), np.array(process.limits, float).T[:, :, None]
-    numbers = numbers.repeat(EPISODES, axis=0).T
-    matrices, eye = numbers[2:].reshape(2, size, size, -1), np.eye(size)[:, :, None]
-    diagonals = np.exp((matrices * eye).sum(axis=1, keepdims=True))
-    units = np.sign(numbers[0]) * (high - low)[:, None] / np.ptp(process.setpoints, axis=1)[:, None]
-    proportional, integral = diagonals * np.where(eye, 1, matrices) * units
-    unwinding, total = 1 / (1 + np.exp(-numbers[1])), np.tile((low + high) / 2, numbers.shape[1])
+    numbers, eye, spans = (
+        numbers.repeat(EPISODES, axis=0),
+        np.eye(size, dtype=bool),
+        np.ptp(process.setpoints, axis=1),
+    )
+    changes = numbers[:, 1:].reshape(-1, 2, size, size)
+    factors = np.exp(changes.diagonal(axis1=2, axis2=3))[:, :, None] * np.where(
+        eye, 1, changes * spans[:, None] / spans
+    )
+    proportional, integral = (start @ factors).transpose(1, 2, 3, 0)
+    unwinding, total = 1 / (1 + np.exp(-numbers[:, 0])), np.tile((low + high) / 2, len(numbers))
 
     def act(setpoints, y):
         total[:] += (integral * (setpoints - y)).sum(axis=1)
@@ -51,21 +56,30 @@ def pi_controllers(process, numbers):
     return act
 
 
-def best_pi(process):
-    """Its error, when it is tuned on the true plant and on the very episodes that judge it."""
+@np.errstate(all="ignore")
+def best_pi(process, report):
+    """Its error, when it is tuned on the true plant and on the very episodes that judge it.
 
-    def tried(numbers):
-        found = errors(process, pi_controllers(process, numbers), len(numbers) * EPISODES, 0)
+    One search starts from the best of a grid of single loops, and another from the gains in a controller's `report`.
+    """
+
+    def tried(start, numbers):
+        found = errors(process, pi_controllers(process, start, numbers), len(numbers) * EPISODES, 0)
         return np.nan_to_num(found.reshape(-1, EPISODES).mean(axis=1), nan=np.inf)
 
-    eye, logs = np.eye(len(process.limits)).ravel(), np.linspace(-5, 3, 9)
-    grid = np.array(
-        [np.r_[sign * 100, 0, a * eye, (b - 3) * eye] for sign in (1, -1) for a in logs for b in logs]
-    )
-    search = sg.CMAES(0.6).start(grid[tried(grid).argmin()], 24)
-    for _ in range(15 * len(process.limits)):
-        search.tell(-tried(search.ask()))
-    return tried(search.centre[None])[0]
+    def searched(start, centre):
+        search = sg.CMAES(0.6).start(centre, 24)
+        for _ in range(15 * len(process.limits)):
+            search.tell(-tried(start, search.ask()))
+        return tried(start, search.centre[None])[0]
+
+    eye, logs = np.eye(len(process.limits)), np.linspace(-5, 3, 9)
+    single = np.array([eye * np.ptp(process.limits, axis=1) / np.ptp(process.setpoints, axis=1)] * 2)
+    grid = np.array([np.r_[0, a * eye.ravel(), (b - 3) * eye.ravel()] for a in logs for b in logs])
+    found = np.array([tried(sign * single, grid) for sign in (1, -1)])
+    side, place = np.unravel_index(found.argmin(), found.shape)
+    designed = np.array([report.proportional, report.integral])
+    return min(searched((1 - 2 * side) * single, grid[place]), searched(designed, 0 * grid[0]))
 
 
 def acting(controller):
@@ -107,8 +121,12 @@ def closed_loops(makers, poor=False):
         process = loops.poorly_logged(make()) if poor else make()
         plant = sg.identify(*loops.log(process, 0))
         start = time.process_time()
-        controller = sg.design_controller(plant, process.setpoints, process.limits)
-        seconds, best = time.process_time() - start, best_pi(process)
+        try:
+            controller = sg.design_controller(plant, process.setpoints, process.limits)
+        except sg.InputError as error:
+            row(make.__name__, plant.params.size, f"refused: {error}")
+            continue
+        seconds, best = time.process_time() - start, best_pi(process, controller.report)
         plain = error_of(process, sg.design_controller(plant, process.setpoints, process.limits, law="pi"))
         ratios.append(error_of(process, controller) / best)
         facts = make.__name__, plant.params.size, controller.report.law, f"{seconds:.0f}"
