@@ -33,7 +33,7 @@ def errors(process, controller, runs, seed):
 
 
 def pi_controllers(process, start, numbers):
-    """With cross terms and back-calculation. Each row of `numbers` moves the gains from a `start`: (2, inputs, outputs)."""
+    """With anti-windup. Each row of `numbers` moves the gains from `start`, (2, inputs, outputs)."""
     size, (low, high) = len(process.limits), np.array(process.limits, float).T[:, :, None]
     numbers, eye, spans = (
         numbers.repeat(EPISODES, axis=0),

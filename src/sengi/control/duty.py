@@ -1,7 +1,6 @@
 """What a loop is asked to do, checked against what its plant can do and what the model knows."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +9,11 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.dynamics.bands import NOTABLE
 from sengi.dynamics.model import IdentifiedModel
-from sengi.dynamics.steady import Equilibrium, Statics, radius_of
 from sengi.errors import InputError
 from sengi.network.scaling import Scale
 
 MOST_SIGNALS = 8  # inputs, and outputs
-_MOST_CORNERS, _STARTS, _RUN = 16, 9, 300
-_NEAR_ENOUGH = 0.02, 0.2  # deviations: the least and the most by which a model may miss a reachable setpoint
-_STIFF = 1e3  # the weight of a state's drift, beside that of a missed setpoint
-_CENTRING = (
-    1e-3  # and of an input's distance from the middle, which decides among inputs that do equally well
-)
+_USUAL_ERROR = 0.02  # deviations, for a model that has no report
 
 
 class Duty(NamedTuple):
@@ -75,93 +68,10 @@ class Duty(NamedTuple):
         return Scale(*(values[self.held] for values in self.plant.scaling_or_neutral.outputs))
 
     def model_errors(self) -> Array:
-        """Of each output in a held-out free run, in deviations. Without a report, they are taken to be small."""
+        """Of each output in a held-out free run, in deviations."""
         report, scale = self.plant.report, self.plant.scaling_or_neutral.outputs.scale
-        errors = np.nan_to_num(report.free_run["model"] / scale) if report else 0 * scale + _NEAR_ENOUGH[0]
+        errors = np.nan_to_num(report.free_run["model"] / scale) if report else 0 * scale + _USUAL_ERROR
         return errors.clip(0, 1)
-
-    def operating_points(self, statics: Statics) -> list[Equilibrium]:
-        """Where the plant holds the middle of the setpoints, their lowest, their highest and their other corners."""
-        low, high = self.held_scale.applied(self.setpoints)
-        corners = [np.where(flags, high, low) for flags in product([False, True], repeat=len(low))]
-        others = corners[1:-1][:: 1 + len(corners) // (_MOST_CORNERS + 1)]
-        limits = self.plant.scaling_or_neutral.inputs.applied(self.limits)
-        random = np.random.default_rng(0)
-        shares = random.permuted(np.linspace(0, 1, _STARTS)[:, None].repeat(limits.shape[1], 1), axis=0)
-        starts = limits[0] + shares * (limits[1] - limits[0])
-        return [self._holding(statics, y, starts, limits) for y in ((low + high) / 2, low, high, *others)]
-
-    def _holding(self, statics: Statics, target: Array, starts: Array, limits: Array) -> Equilibrium:
-        """Runs under some constant inputs show where to begin. Those that end nearest are tried first."""
-        y = np.zeros(self.plant.topology.outputs)
-        y[self.held] = target
-        runs = [(statics.after_run(u, y, steps), u) for u in starts for steps in (_RUN, 0)]
-        runs = [run for run in runs if abs(run[0]).max() < 1 / _CENTRING]
-
-        def miss(outputs: Array) -> Array:
-            return abs(outputs[self.held] - target)
-
-        runs.sort(key=lambda run: np.linalg.norm(self._residuals(statics, run[0], run[1], target)[0]))
-        allowed = np.clip(2 * self.model_errors()[self.held], *_NEAR_ENOUGH)
-        points = []
-        for state, u in runs[:_STARTS]:
-            points.append(self._balanced(statics, state, u, target, limits))
-            if (miss(points[-1].y) <= allowed).all() and points[-1].radius < np.inf:
-                return points[-1]
-        wanted = _listed(self.held_names, self.held_scale.undone(target))
-        message = f"By its model, the plant cannot hold {wanted} within the limits."
-        if points := [point for point in points if point.radius < np.inf]:
-            nearest = min(points, key=lambda point: miss(point.y).sum())
-            u = self.plant.scaling_or_neutral.inputs.undone(nearest.u)
-            level = _listed(self.held_names, self.held_scale.undone(nearest.y[self.held]))
-            message += (
-                f" The nearest that it settles is {level}, with {_listed(names_of(self.plant, 'input'), u)}."
-            )
-        raise InputError(" ".join([message, *self.notes, "Narrow the setpoints, or widen the limits."]))
-
-    def _residuals(self, statics: Statics, state: Array, u: Array, target: Array) -> tuple[Array, Array]:
-        """The state's drift, and by how much the outputs miss."""
-        after, y = statics.transition.step(state, u)
-        return np.concatenate(
-            [_STIFF * (after - state)[: statics.transition.inner], y[self.held] - target]
-        ), y
-
-    def _balanced(
-        self, statics: Statics, state: Array, u: Array, target: Array, limits: Array
-    ) -> Equilibrium:
-        """The steady state nearest the target, within the limits. Its radius is infinite if it is not steady."""
-        from scipy.optimize import least_squares
-
-        transition, inner, free = statics.transition, statics.transition.inner, self.free
-        middle, past = limits.mean(axis=0), transition.past(np.arange(transition.size), 0)
-
-        def unpacked(values: Array) -> tuple[Array, Array]:
-            inputs = middle.copy()
-            inputs[free] = values[inner:]
-            return transition.holding(values[:inner], inputs), inputs
-
-        def residuals(values: Array) -> Array:
-            found = self._residuals(statics, *unpacked(values), target)[0]
-            return np.concatenate([found, _CENTRING * (values[inner:] - middle[free])])
-
-        def slopes(values: Array) -> Array:
-            A, B, C, D = transition.matrices(*unpacked(values))
-            by_u = [(now + before[:, past].sum(axis=1))[:, free] for now, before in ((B, A), (D, C))]
-            return np.vstack(
-                [
-                    _STIFF * np.hstack([A[:inner, :inner] - np.eye(inner), by_u[0][:inner]]),
-                    np.hstack([C[:, :inner], by_u[1]])[self.held],
-                    _CENTRING * np.eye(free.sum(), len(values), inner),
-                ]
-            )
-
-        bounds = np.hstack([np.tile([[-np.inf], [np.inf]], inner), limits[:, free]])
-        start = np.concatenate([state[:inner], u[free]]).clip(*bounds)
-        state, u = unpacked(least_squares(residuals, start, slopes, bounds, x_scale="jac", max_nfev=100).x)
-        found, y = self._residuals(statics, state, u, target)
-        is_steady = abs(found[:inner]).max() < _NEAR_ENOUGH[0]
-        radius = radius_of(transition.loop_matrix(state, u)) if is_steady else np.inf
-        return Equilibrium(state, u, y, radius)
 
 
 def names_of(plant: IdentifiedModel, side: str) -> list[str]:
@@ -238,7 +148,3 @@ def _within_data(
         if limits[-1] != pair:
             notes.append(f"{name} is kept from {limits[-1][0]:.4g} to {limits[-1][1]:.4g}, since {seen}.")
     return np.array(limits).T, notes
-
-
-def _listed(names: list[str], values: Array) -> str:
-    return " and ".join(f"{name} at {value:.4g}" for name, value in zip(names, values, strict=True))

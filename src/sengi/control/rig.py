@@ -12,6 +12,7 @@ import numpy as np
 
 from sengi.checks import Array, count
 from sengi.control.duty import Duty, widened
+from sengi.control.operating import operating_points
 from sengi.control.pace import Pace
 from sengi.control.wiring import Wire, Wiring, parts
 from sengi.dynamics.bands import NOTABLE
@@ -42,9 +43,7 @@ class Upsets(NamedTuple):
     setpoints: Sequence[Any]
     loads: Sequence[Any]  # added to each input
     noises: Sequence[Any]
-    flaws: Sequence[
-        Any
-    ]  # from −1 to 1: for each of the `FLAWS` in turn, how far the plant has it in each input
+    flaws: Sequence[Any]  # from −1 to 1, for each of the `FLAWS` and each input
 
     @property
     def flat(self) -> list[Any]:
@@ -58,7 +57,7 @@ class Rig:
     def __init__(self, duty: Duty, move_cost: float) -> None:
         self.duty, plant, held = duty, duty.plant, duty.held
         self._statics = Statics(plant)
-        self.points = duty.operating_points(self._statics)
+        self.points = operating_points(duty, self._statics)
         inputs, outputs = plant.scaling_or_neutral
         sensed = Scale(outputs.offset.copy(), outputs.scale / _LEAST_SPAN)
         sensed.offset[held] = duty.setpoints.mean(axis=0)
@@ -116,13 +115,15 @@ class Rig:
         return [random.uniform(*ends) for ends in self.setpoints.T.tolist()], loads, noises
 
     def _resting(self, point: Equilibrium) -> dict[int, Array]:
-        """The plant's signals come after the three layers of the actuator."""
-        transition, action = self._statics.transition, self.action_at(point)
-        last = 3 + len(transition.topology.layers)
-        states = {
-            3 + signal: transition.past(point.state, signal)[0] for signal in transition.topology.states
+        transition, first = self._statics.transition, self._driving
+        last, states = first + len(transition.topology.layers), transition.topology.states
+        values = {
+            0: self.action_at(point),
+            first: point.u,
+            last: point.y,
+            last + 1: self._to_sensor.undone(point.y),
         }
-        return states | {0: action, 3: point.u, last: point.y, last + 1: self._to_sensor.undone(point.y)}
+        return {first + signal: transition.past(point.state, signal)[0] for signal in states} | values
 
     def _noise(self) -> Array:
         """In deviations: the least of the held-out errors, since each of them holds it."""
@@ -144,8 +145,10 @@ class Rig:
         squares = wiring.add(_SQUARE, wires, np.tile(np.pad(-self.rest, (0, (FLAWS - 1) * inputs)), 2))
         to_input, to_output = (np.vstack([weights, -weights]) / 4 for weights in (to_input, to_output))
         acting = wiring.add(CLIP, [Wire(squares, 0, to_input), Wire(0, 0, u + load)])
-        driving = wiring.add(ident, [Wire(acting, 0, np.diag(self._to_plant.scale))], self._to_plant.offset)
-        y = wiring.graft(_a_step_ahead(self._statics.network), [Wire(driving, 0, np.eye(inputs))])
+        self._driving = wiring.add(
+            ident, [Wire(acting, 0, np.diag(self._to_plant.scale))], self._to_plant.offset
+        )
+        y = wiring.graft(_a_step_ahead(self._statics.network), [Wire(self._driving, 0, np.eye(inputs))])
 
         # |y − low| + |y − high| is constant within the data, and rises outside it.
         low, high = self._to_sensor.undone(widened(self.duty.plant.logged.outputs, NOTABLE))

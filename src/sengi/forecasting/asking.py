@@ -15,6 +15,7 @@ from sengi.forecasting.drivers import Driver
 from sengi.forecasting.effects import effect_of
 from sengi.forecasting.members import Members, Opinions
 from sengi.forecasting.rows import windows
+from sengi.kernels.team import usable
 from sengi.training.serial_blas import serial_blas
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ def start_workers(threads: int, executor: Any) -> Iterator[Workers]:
     with serial_blas():
         if executor is not None:
             yield Workers(borrowed(executor)[0])
-        elif threads == 1:
+        elif (threads := usable(threads)) == 1:
             yield Workers(None)
         else:
             with ThreadPoolExecutor(threads) as pool:

@@ -9,7 +9,7 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.table import Table
 from sengi.reading.time.names import claim
-from sengi.reading.time.stamps import find_time, named_time
+from sengi.reading.time.stamps import find_time, named_time, took
 from sengi.reading.time.timing import Timeline
 
 
@@ -55,8 +55,7 @@ def _time(table: Table, used: Sequence[str], time: str | bool, driven: bool) -> 
         return named_time(table, table.find(time), used, driven)
     if time and (found := find_time(table, used, driven)):
         names, timeline = found
-        note = f"Took {' and '.join(map(brief, names))} in {table.source} as the time."
-        return names, timeline._replace(notes=[note, *timeline.notes])
+        return names, timeline._replace(notes=[*took(table, names), *timeline.notes])
     passed = [brief(name) for name in table.names if time and name not in used and claim(name) == "time"]
     note = (
         f"Took each row of {table.source} as one step, since the steps do not show in {' or '.join(passed)}."

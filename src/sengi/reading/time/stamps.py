@@ -81,7 +81,7 @@ def series_stamps(table: Table, time: str | bool, used: Collection[str], *, seve
     named = [table.find(time)] if isinstance(time, str) else []
     for name in named or (name for name in table.names if name not in used):
         if (mondays := as_mondays(name, table.cells(name))) is not None:
-            return SeriesStamps([name], mondays, [] if named else _took(table, [name]))
+            return SeriesStamps([name], mondays, [] if named else took(table, [name]))
     if clock := _unordered_clock(table, named, used, several=several):
         is_whole = not clock.names[1:]
         has_offsets = clock.is_dated and is_whole and not is_local(table, clock)
@@ -90,7 +90,7 @@ def series_stamps(table: Table, time: str | bool, used: Collection[str], *, seve
         )
         stamps = np.asarray(stamps, "M8[us]" if clock.is_dated else None)
         return SeriesStamps(
-            clock.names, stamps, [] if named else _took(table, clock.names), is_whole or clock.is_dated
+            clock.names, stamps, [] if named else took(table, clock.names), is_whole or clock.is_dated
         )
     if several:
         if unread := named or [name for name in _unused(table, used) if claim(name) in ("time", "period")]:
@@ -105,7 +105,7 @@ def series_stamps(table: Table, time: str | bool, used: Collection[str], *, seve
     names, timeline = found
     written, counted = column_clock(table, names[0]).stamps, timeline.times[timeline.order]
     is_plain = not names[1:] and written.dtype.kind != "M" and np.allclose(written - written.min(), counted)
-    notes = [*([] if named else _took(table, names)), *timeline.notes]
+    notes = [*([] if named else took(table, names)), *timeline.notes]
     return SeriesStamps(names, written if is_plain else counted, notes, bool(is_plain))
 
 
@@ -128,7 +128,7 @@ def _unordered_clock(table: Table, named: list[str], used: Collection[str], *, s
     return None
 
 
-def _took(table: Table, names: Sequence[str]) -> list[str]:
+def took(table: Table, names: Sequence[str]) -> list[str]:
     return [f"Took {' and '.join(map(brief, names))} in {table.source} as the time."]
 
 
@@ -218,14 +218,11 @@ def _read(table: Table, clock: Clock, used: Collection[str], driven: bool) -> Ti
     except StampError as error:
         where = f"on line {table.lines[error.row]} of {table.source}"
         if series:
+            options = " ".join(f"--by {shlex.quote(one)}" for one in series)
+            remedy = "Give each its own file" + f", or to sengi forecast add {options}" * (not driven)
             raise InputError(
                 f"{name} repeats its stamps, as {where}, for the file holds several series, told apart by "
-                f"{' and '.join(map(brief, series))}. "
-                + (
-                    "Give each its own file."
-                    if driven
-                    else f"Add {' '.join(f'--by {shlex.quote(one)}' for one in series)}."
-                )
+                f"{' and '.join(map(brief, series))}. {remedy}."
             ) from None
         before, after = (" ".join(table.cells(one)[error.row + i] for one in clock.names) for i in (-1, 0))
         told = f"from {before} to {after} {where}"

@@ -13,12 +13,12 @@ _WEEK = re.compile(r"((?:19|20)\d\d)(-?W|)([0-5]\d)", re.IGNORECASE)
 
 def as_mondays(name: str, cells: Any) -> Array | None:
     """The start of each ISO week, or None if these are not weeks. Bare numbers need a name that says so."""
-    if not len(cells) or not _WEEK.fullmatch(str(cells[0])):
+    first = _WEEK.fullmatch(str(cells[0])) if len(cells) else None
+    if not first or not (first[2] or re.search(r"(?i)week|wk|woche|kw|semaine|semana", name)):
         return None
     distinct, places = np.unique(np.asarray(cells).astype(str), return_inverse=True)
     found = [match for text in distinct if (match := _WEEK.fullmatch(text))]
-    is_named = re.search(r"(?i)week|wk|woche|kw|semaine|semana", name)
-    if len(found) < len(distinct) or not (found[0][2] or is_named):
+    if len(found) < len(distinct):
         return None
     try:
         return np.array([date.fromisocalendar(int(each[1]), int(each[3]), 1) for each in found], "M8[us]")[
