@@ -127,6 +127,8 @@ def test_other_kinds_of_plant_are_held(model):
 
 
 def test_an_output_may_be_left_free_and_an_input_held_still(with_states):
+    with pytest.raises(sg.InputError, match="which may move"):
+        sg.design_controller(with_states, [(0.8, 1.4), None])
     controller = sg.design_controller(with_states, [(0.8, 1.4), None], [None, (1.1, 1.1)], effort=0.01)
     assert controller.input_names == ("p_setpoint", "p", "q")
     inputs = controller.predict(np.random.default_rng(0).uniform(0, 3, (50, 3)))

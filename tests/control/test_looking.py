@@ -103,7 +103,9 @@ def test_the_bode_plot_is_scipys(with_states):
 def test_the_verdicts(model, words):
     portrait = Portrait(model)
     u, y, is_stable = portrait.static_curve(0)
-    said = portrait.judge_steps(portrait.step_tests(0)[0], 0, 0) + portrait.judge_curve(u, y[:, 0], is_stable)
+    said = portrait.judge_steps(portrait.step_tests(0)[0], 0, 0) + portrait.judge_curve(
+        u, y[:, 0], is_stable, 0
+    )
     said += portrait.judge_bode(portrait.bode(0)["middle"][:, 0])
     assert [word for word in words if word not in said] == []
 

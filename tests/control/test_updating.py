@@ -46,6 +46,20 @@ def test_a_new_gain_is_found_and_the_bounds_hold(plant, changed, said, tmp_path)
     assert_array_equal(plant.params, before)
 
 
+def test_a_weaker_valve_does_not_open_any_further(plant):
+    limits = sg.tasks.Track(plant.update(NEW, tank(NEW, 0.7)), [(0.5, 0.9)]).actions
+    assert 1.5 < limits.high[0] <= 1.6
+
+
+def test_rows_from_behind_a_regulator_or_a_stuck_sensor_change_nothing(plant):
+    random = np.random.default_rng(0)
+    u = 1.1 + np.cumsum(random.normal(0, 0.01, 300))  # which holds off a load that drifts
+    for y in (1.2 + random.normal(0, 0.012, 300), np.full(300, 1.2)):
+        newer = plant.update(u, y)
+        assert_array_equal(newer.predict(U), plant.predict(U))
+        assert "they do not show why" in repr(newer)
+
+
 def test_another_shape_is_learned_and_stays_stable(plant):
     def changed(u):
         return tank(u + 0.15 * np.sin(7 * u))

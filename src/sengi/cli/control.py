@@ -28,7 +28,7 @@ def control(
         list[str] | None,
         typer.Option(
             "--limit",
-            help="The range of an input. Repeatable. [default: that of the log]",
+            help="The range of an input. Repeatable. [default: for a lone input, that of the log]",
             metavar="NAME=LOW:HIGH",
         ),
     ] = None,
@@ -64,6 +64,13 @@ def control(
         _by_name("--setpoint", setpoints, "output", outputs),
         _by_name("--limit", limits or [], "input", inputs),
     )
+    if inputs[1:] and (
+        unsaid := [name for name, pair in zip(inputs, ranges[1], strict=True) if pair is None]
+    ):
+        raise InputError(
+            f"This plant has several inputs, so give {unsaid[0]!r} a --limit too: LOW:HIGH if the controller may move "
+            "it, or its usual value if it is only measured, such as the weather."
+        )
     done = design(Track(loaded, *ranges, move_cost=move_cost), law, effort, True, seed)
     controller, parts = done.controller, []
     if destinations.report:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sengi import checks
 from sengi.control.duty import shown_names
+from sengi.dynamics.report import from_to
 from sengi.network.contents import checked
 from sengi.network.network import Network
 
@@ -55,8 +56,7 @@ class LoopReport:
         lines = [f"This is the {LAWS[self.law]} controller.", *self.notes]
         for names, ranges, verb in ((held, self.setpoints, "holds"), (inputs, self.limits, "moves")):
             lines += [
-                f"It {verb} {name} from {a:.4g} to {b:.4g}."
-                for name, (a, b) in zip(names, ranges, strict=True)
+                f"It {verb} {name} {from_to(a, b)}." for name, (a, b) in zip(names, ranges, strict=True)
             ]
         for name, *gains in zip(inputs, self.proportional, self.integral, strict=True):
             lines += [

@@ -68,8 +68,9 @@ def _chosen(marks: dict[str, Marks]) -> str:
     if not costs:
         raise InputError(
             f"No {' or '.join(LAWS[law] for law in marks)} controller was found that settles at all these setpoints, "
-            "even on the model. Its gain may change sign among them, or it may be too unstable for these limits. "
-            "Look at the static curve in the report of identify, and narrow the setpoints."
+            "even on the model. Its gain may change sign among them, it may be too unstable for these limits, or its "
+            "log may have had no sharp steps to show a quick response. The report of identify shows the first and "
+            "the last."
         )
     return min(costs, key=lambda law: costs[law])
 

@@ -9,6 +9,7 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.dynamics.bands import NOTABLE
 from sengi.dynamics.model import IdentifiedModel
+from sengi.dynamics.report import from_to
 from sengi.errors import InputError
 from sengi.network.scaling import Scale
 
@@ -31,6 +32,11 @@ class Duty(NamedTuple):
         inputs, outputs = plant.scaling_or_neutral
         wanted = _ranges("setpoints", setpoints, names_of(plant, "output"))
         held = [output for output, pair in enumerate(wanted) if pair is not None]
+        if actions is None and plant.topology.inputs > 1:
+            raise InputError(
+                "This plant has several inputs, so say in actions which may move: a (low, high) for each, None for "
+                "the range of the log, or (value, value) for one that is only measured, such as the weather."
+            )
         if not held:
             raise InputError("No output has a setpoint. Give a (low, high) for at least one.")
         duty = cls(
@@ -48,8 +54,8 @@ class Duty(NamedTuple):
         for name, output, (low, high) in zip(duty.held_names, held, duty.setpoints.T, strict=True):
             if low < known[0, output] or high > known[1, output]:
                 raise InputError(
-                    f"The setpoints of {name} run from {low:g} to {high:g}, but the log only went from "
-                    f"{logged[0, output]:.4g} to {logged[1, output]:.4g}, so the model is not trusted that far. "
+                    f"The setpoints of {name} run {from_to(low, high)}, but the log only went "
+                    f"{from_to(*logged[:, output])}, so the model is not trusted that far. "
                     "Narrow them, or log the plant there too."
                 )
         return duty
@@ -137,14 +143,13 @@ def _within_data(
     for name, pair, (least, most), (low, high) in zip(
         names_of(plant, "input"), asked, logged, known, strict=True
     ):
-        seen = f"the log only went from {least:.4g} to {most:.4g}"
+        seen = f"the log only went {from_to(least, most)}"
         pair = (least, most) if pair is None or (least == most and pair[0] <= least <= pair[1]) else pair
         if pair[0] > high or pair[1] < low:
             raise InputError(
-                f"The limits of {name} run from {pair[0]:g} to {pair[1]:g}, but {seen}, so the model is not trusted "
-                "there."
+                f"The limits of {name} run {from_to(*pair)}, but {seen}, so the model is not trusted there."
             )
         limits.append((max(pair[0], low), min(pair[1], high)))
         if limits[-1] != pair:
-            notes.append(f"{name} is kept from {limits[-1][0]:.4g} to {limits[-1][1]:.4g}, since {seen}.")
+            notes.append(f"{name} is kept {from_to(*limits[-1])}, since {seen}.")
     return np.array(limits).T, notes

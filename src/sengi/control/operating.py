@@ -7,8 +7,10 @@ import numpy as np
 from sengi.checks import Array
 from sengi.control.duty import Duty, names_of
 from sengi.dynamics.errors import BLOWN_UP
-from sengi.dynamics.steady import Equilibrium, Statics, radius_of
+from sengi.dynamics.report import level
+from sengi.dynamics.steady import Equilibrium, Statics
 from sengi.errors import InputError
+from sengi.network.scaling import Scale
 
 _MOST_CORNERS, _STARTS, _RUN = 16, 9, 300
 _NEAR_ENOUGH = 0.02, 0.2  # deviations: the least and the most by which a model may miss a reachable setpoint
@@ -62,12 +64,13 @@ class _Search:
         found = least_squares(
             self._residuals, start.clip(*bounds), self._slopes, bounds, x_scale="jac", max_nfev=100
         )
-        if abs(found.fun[: self._inner]).max() > _NEAR_ENOUGH[0]:
-            return None
         state, u = self._unpacked(found.x)
-        return Equilibrium(
-            state, u, self._transition.step(state, u)[1], radius_of(self._transition.loop_matrix(state, u))
-        )
+        if (
+            not self._statics.integrators
+        ):  # what is left of the drift would let a slow plant seem to reach further
+            return self._statics.solved(state, u)
+        is_steady = abs(found.fun[: self._inner]).max() < _NEAR_ENOUGH[0]
+        return Equilibrium(state, u, self._transition.step(state, u)[1], 1.0) if is_steady else None
 
     def _unpacked(self, unknowns: Array) -> tuple[Array, Array]:
         u = self._middle.copy()
@@ -96,15 +99,16 @@ class _Search:
 
     def _refusal(self, points: list[Equilibrium]) -> str:
         duty = self._duty
-        wanted = _listed(duty.held_names, duty.held_scale.undone(self._target))
+        wanted = _listed(duty.held_names, self._target, duty.held_scale)
         words = [f"By its model, the plant cannot hold {wanted} within the limits."]
         if points:
             nearest = min(points, key=lambda point: self._miss(point).sum())
-            y = _listed(duty.held_names, duty.held_scale.undone(nearest.y[duty.held]))
-            u = _listed(names_of(duty.plant, "input"), duty.plant.scaling_or_neutral.inputs.undone(nearest.u))
+            y = _listed(duty.held_names, nearest.y[duty.held], duty.held_scale)
+            u = _listed(names_of(duty.plant, "input"), nearest.u, duty.plant.scaling_or_neutral.inputs)
             words.append(f"The nearest that it settles is {y}, with {u}.")
         return " ".join([*words, *duty.notes, "Narrow the setpoints, or widen the limits."])
 
 
-def _listed(names: list[str], values: Array) -> str:
-    return " and ".join(f"{name} at {value:.4g}" for name, value in zip(names, values, strict=True))
+def _listed(names: list[str], values: Array, scale: Scale) -> str:
+    shown = map(level, scale.undone(values), scale.scale)
+    return " and ".join(f"{name} at {value}" for name, value in zip(names, shown, strict=True))

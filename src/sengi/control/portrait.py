@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.control.duty import names_of
+from sengi.control.duty import names_of, widened
 from sengi.control.responses import SMALL, dead_time, frequency_response, settling_time, step_response
+from sengi.dynamics.bands import NOTABLE
 from sengi.dynamics.model import IdentifiedModel
+from sengi.dynamics.report import from_to
 from sengi.dynamics.steady import Equilibrium, Statics
 
 LEVELS = {"low": 0.15, "middle": 0.5, "high": 0.85}  # of an input's range
 _STEP = 0.1  # of that range
 _CURVE_POINTS, _FREQUENCIES = 21, 150
 _RAMP = 200  # steps over which an integrator's pace is read
-_ALIKE, _NOTABLE, _NO_EFFECT = (
+_ALIKE, _PLAIN, _NO_EFFECT = (
     1.25,
     0.05,
     0.01,
@@ -84,7 +86,9 @@ class Portrait:
             return "The output does not settle after a step, so the plant needs feedback to hold it."
         gains = np.array([test.gain for test in tests.values()])
         if gains.min() * gains.max() < 0:
-            words = ["The gain changes its sign, so no fixed controller can serve the whole range."]
+            words = [
+                "The gain changes its sign. If the plant's does not, the log has too little at one of these levels."
+            ]
         elif abs(gains).max() > _ALIKE * abs(gains).min():
             least, most = (list(tests)[index] for index in (abs(gains).argmin(), abs(gains).argmax()))
             words = [
@@ -97,9 +101,9 @@ class Portrait:
             for t in tests.values()
             if t.kind == "settles" and not self.is_idle(t, column, output)
         ]
-        if (over := max((shape.max() - 1 for shape in shapes), default=0)) > _NOTABLE:
+        if (over := max((shape.max() - 1 for shape in shapes), default=0)) > _PLAIN:
             words.append(f"It overshoots by up to {over:.0%}.")
-        if min((shape.min() for shape in shapes), default=0) < -_NOTABLE:
+        if min((shape.min() for shape in shapes), default=0) < -_PLAIN:
             words.append("It first moves the wrong way, which limits how fast any controller can be.")
         return " ".join(words)
 
@@ -113,7 +117,7 @@ class Portrait:
         )
         return u, y, np.array([point.is_stable for point in found], bool)
 
-    def judge_curve(self, u: Array, y: Array, is_stable: Array) -> str:
+    def judge_curve(self, u: Array, y: Array, is_stable: Array, output: int) -> str:
         if self._statics.integrators:
             return "The model integrates: a constant input sets a pace and not a level, so there is no static curve."
         u, y = u[is_stable], y[is_stable]
@@ -121,10 +125,14 @@ class Portrait:
             return "Some inputs have several steady states, so where the plant settles depends on where it has been."
         if len(u) < _CURVE_POINTS:
             return f"At {_CURVE_POINTS - len(u)} of {_CURVE_POINTS} levels of the input, the model does not settle."
-        span = f"It settles between {y.min():.4g} and {y.max():.4g}."
-        if min((np.maximum.accumulate(side) - side).max() for side in (y, -y)) > _NOTABLE * np.ptp(y):
+        span, logged = f"Its steady levels run {from_to(y.min(), y.max())}.", self.model.logged.outputs
+        low, high = self._scaling.outputs.undone(widened(logged, NOTABLE))[:, output]
+        if y.min() < low or y.max() > high:
+            seen = from_to(*self._scaling.outputs.undone(logged)[:, output])
+            span += f" The log only went {seen}, so the rest is a guess."
+        if min((np.maximum.accumulate(side) - side).max() for side in (y, -y)) > _PLAIN * np.ptp(y):
             return f"{span} The curve turns back, so two inputs can give the same output."
-        is_straight = abs(y - np.linspace(y[0], y[-1], len(y))).max() <= _NOTABLE / 2 * np.ptp(y)
+        is_straight = abs(y - np.linspace(y[0], y[-1], len(y))).max() <= _PLAIN / 2 * np.ptp(y)
         shape = "in a straight line" if is_straight else "along a curve"
         return f"{span} It {'rises' if y[-1] > y[0] else 'falls'} {shape}."
 
@@ -172,7 +180,7 @@ class Portrait:
         for point in self._at(column, share)[:1]:
             level = float(self._scaling.inputs.undone(point.u)[column])
             for response in (step_response(self._statics, point, column, size) * units).T:
-                moves = np.ptp(response[len(response) // 2 :]) > _NOTABLE * abs(response).max()
+                moves = np.ptp(response[len(response) // 2 :]) > _PLAIN * abs(response).max()
                 kind = "settles" if not moves else "ramps" if self._statics.integrators else "runs away"
                 tests.append(
                     StepTest(

@@ -29,7 +29,7 @@ class Track(Simulator):
     the data. The fitness is minus the mean cost.
 
     setpoints: a (low, high) for each output, or None for one that is only measured.
-    actions: a (low, high) for each input. They are cut to where the model has data, which is also the default.
+    actions: a (low, high) for each input. They are cut to where the model has data, which is what None stands for.
     """
 
     def __init__(

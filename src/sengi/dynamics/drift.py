@@ -37,6 +37,7 @@ class Explanation(NamedTuple):
     drifts: list[Drift]
     sizes: Array
     errors: Array
+    odds: float = 1  # beside the best
 
     @property
     def residuals(self) -> Array:
@@ -49,12 +50,13 @@ class Explanation(NamedTuple):
 
 
 def explanations(
-    network: Network, zeros: Scaling, errors_of: Callable[[Network], Array], span: float
+    network: Network, zeros: Scaling, errors_of: Callable[[Network], Array], span: float, *, paced: bool
 ) -> list[Explanation]:
-    """The drifts that the errors call for, added one at a time, and then the rivals that do about as well.
+    """The drifts that the errors call for, added one at a time, and then its rivals.
 
     `errors_of` gives (steps, outputs), as shares of those that the model has always made. Its own faults last for about
-    `span` steps. `zeros` is its scaling, which says where the user's zero lies.
+    `span` steps. `zeros` is its scaling, which says where the user's zero lies. The pace is tried only if `paced`,
+    since single steps would take a slower one for a filter of their noise.
     """
     from scipy.optimize import least_squares
 
@@ -76,14 +78,17 @@ def explanations(
     best, rivals, count = tried([], np.zeros(0)), [], len(integrators_of(network))
     limit = max(pole_radius(network.topology, network.params, count), 1)
     while len(best.drifts) < _MOST:
-        options = sorted(_options(zeros), key=promise)[-_TRIED:]
+        options = sorted(_options(zeros) + [Drift("pace")] * paced, key=promise)[-_TRIED:]
         fits = [fitted([*best.drifts, drift], np.r_[best.sizes, 0]) for drift in options]
         fits = [fit for fit in fits if pole_radius(network.topology, fit.network.params, count) <= limit]
         first, *others = sorted(fits, key=lambda fit: fit.misfit) or [best]
-        margin = _WORTH_IT * _chance(first.errors, span)
-        if best.misfit - first.misfit < margin:
+        chance = _chance(first.errors, span)
+        if best.misfit - first.misfit < _WORTH_IT * chance:
             break
-        best, rivals = first, [fit for fit in others if fit.misfit < first.misfit + margin]
+        best, rivals = (
+            first,
+            [fit._replace(odds=np.exp((first.misfit - fit.misfit) / chance / 2)) for fit in others],
+        )
     return [best, *rivals]
 
 
@@ -96,7 +101,7 @@ def _chance(errors: Array, span: float) -> float:
 
 def _options(scaling: Scaling) -> list[Drift]:
     sides: list[Literal["inputs", "outputs"]] = ["inputs", "outputs"]
-    return [Drift("pace")] + [
+    return [
         Drift(side, column, pivot)
         for side, scale in zip(sides, scaling, strict=True)
         for column, zero in enumerate((-scale.offset / scale.scale).tolist())

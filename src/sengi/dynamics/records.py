@@ -110,6 +110,12 @@ def read_records(u: Any, y: Any, time: Any, model: "IdentifiedModel | None" = No
     )
 
 
+def rescaled(records: Records, scaling: Scaling) -> Records:
+    sides = zip((records.u, records.y), records.scaling, scaling, strict=True)
+    u, y = ([new.applied(old.undone(part)) for part in parts] for parts, old, new in sides)
+    return records._replace(u=u, y=y, scaling=scaling)
+
+
 def _refuse_other_columns(model: "IdentifiedModel", inputs: int, outputs: int) -> None:
     for name, given, needed in (("u", inputs, model.topology.inputs), ("y", outputs, model.topology.outputs)):
         if given != needed:

@@ -136,5 +136,16 @@ def describe_poles(
     return [integrates] * bool(integrating) + [unstable] * is_unstable
 
 
+def level(value: float, spread: float) -> str:
+    """With digits enough to tell it from values that lie about `spread` apart."""
+    extra = math.log10(abs(value) / spread) if 0 < spread < abs(value) < math.inf else 0
+    return f"{value:.{min(4 + int(extra), 15)}g}"
+
+
+def from_to(low: float, high: float) -> str:
+    spread = high - low or abs(high) / 1e3
+    return f"from {level(low, spread)} to {level(high, spread)}"
+
+
 def shown(error: float) -> str:
     return f"{error:.4g}" if math.isfinite(error) else "blew up" if error > 0 else "unmeasured"

@@ -6,9 +6,11 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.dynamics.errors import BLOWN_UP
+from sengi.dynamics.report import level
 from sengi.dynamics.stability import integrators_of
 from sengi.errors import InputError
 from sengi.network.network import Network
+from sengi.network.scaling import Scale
 from sengi.network.symbolic import as_vector
 from sengi.network.transition import Transition
 
@@ -120,7 +122,7 @@ class Statics:
             points += filter(None, [self.solved(self.after_run(u, near, 0), u)])
             points = stable if must_be_stable and stable else points
             points = sorted(points, key=lambda point: float(np.linalg.norm(point.y - near)))[:1]
-        levels = " and ".join(_shown(outputs.undone(point.y)) for point in points)
+        levels = " and ".join(_shown(point.y, outputs) for point in points)
         if not points or (must_be_stable and not stable):
             why = (
                 f"It balances at {levels}, but runs away from there or swings round it"
@@ -151,6 +153,6 @@ def radius_of(matrix: Array) -> float:
     return float(abs(np.linalg.eigvals(matrix)).max(initial=0))
 
 
-def _shown(values: Array) -> str:
-    text = ", ".join(f"{value:.4g}" for value in values)
+def _shown(values: Array, scale: Scale) -> str:
+    text = ", ".join(map(level, scale.undone(values), scale.scale))
     return f"({text})" if values[1:].size else text

@@ -52,6 +52,13 @@ class Scaling(NamedTuple):
     def neutral(cls, topology: Topology) -> "Scaling":
         return cls(Scale.neutral(topology.inputs), Scale.neutral(topology.outputs))
 
+    def then(self, inner: "Scaling") -> "Scaling":
+        """This one, followed by another."""
+        pairs = zip(self, inner, strict=True)
+        return Scaling(
+            *(Scale(first.undone(second.offset), first.scale * second.scale) for first, second in pairs)
+        )
+
 
 def _inward(value: Any, offset: Any, factor: Any, limit: Any) -> tuple[Any, Any, Any]:
     scaled = (value - offset) * factor

@@ -27,7 +27,10 @@ def behaviour_parts(model: IdentifiedModel, logs: Sequence[Log], outputs: int, i
             pair = _steps(portrait, tests[output], column, output)
             if "middle" in tests[output] and not portrait.is_idle(tests[output]["middle"], column, output):
                 u, y, is_stable = curve[0], curve[1][:, output], curve[2]
-                pair += [element("h3", "Static curve"), element("p", portrait.judge_curve(u, y, is_stable))]
+                pair += [
+                    element("h3", "Static curve"),
+                    element("p", portrait.judge_curve(u, y, is_stable, output)),
+                ]
                 pair += [loop_charts.static_curve(u, y, is_stable, names)] if len(u) else []
                 pair += _bode(portrait, {level: response[:, output] for level, response in bodes.items()})
             title = "From {} to {}".format(*names)
@@ -45,7 +48,7 @@ def _steps(portrait: Portrait, tests: dict[str, StepTest], column: int, output: 
     if all(portrait.is_idle(test, column, output) for test in tests.values()):
         return parts
     shown = 5 + max(3 * settling_time(test.response) // 2 for test in tests.values())
-    responses = {f"{name}, from {test.level:.3g}": test.response[:shown] for name, test in tests.items()}
+    responses = {f"{name}, from {test.level:.5g}": test.response[:shown] for name, test in tests.items()}
     return [
         *parts,
         loop_charts.step_responses(
