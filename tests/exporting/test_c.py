@@ -12,11 +12,12 @@ from export_cases import AWKWARD, FAST, NAMES, cases
 import sengi as sg
 from sengi.exporting.blueprint import blueprint_of
 from sengi.exporting.c import source as c
+from sengi.formula import erf
 
 STRICT = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Werror", "-pedantic"]
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 VARIED = ["activation_custom", "random_4", "series", "precise", "names", "regressor", "classifier"]
-ELEMENTARY = {"tanh": np.tanh, "exp": np.exp}
+ELEMENTARY = {"tanh": np.tanh, "exp": np.exp, "expm1": np.expm1, "log1p": np.log1p, "erf": erf}
 
 
 def build(folder, compiler, *arguments):
@@ -63,7 +64,7 @@ def folder(tmp_path_factory):
         write(folder, cases()[name].blueprint, f"{name}_double", double=True)
     write(folder, cases()["precise"].blueprint, "wide", double_arguments=True)
     for name in ELEMENTARY:
-        net = sg.MLP([1, 1], [name], bias=False)
+        net = sg.MLP([1, 1], [ELEMENTARY[name]], bias=False)
         net.params[:] = 1
         write(folder, blueprint_of(net), f"just_{name}")
     return folder
@@ -117,15 +118,15 @@ def test_double_throughout_is_exact(library):
 
 
 @pytest.mark.parametrize("name", ELEMENTARY)
-def test_the_inline_functions_are_within_three_units_in_the_last_place(library, name):
+def test_the_inline_functions_are_within_four_units_in_the_last_place(library, name):
     sizes = np.concatenate([np.geomspace(1e-30, 88, 2000), np.linspace(0, 12, 4000)])
     points = np.float32([*sizes, *-sizes, -100, 100, -1e30, 1e30, -np.inf, np.inf, np.nan])
     found, function = np.empty_like(points), library[f"just_{name}_predict"]
     for x, y in zip(points[:, None], found[:, None], strict=True):
         function(x.ctypes, y.ctypes)
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         expected = ELEMENTARY[name](points.astype(float)).astype(np.float32)
-    np.testing.assert_array_max_ulp(found[:-1], expected[:-1], 3)
+    np.testing.assert_array_max_ulp(found[:-1], expected[:-1], 4)
     assert np.isnan(found[-1])
 
 

@@ -1,15 +1,14 @@
 """A model as C99: a source file and its header."""
 
 import math
-import re
-import zlib
 from typing import Any
 
 import numpy as np
 
 from sengi.checks import Array
 from sengi.exporting.blueprint import Blueprint
-from sengi.exporting.c import maths as c_maths
+from sengi.exporting.c import boards, maths as c_maths
+from sengi.exporting.c.files import Module, entries, framed, identifier as identifier, sizes, unused
 from sengi.exporting.statements import acting
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.listing import Listing
@@ -20,9 +19,6 @@ from sengi.exporting.statements.printing import (
     Language,
     Lines,
     block,
-    comment,
-    indented,
-    joined,
     listed,
 )
 from sengi.exporting.statements.stages import StepStatements
@@ -47,7 +43,7 @@ class C(Language):
         self.helpers |= c_maths.DOUBLE if double else c_maths.FLOAT
         f, zero, one = self._suffix, self.literal(0), self.literal(1)
         names = {op: name + f for op, name in (LIBRARY | {"absolute": "fabs", "erf": "erf"}).items()}
-        names |= {} if double else {"exp": "inline_exp", "tanh": "inline_tanh"}
+        names |= {} if double else {op: f"inline_{op}" for op in ("exp", "expm1", "log1p", "tanh", "erf")}
         self.operations = {
             **ARITHMETIC,
             **{op: f"{name}({{}})" for op, name in names.items()},
@@ -58,7 +54,7 @@ class C(Language):
             "maximum": "pick(({0} > {1}) | ({0} != {0}), {0}, {1})",
             "minimum": "pick(({0} < {1}) | ({0} != {0}), {0}, {1})",
             "sigmoid": f"{one} / ({one} + {names['exp']}(-{{}}))",
-            "softplus": f"pick({{0}} > {zero}, {{0}}, {zero}) + log1p{f}({names['exp']}(-fabs{f}({{0}})))",
+            "softplus": f"pick({{0}} > {zero}, {{0}}, {zero}) + {names['log1p']}({names['exp']}(-fabs{f}({{0}})))",
         }
 
     def literal(self, value: float) -> str:
@@ -70,13 +66,23 @@ class C(Language):
 
     def table(self, name: str, values: Array) -> Lines:
         kind, spell = ("int32_t", str) if values.dtype.kind == "i" else (self.real, self.literal)
-        return [f"static const {kind} {name}[{len(values)}] = {{", *listed(map(spell, values.tolist())), "};"]
+        head = f"static const {kind} {name}[{len(values)}]{' SENGI_FLASH' * (kind != 'double')} = {{"
+        return [head, *listed(map(spell, values.tolist())), "};"]
+
+    def at(self, table: str, index: str, *, whole: bool = False) -> str:
+        kind = "int32_t" if whole else self.real
+        return f"{table}[{index}]" if kind == "double" else f"SENGI_READ({kind}, {table}[{index}])"
+
+    def plus_product(self, total: str, a: str, b: str) -> str:
+        if self.real == "double":
+            return super().plus_product(total, a, b)
+        return f"{total} = plus_product({total}, {a}, {b});"
 
     def array(self, name: str, size: int) -> str:
         return f"{self.real} {name}[{size}];"
 
     def scalar_function(self, name: str, body: Lines) -> Lines:
-        return block(f"SENGI_INLINE {self.real} {name}({self.real} x)", *_unused(["x"], body), *body)
+        return block(f"SENGI_INLINE {self.real} {name}({self.real} x)", *unused(["x"], body), *body)
 
     def network_function(self, name: str, body: Lines) -> Lines:
         return block(
@@ -105,16 +111,6 @@ class C(Language):
         return value if self.real == self.argument_type else f"({self.argument_type})({value})"
 
 
-def identifier(stem: str) -> str:
-    """The prefix of every public name. Something always follows it, so it may be a keyword.
-
-    >>> identifier("plant"), identifier("2nd try!"), identifier("_")
-    ('plant', 'model_2nd_try', 'model')
-    """
-    words = re.findall("[A-Za-z0-9]+", stem)
-    return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
-
-
 def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: bool = False) -> dict[str, str]:
     """The text of the ".c" and ".h" files that are to be named `stem`.
 
@@ -126,51 +122,36 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
         Listing(C(double=double_arguments, double_arguments=double_arguments)),
     )
     functions = _functions(blueprint, name, step, acts)
-    fields = [*(language.array(*field) for field in step.state.items()), "int started;"]
-    types = ["typedef struct {", *indented(fields), f"}} {name}_state;"] if step.state else []
-    manual = comment(_manual(blueprint, name, language, step))
-    code = [*step.definitions, *acts.tables, *(block(head, *body) for head, body in functions.items())]
-    stamp, checksum = f"SENGI_{name}_STAMP", f"{zlib.crc32(joined(manual, *code).encode()):#010x}"
-    sizes = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
-    facts = sizes | ({"SAMPLE_TIME": float(blueprint.sample_time)} if blueprint.sample_time else {})
-    declarations = joined(
-        [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H", f"#define {stamp} {checksum}"],
-        [f"#define {name.upper()}_{what} {value}" for what, value in facts.items()],
-        _NO_FLOATS * double_arguments,
-        ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
-        types,
-        [f"{signature};" for signature in functions],
-        ["#ifdef __cplusplus", "}", "#endif"],
-        ["#endif"],
-    ).splitlines()
-    # An #include has no escapes, so a file with an awkward name repeats its header.
-    include = [f'#include "{stem}.h"'] if re.fullmatch("[A-Za-z0-9_ .+-]+", stem) else declarations
-    source = joined(
-        ["/* A neural network, exported by sengi. Its header describes it. */", *include],
-        [
-            f"#if {stamp} != {checksum}",
-            '#error "The header is from another export. Export both again."',
-            "#endif",
-        ],
+    infers_gaps = blueprint.encoding is not None and blueprint.encoding.relations is not None
+    private = [
         [f"#include <{header}.h>" for header in ("math", "stdint", "string")],
+        boards.TRUE_DOUBLE * (language.real == "double" or infers_gaps),
+        boards.flash(step.table_bytes),
         c_maths.STRICT.splitlines(),
         c_maths.INLINE.splitlines(),
-        *code,
-        c_maths.RESTORE.splitlines(),
+        *step.definitions,
+        *acts.tables,
+    ]
+    fields = [*(language.array(*field) for field in step.state.items()), "int32_t started;"] * bool(
+        step.state
     )
-    return {".c": source, ".h": joined(manual, declarations)}
+    manual = _manual(blueprint, name, language, step, acts)
+    module = Module(
+        manual, _NO_FLOATS * double_arguments, fields, functions, private, c_maths.RESTORE.splitlines()
+    )
+    return framed(blueprint, stem, module)
+
+
+def float_bytes(blueprint: Blueprint) -> int:
+    """The size of the constants in a float export."""
+    return StepStatements(blueprint, C(double=False, double_arguments=False)).table_bytes
 
 
 def _functions(blueprint: Blueprint, name: str, step: StepStatements, acts: Listing) -> dict[str, Lines]:
     """The body of each public function, by its signature. `acts` computes in the type of the arguments."""
     number, outputs = acts.language.variable, len(blueprint.output_names)
-    if step.state:
-        takes = f"{name}_state *s, const {number} *x, const {number} *measured /* or NULL */"
-        functions = {f"void {name}_reset({name}_state *s)": ["memset(s, 0, sizeof *s);"]}
-        main, passed = f"{name}_step", ["s", "x", "measured"]
-    else:
-        takes, functions, main, passed = f"const {number} *x", {}, f"{name}_predict", ["x"]
-    functions[f"void {main}({takes}, {number} *y)"] = _unused(passed, step.body) + step.body
+    functions, main, takes, passed = entries(blueprint, name, number)
+    functions[f"void {main}({takes}, {number} *y)"] = unused(passed, step.body) + step.body
     if actions := blueprint.actions:
         start = [acts.language.array("y", outputs), f"{main}({', '.join(passed)}, y);"]
         is_choice = isinstance(actions, Choice)
@@ -179,23 +160,13 @@ def _functions(blueprint: Blueprint, name: str, step: StepStatements, acts: List
     return functions
 
 
-def _unused(arguments: list[str], body: Lines) -> Lines:
-    code = "\n".join(line for line in body if "/*" not in line)
-    return [f"(void){name};" for name in arguments if not re.search(rf"\b{name}\b", code)]
-
-
-def _manual(blueprint: Blueprint, name: str, language: C, step: StepStatements) -> Lines:
-    size = language.dtype.itemsize
-    lines = [
+def _manual(blueprint: Blueprint, name: str, language: C, step: StepStatements, acts: Listing) -> Lines:
+    state = (sum(step.state.values()) + 1) * language.dtype.itemsize * bool(step.state)
+    return [
         f"A neural network, exported by sengi. It takes {language.argument_type}s and computes in {language.real}.",
         "It allocates nothing, has no global state and needs only libm.",
         "",
         *legend(blueprint),
         "",
-        f"Flash: {step.table_bytes} bytes of constants, and the code.",
-        f"RAM: {step.scratch_bytes} bytes of arrays on the stack during a call.",
+        *sizes(name, step.table_bytes + acts.table_bytes, step.scratch_bytes, state),
     ]
-    if step.state:
-        state = (sum(step.state.values()) + 1) * size
-        lines += [f"A {name}_state takes {state} bytes more. Reset it before its first step."]
-    return lines

@@ -1,7 +1,8 @@
 """A forecaster as C and as JavaScript."""
 
-from sengi.exporting.c import maths
-from sengi.exporting.c.source import C, identifier
+from sengi.exporting.c import boards, maths
+from sengi.exporting.c.files import identifier
+from sengi.exporting.c.source import C
 from sengi.exporting.forecasters.machine import Machine
 from sengi.exporting.forecasters.plan import Plan
 from sengi.exporting.javascript.cells import array
@@ -54,6 +55,8 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
                 *(f"#include <{h}.h>" for h in ("math", "stdint", "string")),
             ],
             declarations,
+            boards.TRUE_DOUBLE,
+            boards.FLASH,
             maths.STRICT.splitlines(),
             maths.INLINE.splitlines(),
             *machine.tables(language, C(double=False, double_arguments=False)),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sengi.exporting.categories import label_numbers, missing_number
+from sengi.exporting.categories import is_numbered, label_numbers, missing_number
 from sengi.exporting.columns import BEND, RAMP, harmonics, marks, origin, ramps_at_centre
 from sengi.exporting.statements import gaps
 from sengi.exporting.statements.listing import Listing
@@ -110,10 +110,12 @@ def _seasons(listing: Listing, name: str, code: DateCode, start: int) -> Lines:
 def _category(listing: Listing, name: str, code: CategoryCode, start: int, detail: int | None) -> Lines:
     language, literal, size = listing.language, listing.language.literal, code.widths[0]
     share = listing.entry(f"{name}_share", np.array(code.shares[:size]))
-    number = listing.entry(f"{name}_number", language.as_passed(label_numbers(code)))
+    number = "i"
+    if is_numbered(code):
+        number = listing.entry(f"{name}_number", language.as_passed(label_numbers(code)))
     feature = f"place < 0 ? {literal(0)} : (place == i ? {literal(1)} : {literal(0)}) - {share}"
     effects = [
-        f"h0[{place}] = place < 0 ? {literal(0)} : {listing.table(f'{name}_effect{place}', np.array(effect))}[place];"
+        f"h0[{place}] = place < 0 ? {literal(0)} : {listing.looked_up(f'{name}_effect{place}', np.array(effect), 'place')};"
         for place, effect in (() if detail is None else enumerate(code.effects, detail))
     ]
     return [

@@ -35,7 +35,11 @@ class Listing:
         """`values[i]`: a literal if they are all the same, or else from a table."""
         if (values == values[0]).all():
             return self.language.literal(values[0])
-        return f"{self.table(name, values)}[i]"
+        return self.looked_up(name, values, "i")
+
+    def looked_up(self, name: str, values: Array, index: str) -> str:
+        """`values[index]`, from a new table."""
+        return self.language.at(self.table(name, values), index, whole=values.dtype.kind == "i")
 
     def offsets(self, name: str, offset: Any, scale: Any) -> list[str]:
         """Terms that add up to `offset[i]`, the largest first.

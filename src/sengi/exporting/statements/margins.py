@@ -79,11 +79,12 @@ def _least_square(listing: Listing, domain: Domain, places: Array) -> Lines:
         listing.language.literal(0),
     )
     listing.scratch_bytes += directions * language.dtype.itemsize
-    basis, centres = (
-        listing.table(f"domain_{key}", getattr(domain, key).ravel()) for key in ("basis", "centres")
+    basis, centre = (
+        listing.looked_up(f"domain_{key}", getattr(domain, key).ravel(), f"i * {directions} + j")
+        for key in ("basis", "centres")
     )
-    add = f"point[j] += h0[{listing.table('domain_inputs', places)}[i]] * {basis}[i * {directions} + j];"
-    gap = f"{language.constant} gap = point[j] - {centres}[i * {directions} + j];"
+    add = f"point[j] += h0[{listing.looked_up('domain_inputs', places, 'i')}] * {basis};"
+    gap = f"{language.constant} gap = point[j] - {centre};"
     return [
         language.array("point", directions),
         f"{language.variable} least = {zero};",

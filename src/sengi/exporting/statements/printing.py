@@ -107,6 +107,13 @@ class Language(ABC):
     def rounded(self, value: str) -> str:
         """The nearest float, in the type of the arithmetic."""
 
+    def at(self, table: str, index: str, *, whole: bool = False) -> str:
+        """An entry of a constant array of reals, or of `whole` numbers."""
+        return f"{table}[{index}]"
+
+    def plus_product(self, total: str, a: str, b: str) -> str:
+        return f"{total} += {a} * {b};"
+
     def in_double(self) -> "Language":
         return self
 

@@ -96,8 +96,8 @@ class StepStatements:
         if not self._topology.has_feedback:
             return []
         language, fed, width = self._language, self._signal(FEEDBACK), self._topology.outputs
-        rest = self._listing.table("rest", self._blueprint.rest)
-        fill = language.loop("i", self.state[_name(FEEDBACK)], f"{fed}[i] = {rest}[i % {width}];")
+        rest = self._listing.looked_up("rest", self._blueprint.rest, f"i % {width}")
+        fill = language.loop("i", self.state[_name(FEEDBACK)], f"{fed}[i] = {rest};")
         return [*block(f"if (!{language.state}started)", *fill), self._aged(FEEDBACK, width)]
 
     def _feed_back(self) -> Lines:
@@ -127,7 +127,7 @@ class StepStatements:
         flag = (
             ""
             if floors.all() or not floors.any()
-            else f"{self._listing.table('floors', floors.astype(int))}[i] && "
+            else f"{self._listing.looked_up('floors', floors.astype(int), 'i')} && "
         )
         lines = []
         for number, result in enumerate(results):
@@ -180,16 +180,18 @@ class StepStatements:
         """The inner loop runs along the units, so it vectorises without reordering any sum."""
         language, layer, out = self._language, topology.layers[index], self._signal(index + 1)
         units, start = layer.units, topology.offsets[index]
-        bias = f"{weights}[{plus(topology.offsets[index + 1] - units, 'j')}]"
+        bias = language.at(weights, plus(topology.offsets[index + 1] - units, "j"))
         lines = language.loop("j", units, f"{out}[j] = {bias if layer.bias else language.literal(0)};")
         for tap in layer.taps:
             width, first = topology.widths[tap.source], tap.lags[0]
             if tap.lags == tuple(range(first, first + len(tap.lags))):
                 place = plus(first * width, "i")
             else:
-                lags = self._listing.table(f"lags{index}_{_name(tap.source)}", np.array(tap.lags))
-                place = f"{lags}[i]" if width == 1 else f"{lags}[(i / {width}) | 0] * {width} + i % {width}"
-            term = f"{out}[j] += value * {weights}[{plus(start, f'i * {units} + j')}];"
+                which = "i" if width == 1 else f"(i / {width}) | 0"
+                lag = self._listing.looked_up(f"lags{index}_{_name(tap.source)}", np.array(tap.lags), which)
+                place = lag if width == 1 else f"{lag} * {width} + i % {width}"
+            weight = language.at(weights, plus(start, f"i * {units} + j"))
+            term = language.plus_product(f"{out}[j]", "value", weight)
             read = f"{language.constant} value = {self._signal(tap.source)}[{place}];"
             lines += language.loop("i", len(tap.lags) * width, read, *language.loop("j", units, term))
             start += len(tap.lags) * width * units

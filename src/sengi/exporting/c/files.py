@@ -1,0 +1,87 @@
+"""The frame of a C source and its header, whatever the arithmetic within."""
+
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sengi.exporting.blueprint import Blueprint
+from sengi.exporting.statements.printing import Lines, block, comment, indented, joined
+
+
+class Module(NamedTuple):
+    manual: Lines
+    macros: Lines  # in the header, after those that every export has
+    fields: Lines  # of the state, if there is one
+    functions: Mapping[str, Lines]  # the body of each public one, by its signature
+    private: Sequence[Lines]  # all that comes before them in the source
+    closing: Lines
+
+
+def identifier(stem: str) -> str:
+    """The prefix of every public name. Something always follows it, so it may be a keyword.
+
+    >>> identifier("plant"), identifier("2nd try!"), identifier("_")
+    ('plant', 'model_2nd_try', 'model')
+    """
+    words = re.findall("[A-Za-z0-9]+", stem)
+    return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
+
+
+def framed(blueprint: Blueprint, stem: str, module: Module) -> dict[str, str]:
+    """The text of the ".c" and ".h" files that are to be named `stem`."""
+    name, manual = identifier(stem), comment(module.manual)
+    code = [*module.private, *(block(head, *body) for head, body in module.functions.items())]
+    stamp, checksum = f"SENGI_{name}_STAMP", f"{zlib.crc32(joined(manual, *code).encode()):#010x}"
+    types = ["typedef struct {", *indented(module.fields), f"}} {name}_state;"]
+    declarations = joined(
+        [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H", f"#define {stamp} {checksum}"],
+        ["#include <stdint.h>"],
+        [f"#define {name.upper()}_{what} {value}" for what, value in _facts(blueprint).items()],
+        module.macros,
+        ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
+        types * bool(module.fields),
+        [f"{signature};" for signature in module.functions],
+        ["#ifdef __cplusplus", "}", "#endif"],
+        ["#endif"],
+    ).splitlines()
+    # An #include has no escapes, so a file with an awkward name repeats its header.
+    include = [f'#include "{stem}.h"'] if re.fullmatch("[A-Za-z0-9_ .+-]+", stem) else declarations
+    source = joined(
+        ["/* A neural network, exported by sengi. Its header describes it. */", *include],
+        [
+            f"#if {stamp} != {checksum}",
+            '#error "The header is from another export. Export both again."',
+            "#endif",
+        ],
+        *code,
+        module.closing,
+    )
+    return {".c": source, ".h": joined(manual, declarations)}
+
+
+def entries(blueprint: Blueprint, name: str, number: str) -> tuple[dict[str, Lines], str, str, list[str]]:
+    """Any function that resets. Then the main one's name, its parameters but the last, and their names."""
+    if not blueprint.warmup:
+        return {}, f"{name}_predict", f"const {number} *x", ["x"]
+    reset = {f"void {name}_reset({name}_state *s)": ["memset(s, 0, sizeof *s);"]}
+    takes = f"{name}_state *s, const {number} *x, const {number} *measured /* or NULL */"
+    return reset, f"{name}_step", takes, ["s", "x", "measured"]
+
+
+def unused(arguments: list[str], body: Lines) -> Lines:
+    code = "\n".join(line for line in body if "/*" not in line)
+    return [f"(void){name};" for name in arguments if not re.search(rf"\b{name}\b", code)]
+
+
+def sizes(name: str, flash: int, stack: int, state: int) -> Lines:
+    return [
+        f"Flash: {flash} bytes of constants, and the code.",
+        f"RAM: {stack} bytes of arrays on the stack during a call.",
+        *[f"A {name}_state takes {state} bytes more. Reset it before its first step."] * bool(state),
+    ]
+
+
+def _facts(blueprint: Blueprint) -> dict[str, float]:
+    facts: dict[str, float] = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
+    return facts | ({"SAMPLE_TIME": float(blueprint.sample_time)} if blueprint.sample_time else {})
