@@ -58,7 +58,9 @@ def _mean_of(findings: Findings) -> Network | None:
         return None
     tolerance = _FAITHFUL * float(rms(trials.simulation_errors(chosen.members, one_step=one_step)))
     small = condensed(mean.like(params), trials.records, tolerance, trials.largest_merged, one_step=one_step)
-    return small if _error(trials, small) < _OUT_OF_LINE * chosen.error else None
+    return (
+        small if trials.has_room_for(small) and _error(trials, small) < _OUT_OF_LINE * chosen.error else None
+    )
 
 
 def _error(trials: Trials, model: Network) -> float:

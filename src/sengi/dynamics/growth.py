@@ -148,7 +148,8 @@ def _more_memory(trials: Trials, best: Candidate) -> tuple[list[Network], Patter
 
 
 def _is_affordable(trials: Trials, member: Network, epochs: int) -> bool:
-    return member.params.size <= trials.largest_network and trials.affordable_epochs(member) >= epochs
+    is_small = member.params.size <= trials.largest_network and trials.has_room_for(member)
+    return is_small and trials.affordable_epochs(member) >= epochs
 
 
 def _trained(trials: Trials, members: list[Network], pattern: Pattern, run: int, epochs: int) -> Candidate:

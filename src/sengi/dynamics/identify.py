@@ -1,5 +1,8 @@
 """`identify`: from a log to a model with its report."""
 
+import math
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -7,6 +10,7 @@ import numpy as np
 from sengi import checks
 from sengi.dynamics import grading
 from sengi.dynamics.bands import Bands
+from sengi.dynamics.budget import compared, least_bytes, within
 from sengi.dynamics.controllers import refuse_a_bare_controller
 from sengi.dynamics.errors import forecast_errors
 from sengi.dynamics.feedback import free_inputs, is_under_feedback
@@ -23,12 +27,15 @@ from sengi.dynamics.spread import Spread
 from sengi.dynamics.stability import pole_radius
 from sengi.dynamics.trials import SearchTerms
 from sengi.errors import InputError
+from sengi.network.budget import as_budget, network_bytes, refuse_below
 from sengi.network.network import Network
+from sengi.network.ranges import Ranges, ends
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
 _STRUCTURES = {name: name for name in ("linear", "narx", "state_space")}
 _UNSTABLE = 1 + 1e-6  # a pole's size
+_TOO_LARGE = "It had not yet been brought within max_bytes."
 
 
 def identify(
@@ -38,6 +45,7 @@ def identify(
     time: Any = None,
     structure: Literal["linear", "narx", "state_space"] | None = None,
     feedthrough: bool | None = None,
+    max_bytes: int | None = None,
     horizon: int = 10,
     effort: float = 1.0,
     threads: int = 4,
@@ -53,6 +61,7 @@ def identify(
     time: stamps for the rows, which give the sample time, the order and the gaps. By default, a pandas date index.
     structure: confines the search to linear models, to those with lags, or to those with a hidden state.
     feedthrough: whether an input acts within its own step. By default, only if the data demand it.
+    max_bytes: the most that a float export's constants may take. A note in the report gives the full model's error.
     effort: scales the search. The result depends on it and on `seed`, and never on `threads` or the clock.
 
     >>> u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 40), 5)
@@ -69,7 +78,8 @@ def identify(
         checks.whole("threads", threads, 1, 1024),
         checks.whole("seed", seed, 0),
     )
-    records = read_records(u, y, time)
+    budget, records = as_budget(max_bytes), read_records(u, y, time)
+    refuse_below(least_bytes(records), budget)
     if not records.inputs and (feedthrough or structure == "state_space"):
         raise InputError(
             "feedthrough and structure='state_space' are for a plant with inputs, but u is None."
@@ -78,21 +88,42 @@ def identify(
         if not feedthrough:
             refuse_a_bare_controller(records)
         is_steered = not feedthrough and is_under_feedback(records, feedthrough_denied=feedthrough is False)
-        return _identified(records, SearchTerms(*options, watcher, is_steered))
+        return _within_budget(records, SearchTerms(*options, watcher, is_steered), budget)
 
 
-def _identified(records: Records, settings: SearchTerms) -> IdentifiedModel:
+def _within_budget(records: Records, settings: SearchTerms, budget: float) -> IdentifiedModel:
+    """If the full model is too large, each of its searches is followed up by one for a smaller model."""
+    searches: list[Findings] = []
+
+    def find_and_keep(part: Records) -> Findings:
+        searches.append(find(part, settings))
+        return searches[-1]
+
+    model = full = _identified(records, find_and_keep)
+    if network_bytes(full.topology) > budget and not (full.report and full.report.interrupted):
+        with suppress(KeyboardInterrupt):
+            model = _identified(records, lambda _: within(searches.pop(0), budget))
+    assert model.report is not None
+    if network_bytes(model.topology) > budget:
+        model.report.notes[:] = dict.fromkeys([INTERRUPTED, _TOO_LARGE, *model.report.notes])
+    elif budget < math.inf:
+        model.max_bytes = int(budget)
+        model.report.notes.extend([compared(model, full)] * (model is not full))
+    return model
+
+
+def _identified(records: Records, find: Callable[[Records], Findings]) -> IdentifiedModel:
     """A twin is searched for without the last steps, which grade it. Then those teach too: a short log is searched
     again as a whole, and the twin of a long one is trained on. After Ctrl-C the twin is the model."""
     earlier, graded = last_fold(records, limits_for(records, STEPS_PER_LAG).any)
-    first = findings = find(cut_to(records, earlier), settings)
+    first = findings = find(cut_to(records, earlier))
     twin = model = best_member(first)
     try:
         if not first.interrupted and not is_short(records):
             model = one_model(first, records)
         elif not first.interrupted:
             twin = one_model(first, first.trials.records)
-            if (findings := find(records, settings)).interrupted:
+            if (findings := find(records)).interrupted:
                 raise KeyboardInterrupt
             model = one_model(findings, records)
         return _described(model, findings, twin, first, records, graded)
@@ -108,6 +139,8 @@ def _described(
     """The network in the user's units, with the report and the intervals that its twin has earned."""
     model, trials, chosen = IdentifiedModel.of(network), findings.trials, findings.chosen
     model.scaling, model.rest, model.origin = records.scaling, records.scaling.outputs.offset, "learned"
+    sides = zip((records.u, records.y), records.scaling, strict=True)
+    model.ranges = Ranges(*(ends(side) * scale.scale + scale.offset for side, scale in sides))
     model.input_names, model.output_names = records.input_names, records.output_names
     model.sample_time, scale = records.sample_time, records.scaling.outputs.scale
 

@@ -17,6 +17,7 @@ from sengi.dynamics.lags import Limits, Pattern, wandering
 from sengi.dynamics.records import Records
 from sengi.dynamics.stability import Confinement
 from sengi.errors import DivergenceError, InputError
+from sengi.network.budget import network_bytes
 from sengi.network.network import Network
 from sengi.training.data.job import Job
 from sengi.training.fit import fit
@@ -96,6 +97,7 @@ class Trials(ABC):
     run: int  # how networks are trained, as in `Candidate`
     largest_pole: float
     largest_network, largest_merged = 3000, 12_000  # parameters
+    _max_bytes = math.inf
 
     def __init__(self, records: Records, limits: Limits, settings: SearchTerms) -> None:
         self.records, self.limits, self.settings = records, limits, settings
@@ -139,7 +141,16 @@ class Trials(ABC):
         return []
 
     def judged(self, members: list[Network], pattern: Pattern, run: int | None = None) -> Candidate:
+        if not all(map(self.has_room_for, members)):
+            return Candidate(members, pattern, math.inf, np.full(4, math.inf), run)
         return Candidate(members, pattern, *self.sizes(members), run)
+
+    def limit_to(self, max_bytes: float) -> None:
+        """Start afresh, with no model larger than this."""
+        self._max_bytes, self._spent, self.rows = max_bytes, 0.0, FIRST_ROWS
+
+    def has_room_for(self, member: Network) -> bool:
+        return self._max_bytes == math.inf or network_bytes(member.topology) <= self._max_bytes
 
     def simulation_errors(self, members: Sequence[Network], *, one_step: bool) -> Array:
         pairs = zip(members, self.folds, strict=True)

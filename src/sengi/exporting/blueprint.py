@@ -2,7 +2,8 @@
 
     inputs → encoding or input scale → each head's mean → output scale → plus any line → any floor at zero
 
-A plain network is one head with one member. Only such a network can have memory. With margins, a regressor's
+A model of windows has filters after its input scale, and its heads read their means.
+A plain network is one head with one member. No other head has memory. With margins, a regressor's
 predictions are followed by their lower bounds, and then by their upper ones.
 """
 
@@ -18,11 +19,12 @@ from sengi.network.actions import Actions
 from sengi.network.network import Network
 from sengi.network.scaling import Scale, Scaling
 from sengi.tables.bounds.margins import Margins
-from sengi.tables.kinds import is_estimator
+from sengi.tables.kinds import TableModel, is_estimator
 
 if TYPE_CHECKING:
     from sengi.tables.columns.encoding import Encoding
     from sengi.tables.line import Line
+    from sengi.tables.windows.filters import Filters
 
 
 class Head(NamedTuple):
@@ -57,6 +59,9 @@ class Blueprint(NamedTuple):
     line: "Line | None" = None
     nonnegative: Array = np.zeros(1, bool)  # for each target, or for all
     margins: Margins | None = None
+    filters: "Filters | None" = None
+    input_ranges: Array | None = None  # (2, inputs), if fitting noted them. Those of a category are zeros.
+    max_bytes: int | None = None
 
     @property
     def target_scale(self) -> Scale:
@@ -79,11 +84,11 @@ class Blueprint(NamedTuple):
 
     @property
     def warmup(self) -> int:
-        return self.heads[0].members[0].warmup
+        return self.filters.window if self.filters else self.heads[0].members[0].warmup
 
     @property
     def sample_time(self) -> float | None:
-        return self.heads[0].members[0].sample_time
+        return (self.filters or self.heads[0].members[0]).sample_time
 
     @property
     def actions(self) -> Actions | None:
@@ -101,14 +106,41 @@ def blueprint_of(model: object, interval: float | None = None) -> Blueprint:
     if isinstance(model, Network):
         head, scaling = Head([model], model.classes), model.scaling_or_neutral
         inputs = list(model.input_names or (f"x{i}" for i in range(model.topology.inputs)))
-        return Blueprint(
+        plain = Blueprint(
             inputs, _output_names([head], model.output_names), None, scaling, [head], model.scaled_rest
         )
+        return plain._replace(input_ranges=model.ranges and model.ranges.inputs, max_bytes=model.max_bytes)
     if not (is_estimator(model) and model.__sklearn_is_fitted__()):
         remedy = "Fit it first." if is_estimator(model) else "sg.convert takes other libraries' models."
         raise InputError(
             f"export takes a sengi network or a fitted estimator, but got {checks.brief(model)}. {remedy}"
         )
+    if model.filters_ and interval is not None:
+        raise InputError(
+            "The bounds of a model of windows have one width, and are not exported. Leave the interval out."
+        )
+    blueprint = _of_estimator(model, interval)._replace(
+        input_ranges=_ranges(model), max_bytes=model.max_bytes
+    )
+    if filters := model.filters_:
+        return blueprint._replace(
+            encoding=None, filters=filters, scaling=blueprint.scaling._replace(inputs=filters.scale)
+        )
+    return blueprint
+
+
+def _ranges(model: TableModel) -> Array | None:
+    if not (domain := model.domain_):
+        return None
+    ranges = np.zeros((2, len(model.encoding_.used)))
+    ranges[:, list(model.encoding_.number_codes)] = (
+        domain.middles - domain.reaches,
+        domain.middles + domain.reaches,
+    )
+    return ranges
+
+
+def _of_estimator(model: TableModel, interval: float | None) -> Blueprint:
     classes: Any = model.classes_ if model.classifying else None  # a list only for several targets
     heads = [
         Head(ensemble.members, labels, ensemble.fallback.members if ensemble.fallback else ())

@@ -12,6 +12,7 @@ from sengi.model.description import topology_from_json, topology_to_json
 from sengi.network.actions import actions_from_json, actions_to_json
 from sengi.network.network import Network
 from sengi.network.origin import ORIGINS
+from sengi.network.ranges import Ranges
 from sengi.network.scaling import Scale, Scaling
 from sengi.network.spaces import spaces_from_json, spaces_to_json
 from sengi.storage.container import Contents
@@ -43,7 +44,11 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
     }
     if network.spaces is not None:
         document["spaces"] = spaces_to_json(network.spaces)
+    if network.max_bytes is not None:
+        document["max_bytes"] = network.max_bytes
     arrays = {"params": params}
+    if network.ranges is not None:
+        arrays["ranges"] = np.hstack(network.ranges)
     if network.rest is not None:
         arrays["rest"] = network.rest
     if network.scaling is not None:
@@ -66,6 +71,11 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
         )
     if "network.rest" in arrays:
         network.rest = checked(arrays["network.rest"], (topology.outputs,))
+    if "network.ranges" in arrays:
+        ends = checked(arrays["network.ranges"], (2, topology.inputs + topology.outputs)).astype(np.float64)
+        network.ranges = Ranges(*np.hsplit(np.sort(ends, axis=0), [topology.inputs]))
+    if "max_bytes" in document:
+        network.max_bytes = checks.whole("max_bytes", document["max_bytes"])
     if document["classes"] is not None:
         network.classes = classes_from_json(document["classes"], max(topology.outputs, 2))
     network.multi_label = checks.flag("multi_label", document["multi_label"])

@@ -24,6 +24,7 @@ from sengi.network.arrays import (
 )
 from sengi.network.labels import decided
 from sengi.network.origin import Draw, Origin
+from sengi.network.ranges import Ranges
 from sengi.network.runner import Runners
 from sengi.network.scaling import Scaling
 from sengi.network.spaces import Spaces
@@ -66,6 +67,8 @@ class Network:
         self.topology = topology
         self.scaling: Scaling | None = None
         self.rest: Array | None = None  # what fed-back outputs are before the first row; None for zero
+        self.ranges: Ranges | None = None  # of the data that it was fitted to
+        self.max_bytes: int | None = None  # that `identify` kept it within
         self.classes: Array | None = None  # the label of each class, if it was fitted to labels
         self.multi_label = False  # whether each output is a yes or no of its own
         self.actions: Actions | None = None  # of the task that it was evolved for

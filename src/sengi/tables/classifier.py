@@ -110,6 +110,9 @@ class Classifier(ClassifierMixin, StreamingEstimator):  # type: ignore[misc]
     def _numbered(self, y: Array) -> Targets:
         return Targets(np.column_stack([group_numbers(labels) for labels in y.T]), are_classes=True)
 
+    def _output_count(self, batch: Batch) -> int:
+        return sum(max(len(classes), 2) for classes in self._classes)
+
     def _answers(self, table: list[Array], rows: int) -> Array:
         pairs = zip(self._outputs(table, rows), self._classes, strict=True)
         return np.column_stack([classes[p[:, : len(classes)].argmax(axis=1)] for p, classes in pairs])

@@ -32,6 +32,7 @@ from sengi.tables.line import Line
 from sengi.tables.regressor import Regressor
 from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.streams import MOST_STAND_INS, Early, StreamState
+from sengi.tables.windows.contents import filters_from_json, filters_to_json
 from sengi.training.history import Epoch
 from sengi.training.plan import TRAINERS
 
@@ -60,6 +61,8 @@ def estimator_to_contents(model: TableModel) -> Contents:
         "early_rows": early.total if early and early.total < MOST_STAND_INS else 0,
         "ensembles": ensembles,
     }
+    if model.filters_:
+        document["filters"] = filters_to_json(model.filters_, arrays)
     if isinstance(model, Classifier):
         document["classes"] = [classes_to_json(classes) for classes in model._classes]
     else:
@@ -84,7 +87,14 @@ def estimator_from_contents(contents: Contents) -> TableModel:
     model.domain_ = (
         _domain(arrays["domain"], arrays["domain.centres"], encoding) if "domain" in arrays else None
     )
-    model.n_features_in_ = len(encoding.columns)
+    model.n_features_in_, model.full_ = len(encoding.columns), None
+    model.filters_, widths = None, (encoding.width(fine=False), encoding.width(fine=True))
+    if "filters" in document:
+        model.filters_ = filters_from_json(document["filters"], arrays, len(encoding.used))
+        widths = model.filters_.width, model.filters_.width
+        is_plain = {column.kind for column in encoding.used} == {"number"} and encoding.relations is None
+        if not is_plain or not model.domain_ or document.get("line") is not None:
+            raise ValueError("its channels should be plain numbers")
     if not all(column.kind.isprintable() for column in encoding.columns):
         raise ValueError("the kind of a column is not plain text")
     if checks.flag("named", document["named"]):
@@ -111,7 +121,7 @@ def estimator_from_contents(contents: Contents) -> TableModel:
     checks.whole("The number of targets", targets)
     model.target_names_ = names_from_json(document["target_names"], targets)
     stored = enumerate(zip(document["ensembles"], outputs, strict=True))
-    model.ensembles_ = [_ensemble(data, arrays, str(n), encoding, size) for n, (data, size) in stored]
+    model.ensembles_ = [_ensemble(data, arrays, str(n), encoding, widths, size) for n, (data, size) in stored]
 
     ensembles = [*model.ensembles_, *(e.fallback for e in model.ensembles_ if e.fallback)]
     if any((ensemble.noise is None) != model.classifying for ensemble in ensembles):
@@ -126,6 +136,7 @@ def estimator_from_contents(contents: Contents) -> TableModel:
 
 def _restore_options(model: TableModel, data: dict[str, Any], activation: Activation) -> None:
     options = {name: data[name] for name in ("effort", "hidden", "epochs")}
+    options["max_bytes"] = data.get("max_bytes")
     options["guess_missing"] = checks.flag("guess_missing", data["guess_missing"])
     if data["trainer"] is not None:
         name, settings = data["trainer"]
@@ -180,9 +191,14 @@ def _members_to_json(members: list[Network], name: str, arrays: dict[str, Array]
 
 
 def _ensemble(
-    data: dict[str, Any], arrays: dict[str, Any], number: str, encoding: Encoding, outputs: int
+    data: dict[str, Any],
+    arrays: dict[str, Any],
+    number: str,
+    encoding: Encoding,
+    widths: tuple[int, int],
+    outputs: int,
 ) -> Ensemble:
-    widths, noise, fallback = (encoding.width(fine=False), encoding.width(fine=True)), None, None
+    noise, fallback = None, None
     if not (members := _members(data["members"], arrays, number, widths, outputs)):
         raise ValueError("an ensemble has no networks")
     if data["noise"] is not None:
@@ -192,7 +208,7 @@ def _ensemble(
     if data["fallback"] is not None:
         if data["fallback"]["fallback"] is not None or encoding.identifier_input is None:
             raise ValueError("only an identifier has a fallback")
-        fallback = _ensemble(data["fallback"], arrays, f"{number}.fallback", encoding, outputs)
+        fallback = _ensemble(data["fallback"], arrays, f"{number}.fallback", encoding, widths, outputs)
     return Ensemble(members, [_epoch(*row) for row in data["curve"]], noise, fallback)
 
 
@@ -233,6 +249,7 @@ def _options(model: TableModel) -> dict[str, Any]:
     name = type(trainer).__name__.lower()
     options = {
         "effort": effort,
+        "max_bytes": None if model.max_bytes is None else int(model.max_bytes),
         "hidden": hidden,
         "epochs": epochs,
         "guess_missing": bool(model.guess_missing),

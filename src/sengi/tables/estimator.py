@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -14,16 +15,23 @@ from sengi import checks
 from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.model.activations import ActivationLike, as_activation
+from sengi.network.budget import FLOAT, as_budget, refuse_below
+from sengi.network.network import Network
 from sengi.reading.frames import by_name
 from sengi.tables.arguments import check_rows, read_groups, read_time
 from sengi.tables.batch import Batch
 from sengi.tables.bounds.domain import Domain
+from sengi.tables.budget.costs import PER_TARGET
+from sengi.tables.budget.pupils import least_cost
+from sengi.tables.budget.shrinking import shrunk
+from sengi.tables.budget.teacher import Teacher
 from sengi.tables.columns.codes import CategoryCode
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.encoding import Column, Encoding
 from sengi.tables.columns.label_effects import with_effects
 from sengi.tables.columns.screening import learn_encoding
-from sengi.tables.frames import read_first, read_new
+from sengi.tables.frames import read_first, read_new, read_windows
+from sengi.tables.line import Line
 from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.search.goals import CLASSES, VALUES
 from sengi.tables.search.members import SearchOptions
@@ -31,8 +39,11 @@ from sengi.tables.search.mixing import Found, find_ensemble, glance
 from sengi.tables.search.splits import find_kinship
 from sengi.tables.search.trials import RecipeTrials
 from sengi.tables.streams import StreamState, row_hashes
+from sengi.tables.windows.filters import Filters
+from sengi.tables.windows.fitting import fit_windows
+from sengi.tables.windows.recordings import are_windows
 from sengi.training.plan import as_trainer
-from sengi.training.progress import stage_bar
+from sengi.training.progress import Watcher, stage_bar
 from sengi.training.serial_blas import serial_blas
 from sengi.training.trainers.first_order import Trainer
 
@@ -41,6 +52,7 @@ from sengi.training.trainers.first_order import Trainer
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """An ensemble of small networks. What is left at None is chosen from the data.
 
+    max_bytes: the most that a float export's constants may take. The ensemble then teaches one small network.
     hidden: the sizes of the hidden layers.
     activation: that of the hidden layers.
     trainer: any of sengi's, in place of Adam with weight decay.
@@ -50,6 +62,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """
 
     effort: float = 1.0
+    max_bytes: int | None = None
     hidden: Sequence[int] | None = None
     epochs: int | None = None
     activation: ActivationLike | None = None
@@ -61,8 +74,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     classifying: ClassVar[bool]
     encoding_: Encoding = field(init=False)
+    filters_: Filters | None = field(init=False)  # in a model of windows, whose columns are its channels
     ensembles_: list[Ensemble] = field(init=False)
     domain_: Domain | None = field(init=False)  # None in a model from 0.1.0
+    full_: Any = field(init=False)  # the model that taught this one, or None. It is not saved.
     target_names_: tuple[str, ...] | None = field(init=False)
     _stream: StreamState = field(init=False)
 
@@ -92,6 +107,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Learn y from X. With several targets to regress, a row may lack some of them.
 
+        X is a table, or windows: (count, steps, channels), or a list of recordings of (steps, channels).
+
         The search holds rows out: whole `groups`, the latest in `time`, or else `X_val` and `y_val`, which
         are never trained on. `groups` and `time` are a value for each row, or the name of a column of X.
         """
@@ -99,16 +116,24 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError("X_val and y_val go together, but only one was given.")
         with self._all_or_nothing():
             y, weights = self._read_targets(y, sample_weight, are_first=True)
+            validation = None if X_val is None else (X_val, y_val)
+            if are_windows(X):
+                fit_windows(
+                    self, X, Batch([], y, weights), groups, time, validation, _draw_seed(self.random_state)
+                )
+                return self
             columns, table = read_first(self, X)
             check_rows(len(table[0]), y)
             names = [column.name for column in columns]
             batch = Batch(table, y, weights, read_groups(groups, names, table), read_time(time, names, table))
-            self._search(columns, batch, None if X_val is None else (X_val, y_val))
+            self._search(columns, batch, validation)
         return self
 
     def unseen(self, X: Any) -> dict[str, int]:
         """For each column that has any, how many cells hold a category that this model has no input for."""
         table, _ = read_new(self, X)
+        if self.filters_:
+            return {}
         pairs = zip(self.encoding_.used, table, strict=True)
         counts = {
             c.name: int((c.code.numbers(values) < 0).sum())
@@ -119,6 +144,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def outside(self, X: Any) -> Array:
         """Whether each row is unlike any in training: out of a column's range, a new combination, or a new label."""
+        check_is_fitted(self)
+        if self.filters_ and (domain := self.domain_):
+            return np.array(
+                [(abs(x - domain.middles) > domain.reaches).any() for x in read_windows(self, X)], bool
+            )
         table, rows = read_new(self, X)
         if self.domain_ is None:
             raise InputError(
@@ -136,6 +166,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         shapes = ", ".join(dict.fromkeys("-".join(map(str, member.topology.widths)) for member in members))
         size = sum(member.params.size for member in members)
         networks = f"{count(len(members), 'network')} of {shapes}, {size:,} parameters"
+        if filters := self.filters_:
+            size += sum(bank.network.params.size for bank in filters.banks)
+            steps = f"{'up to ' * (not filters.is_fixed)}{count(filters.window, 'step')}"
+            networks = f"{count(filters.width, 'filter')} pooled over {steps}, {size:,} parameters"
         columns = [f"  {column.name!r}: {column.describe()}" for column in self.columns_]
         return "\n".join([f"{type(self).__name__}{targets}: {networks}", *columns, *self._remarks()])
 
@@ -171,6 +205,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _learn_targets(self, batch: Batch, copies: Array, glance: Callable[[], float], is_all: bool) -> None:
         """Learn their scale from a `batch` that `is_all` the rows or not. A `glance` tries the present scale."""
 
+    def _scale_targets(self, batch: Batch) -> None:
+        """Learn their scale, with no line."""
+
+    def _graded(self, network: Network, held_outputs: Array, y: Array) -> Ensemble:
+        """An ensemble of one, with what its outputs say of its errors. They are NaN for a row never held out."""
+        return Ensemble([network], [])
+
     def _training_sets(self, batch: Batch) -> list[Batch]:
         """For each ensemble, the same rows with the targets and weights that its networks learn."""
         raise NotImplementedError
@@ -182,6 +223,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _answers(self, table: list[Array], rows: int) -> Array:
         """The predictions as (rows, targets), given the cells of the columns that are used."""
         raise NotImplementedError
+
+    def _teacher(self) -> Teacher:
+        return Teacher(self.encoding_, self.ensembles_, self._outputs, None, None)
+
+    def _follow(self, line: Line | None) -> None:
+        """Take the part of its line that a pupil keeps."""
 
     def _remarks(self) -> list[str]:
         return []
@@ -206,13 +253,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, columns: list[Column], batch: Batch, validation: Any = None, *, more_to_come: bool = False
     ) -> None:
         """Learn the encoding, then the targets' scale, and then the ensembles."""
-        options, seed = self._options(), _draw_seed(self.random_state)
+        options, seed, self.filters_ = self._options(), _draw_seed(self.random_state), None
         names, (batch, origins) = [column.name for column in columns], batch.canonical()
         targets, guess = self._numbered(batch.y), checks.flag("guess_missing", self.guess_missing)
         with stage_bar(shown=checks.flag("progress", self.progress)) as watcher, serial_blas():
             encoding = learn_encoding(names, batch.table, targets, batch.groups, more_to_come, guess)
             pairs = zip(encoding.columns, columns, strict=True)
             encoding = Encoding([new._replace(unit=given.unit) for new, given in pairs])
+            self._refuse_budget(lambda outputs: least_cost(encoding, outputs), batch)
             kin = find_kinship(encoding, batch.table, targets, batch.groups, origins)
             table = encoding.read(batch.table)
             encoding, effects = with_effects(encoding, table, targets, kin.known, seed)
@@ -221,7 +269,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 encoding,
                 [],
             )
-            self._stream = StreamState(seed).having_met(row_hashes(encoding, batch.table, len(batch.y)))
             every = batch if validation is None else batch.joined(self._validation(*validation))
 
             def trials(data: Batch, groups: Array) -> RecipeTrials:
@@ -238,7 +285,40 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 if encoding.identifier_input is not None:
                     ensemble = self._found(trials(data, kin.known), every)._replace(fallback=ensemble)
                 self.ensembles_.append(ensemble)
-            self.domain_ = Domain.learn(encoding, table, kin.new, seed)
+            self.full_ = None
+            self._note_rows(table, kin.new, seed)
+            if self.max_bytes is not None:
+                self._shrink(batch, kin.new, seed, watcher)
+
+    def _note_rows(self, table: list[Array], groups: Array, seed: int) -> None:
+        """Remember where the rows lay, and which they were."""
+        self.domain_ = Domain.learn(self.encoding_, table, groups, seed)
+        self._stream = StreamState(seed).having_met(row_hashes(self.encoding_, table, len(groups)))
+
+    def _refuse_budget(self, least: Callable[[int], int], batch: Batch) -> None:
+        """Before any long work. `least` gives the fewest numbers that a model with so many outputs holds."""
+        numbers = least(self._output_count(batch)) + self._target_cost(batch)
+        refuse_below(FLOAT * numbers, as_budget(self.max_bytes))
+
+    def _target_cost(self, batch: Batch) -> int:
+        return PER_TARGET * batch.y.shape[1] * (not self.classifying)
+
+    def _output_count(self, batch: Batch) -> int:
+        return batch.y.shape[1]
+
+    def _full_copy(self) -> Self:
+        return copy(self).set_params(max_bytes=None)
+
+    def _shrink(self, batch: Batch, groups: Array, seed: int, watcher: Watcher) -> None:
+        room = int(as_budget(self.max_bytes)) // FLOAT - self._target_cost(batch)
+        if small := shrunk(self._teacher(), batch, room, self._options(), seed, watcher):
+            self.full_, self.encoding_, self.ensembles_ = (
+                self._full_copy(),
+                small.reading.encoding,
+                small.ensembles,
+            )
+            self._follow(small.reading.line)
+            self._note_rows(small.reading.cells(batch.table), groups, seed)
 
     def _validation(self, X: Any, y: Any) -> Batch:
         (table, rows), (y, weights) = read_new(self, X), self._read_targets(y, None, are_first=False)
@@ -256,6 +336,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._finished(trials, found, batch)
 
     def _options(self) -> SearchOptions:
+        as_budget(self.max_bytes)
         hidden = None if self.hidden is None else checks.listed("hidden", self.hidden, "[64, 64]")
         return SearchOptions(
             checks.real("effort", self.effort, above=0, most=1000),
@@ -269,6 +350,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, table: list[Array], rows: int) -> list[Array]:
         """Each ensemble's mean outputs, given the cells of the columns that are used."""
+        if self.filters_:
+            return [ensemble.predict(table[0]) for ensemble in self.ensembles_]
         widest = max(network.topology.inputs for e in self.ensembles_ for network in e.networks)
         fine = widest > self.encoding_.width(fine=False)
         outputs = [np.empty((rows, ensemble.outputs)) for ensemble in self.ensembles_]

@@ -14,6 +14,7 @@ from sengi.reading.frames import Frame, as_frame, by_name, column_names
 from sengi.tables.columns.codes import DateCode, NumberCode
 from sengi.tables.columns.encoding import MAX_COLUMNS, Column
 from sengi.tables.kinds import has_names
+from sengi.tables.windows.recordings import read_recordings
 
 if TYPE_CHECKING:
     from sengi.tables.estimator import Estimator
@@ -36,11 +37,22 @@ def read_first(estimator: "Estimator", X: Any) -> tuple[list[Column], list[Array
 
 
 def read_new(estimator: "Estimator", X: Any) -> tuple[list[Array], int]:
-    """The cells of the columns that are used, and the number of rows. A frame may lack the other columns."""
+    """The cells of the columns that are used, and the number of rows. A frame may lack the other columns.
+
+    Windows give one array instead, of their pooled filters.
+    """
     check_is_fitted(estimator)
+    if estimator.filters_:
+        recordings = read_windows(estimator, X)
+        return [estimator.filters_.pooled(recordings)], len(recordings)
     X, used = _as_table(X, estimator), estimator.encoding_.used
     given = _matched(estimator, X, [column.name for column in used])
     return [_as_fitted(column, values) for column, values in zip(used, given, strict=True)], X.shape[0]
+
+
+def read_windows(estimator: "Estimator", X: Any) -> list[Array]:
+    names = [column.name for column in estimator.encoding_.used] if has_names(estimator) else None
+    return read_recordings(X, names, estimator.filters_)
 
 
 def read_every(estimator: "Estimator", X: Any) -> list[Array]:

@@ -11,14 +11,16 @@ from sklearn.metrics import r2_score
 from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.network.network import Network
 from sengi.network.scaling import Scale, standardise
 from sengi.reading.columns.marks import find_marks, without_marks
 from sengi.tables.arguments import read_targets, read_weights
 from sengi.tables.batch import Batch
 from sengi.tables.bounds.floor import floored, stops_at_zero
 from sengi.tables.bounds.margins import Margins
-from sengi.tables.bounds.noise import Noise
+from sengi.tables.bounds.noise import MOST_ERRORS, Noise
 from sengi.tables.bounds.sizing import learn_noise
+from sengi.tables.budget.teacher import Teacher
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.screening import ENOUGH_ROWS
 from sengi.tables.frames import read_new
@@ -78,7 +80,10 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         (table, rows), (offset, scale) = read_new(self, X), self.target_scale_
         margins = Margins.of(self.ensembles_[0], self.domain_, checks.real("level", level, above=0, below=1))
         predicted = self._unbounded(table, rows)
-        half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)
+        if self.filters_:
+            half_widths = scale * margins.noises[0][1]
+        else:
+            half_widths = scale * margins(self.encoding_, table, (predicted - offset) / scale)
         lower, upper = (floored(predicted + sign * half_widths, self.nonnegative_) for sign in (-1, 1))
         return self._shaped(lower), self._shaped(upper)
 
@@ -142,6 +147,26 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         if is_all_there_is or error_with(None, whole) >= _CLEARLY * with_line:
             self.line_, self.target_scale_ = line, rest
 
+    def _scale_targets(self, batch: Batch) -> None:
+        (offset, scale), constant = standardise([batch.y], batch.weights)
+        self.line_, self.target_scale_ = (
+            None,
+            Scale(offset, np.where(constant, _CONSTANT_SCALE * scale, scale)),
+        )
+
+    def _graded(self, network: Network, held_outputs: Array, y: Array) -> Ensemble:
+        held = np.flatnonzero(~np.isnan(held_outputs).all(axis=1))[:MOST_ERRORS]
+        predicted = self._in_user_units(held_outputs[held], [])
+        errors = (predicted - y[held]) / self.target_scale_.scale
+        self._learn_floors(y, predicted, errors)
+        return Ensemble([network], [], Noise.even(errors)._replace(are_zero=y[held] == 0))
+
+    def _learn_floors(self, y: Array, predicted: Array, errors: Array) -> None:
+        if self.nonnegative is None:
+            self.nonnegative_ = np.array([*map(stops_at_zero, y.T, predicted.T, errors.T)])
+        else:
+            self.nonnegative_ = np.full(y.shape[1], checks.flag("nonnegative", self.nonnegative))
+
     def _training_sets(self, batch: Batch) -> list[Batch]:
         offset, scale = self.target_scale_
         return [batch._replace(y=(batch.y - offset - (self.line_(batch.table) if self.line_ else 0)) / scale)]
@@ -151,13 +176,16 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
         held, (offset, scale) = batch.take(np.flatnonzero(batch.weights)[trials.held]), self.target_scale_
         predicted = self._in_user_units(found.held_outputs, held.table)
         errors = (predicted - held.y) / scale
-        if self.nonnegative is None:
-            self.nonnegative_ = np.array([*map(stops_at_zero, batch.y.T, predicted.T, errors.T)])
-        else:
-            self.nonnegative_ = np.full(len(scale), checks.flag("nonnegative", self.nonnegative))
+        self._learn_floors(batch.y, predicted, errors)
         return found.ensemble._replace(
             noise=learn_noise(trials, found.team, (predicted - offset) / scale, errors, held.y == 0)
         )
+
+    def _teacher(self) -> Teacher:
+        return super()._teacher()._replace(line=self.line_, scale=self.target_scale_.scale)
+
+    def _follow(self, line: Line | None) -> None:
+        self.line_ = line
 
     def _tested(self, ensemble: Ensemble, inputs: Array, new: Batch) -> Ensemble:
         if not (len(inputs) and (noise := ensemble.noise)):

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from sengi.checks import Array
+from sengi.errors import InputError
 from sengi.tables.arguments import check_rows
 from sengi.tables.batch import Batch
 from sengi.tables.columns.screening import ENOUGH_ROWS
@@ -14,6 +15,7 @@ from sengi.tables.frames import read_every, read_first, read_new
 from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.search.members import BETA2
 from sengi.tables.streams import Early, row_hashes, stand_ins
+from sengi.tables.windows.recordings import are_windows
 from sengi.training.fit import fit
 from sengi.training.trainers.first_order import Adam
 
@@ -25,6 +27,8 @@ class StreamingEstimator(Estimator):
     """An estimator that can go on with more rows."""
 
     def _partial_fit(self, X: Any, y: Array, weights: Array) -> Self:
+        if are_windows(X) or getattr(self, "filters_", None):
+            raise InputError("partial_fit is for tables. Pass the old and the new windows to fit together.")
         if not self.__sklearn_is_fitted__():
             columns, table = read_first(self, X)
             check_rows(len(table[0]), y)
@@ -73,7 +77,7 @@ class StreamingEstimator(Estimator):
                 fallback = self._updated(fallback, anonymous, data, seed)
             ensemble = self._tested(ensemble, inputs[is_new], batch.take(is_new))
             ensembles.append(self._updated(ensemble, inputs, data, seed)._replace(fallback=fallback))
-        self.ensembles_ = ensembles
+        self.ensembles_, self.full_ = ensembles, None
         counts = batch.weights > 0
         self.domain_ = self.domain_ and self.domain_.extended(
             encoding, batch.take(counts).table, inputs[counts]

@@ -84,4 +84,5 @@ def sizes(name: str, flash: int, stack: int, state: int) -> Lines:
 
 def _facts(blueprint: Blueprint) -> dict[str, float]:
     facts: dict[str, float] = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
+    facts |= {"WINDOW": blueprint.filters.window} if blueprint.filters else {}
     return facts | ({"SAMPLE_TIME": float(blueprint.sample_time)} if blueprint.sample_time else {})

@@ -98,6 +98,9 @@ class C(Language):
     def rounded(self, value: str) -> str:
         return f"{'(double)' * (self.real == 'double')}(float){value}"
 
+    def whole(self, value: str) -> str:
+        return f"(int32_t)({value})"
+
     def in_double(self) -> "C":
         return C(double=True, double_arguments=self.argument_type == "double")
 
@@ -135,6 +138,7 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
     fields = [*(language.array(*field) for field in step.state.items()), "int32_t started;"] * bool(
         step.state
     )
+    fields += [f"int32_t {field}[{size}];" for field, size in step.counts.items()]
     manual = _manual(blueprint, name, language, step, acts)
     module = Module(
         manual, _NO_FLOATS * double_arguments, fields, functions, private, c_maths.RESTORE.splitlines()
@@ -161,7 +165,12 @@ def _functions(blueprint: Blueprint, name: str, step: StepStatements, acts: List
 
 
 def _manual(blueprint: Blueprint, name: str, language: C, step: StepStatements, acts: Listing) -> Lines:
-    state = (sum(step.state.values()) + 1) * language.dtype.itemsize * bool(step.state)
+    size = language.dtype.itemsize
+    state = (
+        size
+        * (sum(step.state.values()) + math.ceil(4 * (1 + sum(step.counts.values())) / size))
+        * bool(step.state)
+    )
     return [
         f"A neural network, exported by sengi. It takes {language.argument_type}s and computes in {language.real}.",
         "It allocates nothing, has no global state and needs only libm.",

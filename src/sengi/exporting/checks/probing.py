@@ -45,6 +45,8 @@ def probe_for(blueprint: Blueprint) -> Probe:
     )
     if blueprint.encoding and blueprint.encoding.used:
         x = _table(blueprint.encoding, 2 * shape[1], random).reshape(x.shape)
+    if blueprint.filters:
+        x[:, 7::50] = x[1, 0, 0] = np.nan
     measured[:, 4::10] = measured[:, 9::10, 0] = np.nan
     return Probe(x, measured if blueprint.has_feedback else measured * np.nan)
 
@@ -97,6 +99,15 @@ def codes_of(blueprint: Blueprint) -> list[NumberCode | CategoryCode | DateCode]
 def in_python(blueprint: Blueprint, probe: Probe, dtype: Any = None) -> Array:
     """The outputs, (2, steps, outputs), computed in `dtype` or else in the model's own type."""
     offset, scale = blueprint.target_scale
+    if blueprint.filters:
+        filters = blueprint.filters.in_type(dtype) if dtype else blueprint.filters
+        heads = [twin(head.members[0], dtype) for head in blueprint.heads]
+        parts = [
+            np.hstack([head.predict(means) for head in heads])
+            for x in probe.x
+            for means in filters.sliding(x)
+        ]
+        return floored(np.vstack(parts) * scale + offset, blueprint.nonnegative).reshape(probe.measured.shape)
     if blueprint.encoding is None:
         network = twin(blueprint.heads[0].members[0], dtype)
         network.scaling, network.rest = blueprint.scaling, blueprint.rest * scale + offset

@@ -159,7 +159,9 @@ def source(blueprint: Blueprint) -> str:
 def _entries(blueprint: Blueprint, step: StepStatements) -> list[str]:
     if not step.state:
         return [_PREDICT, _ACT] if blueprint.actions else [_PREDICT]
-    fields = "".join(f"{name}: new Float64Array({size}), " for name, size in step.state.items())
+    fields = "".join(
+        f"{name}: new Float64Array({size}), " for name, size in (step.state | step.counts).items()
+    )
     blank = f"const blankState = () => ({{ {fields}started: 0 }});"
     return [blank, _MEMORY, _ACTING_STREAM if blueprint.actions else _STREAM]
 

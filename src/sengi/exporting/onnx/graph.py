@@ -17,6 +17,7 @@ from onnx import ModelProto, ValueInfoProto, helper
 
 from sengi.exporting.blueprint import Blueprint, Head
 from sengi.exporting.categories import is_numbered, label_numbers, own_numbers
+from sengi.exporting.onnx import windows
 from sengi.exporting.onnx.columns import along, encoded, without_marks
 from sengi.exporting.onnx.margins import margins_of
 from sengi.exporting.onnx.tensors import Graph, Tensor, element_type, floor
@@ -45,7 +46,11 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         x = encoded(cells, blueprint.encoding, argument_type)
     else:
         x = _inward(cells, scaling.inputs)
-    if blueprint.warmup:
+    if filters := blueprint.filters:
+        x = windows.pooled(filters, x)
+        takes.append(_port("state", graph.dtype, windows.state_size(filters)))
+        gives.append(_port("next_state", graph.dtype, windows.state_size(filters)))
+    if blueprint.warmup and not filters:
         (network,) = blueprint.heads[0].members
         memory = _Memory(graph, network.topology)
         y = _step(blueprint, network, x, memory)

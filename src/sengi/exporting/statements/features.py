@@ -114,13 +114,13 @@ def _category(listing: Listing, name: str, code: CategoryCode, start: int, detai
     if is_numbered(code):
         number = listing.entry(f"{name}_number", language.as_passed(label_numbers(code)))
     feature = f"place < 0 ? {literal(0)} : (place == i ? {literal(1)} : {literal(0)}) - {share}"
-    effects = [
-        f"h0[{place}] = place < 0 ? {literal(0)} : {listing.looked_up(f'{name}_effect{place}', np.array(effect), 'place')};"
+    effects = {
+        place: listing.looked_up(f"{name}_effect{place}", np.array(effect), "place")
         for place, effect in (() if detail is None else enumerate(code.effects, detail))
-    ]
+    }
     return [
         f"{language.counter} place = -1;",
         *language.loop("i", len(code.labels), f"if (cell == {number}) place = i;"),
         *language.loop("i", size, f"h0[{plus(start, 'i')}] = {feature};"),
-        *effects,
+        *(f"h0[{place}] = place < 0 ? {literal(0)} : {effect};" for place, effect in effects.items()),
     ]

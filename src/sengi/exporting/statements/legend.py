@@ -33,11 +33,17 @@ def legend(blueprint: Blueprint) -> Lines:
     lines += [f"  y[{number}]  {quoted(name)}" for number, name in enumerate(blueprint.output_names)]
     if blueprint.margins:
         lines.append(f"The bounds hold about {100 * blueprint.margins.level:g}% of true values.")
-    if blueprint.networks[0].topology.states:
+    if filters := blueprint.filters:
+        lines += [
+            "",
+            f"Pass one sample at each step. The outputs are those for the last {filters.window} samples, or for all",
+            "since the reset while there are fewer. A missing reading repeats the one before.",
+        ]
+    elif blueprint.networks[0].topology.states:
         lines += ["", "It has a hidden state. After a reset that is zero, and the inputs are taken"]
     elif blueprint.warmup:
         lines += ["", f"It looks {blueprint.warmup} step(s) back. After a reset, the inputs are taken"]
-    lines += ["to have always stood at their first values."] * bool(blueprint.warmup)
+    lines += ["to have always stood at their first values."] * bool(blueprint.warmup and not filters)
     if blueprint.sample_time:
         lines.append(
             f"Take a step every {blueprint.sample_time:.12g}, in the units of the log's stamps (seconds for dates)."

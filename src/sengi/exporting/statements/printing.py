@@ -114,6 +114,10 @@ class Language(ABC):
     def plus_product(self, total: str, a: str, b: str) -> str:
         return f"{total} += {a} * {b};"
 
+    def whole(self, value: str) -> str:
+        """A positive number, rounded down."""
+        return self.call("floor", value)
+
     def in_double(self) -> "Language":
         return self
 

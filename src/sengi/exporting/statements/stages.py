@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sengi.exporting.blueprint import Blueprint
+from sengi.exporting.statements import windows
 from sengi.exporting.statements.features import encode
 from sengi.exporting.statements.listing import Listing
 from sengi.exporting.statements.margins import fill_margins
@@ -19,7 +20,10 @@ from sengi.network.network import Network
 
 
 class StepStatements:
-    """`body` follows `definitions`. `state` holds the size of each array that lasts, beside a flag `started`."""
+    """`body` follows `definitions`. `state` holds the size of each array that lasts, beside a flag `started`.
+
+    `counts` does so for arrays of whole numbers.
+    """
 
     def __init__(self, blueprint: Blueprint, language: Language) -> None:
         self._blueprint, self._language, self._listing = blueprint, language, Listing(language)
@@ -30,6 +34,9 @@ class StepStatements:
             for signal in range(FEEDBACK, len(topology.widths))
             if topology.memory[signal]
         }
+        self.counts: dict[str, int] = {}
+        if filters := blueprint.filters:
+            self.state, self.counts = {"past": windows.ring_size(filters)}, windows.counts(filters)
         self._functions: dict[Topology, str] = {}
         self._scratch = 0  # numbers in local arrays, at the deepest call
         self.body = self._inputs()
@@ -82,6 +89,8 @@ class StepStatements:
                 encoding.width(fine=fine),
                 encode(self._listing, encoding, self._blueprint.line, fine=fine),
             )
+        elif self._blueprint.filters:
+            lines = windows.pool(self._listing, self._blueprint.filters)
         elif width:
             scaled = self._listing.standardiser("input", *self._blueprint.scaling.inputs)
             lines = language.loop(

@@ -44,6 +44,13 @@ class Domain(NamedTuple):
         is_held = random.permutation(groups.max() + 1)[groups[rows]] % 2 == 1
         return cls(*_spans(np.reshape(ends, (-1, 2))), *_clusters(points[~is_held], points[is_held], random))
 
+    @classmethod
+    def between(cls, lows: Array, highs: Array) -> "Domain":
+        """Each column's range alone, with a margin."""
+        margins = _MARGIN * (highs - lows)
+        spans = _spans(np.column_stack([lows - margins, highs + margins]))
+        return cls(*spans, np.zeros((len(lows), 1)), np.zeros((1, 1)))
+
     @np.errstate(over="ignore")
     def remoteness(self, encoding: Encoding, table: Sequence[Array], inputs: Array) -> Array:
         far = np.sqrt(self._distances(encoding, inputs))

@@ -77,6 +77,7 @@ class CategoryCode(NamedTuple):
     labels: list[str | None]
     shares: list[float]
     effects: Sequence[list[float]] = ()  # a number for each label, in each
+    own: int = OWN_INPUTS  # the most labels that have an input
 
     @classmethod
     def learn(cls, labelled: Mapping[str, int], rows: int) -> "CategoryCode":
@@ -91,7 +92,7 @@ class CategoryCode(NamedTuple):
 
     @property
     def widths(self) -> tuple[int, int]:
-        return min(len(self.labels), OWN_INPUTS), len(self.effects)
+        return min(len(self.labels), self.own), len(self.effects)
 
     def numbers(self, values: Array) -> Array:
         """Each cell's place among the labels: that of its spelling, or the first that folds alike, or −1."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sengi.checks import Array, count
+from sengi.checks import Array, count, whole
 from sengi.reading import cells
 from sengi.reading.columns.marks import without_marks
 from sengi.tables.columns.codes import MOST_LABELS, OWN_INPUTS, CategoryCode, DateCode, NumberCode
@@ -216,7 +216,8 @@ def _read_category(data: dict[str, Any]) -> CategoryCode:
         raise ValueError("a category should have labels, and a share and effects for each")
     if effects and np.abs(effects).max() > _LARGEST_EFFECT:
         raise ValueError("the effects of its labels cannot be right")
-    return CategoryCode(labels, shares, effects or ())
+    own = whole("A category's inputs", data.get("own", OWN_INPUTS), 1, OWN_INPUTS)
+    return CategoryCode(labels, shares, effects or (), own)
 
 
 _READERS: dict[str, Callable[[Any], Code]] = {

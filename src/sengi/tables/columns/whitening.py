@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
+from sengi.network.network import Network
 
 _MOST_INPUTS, _MOST_ROWS = 2000, 20_000  # the time grows with the cube of the inputs
 _FAINT = 1e-4  # of the mean variance; a direction with less is turned down again, not up
@@ -47,6 +48,11 @@ class Whitening(NamedTuple):
         basis = directions * gains * np.sqrt(variances.sum() / (gains**2 @ variances))
         precision = directions / (variances + _RIDGE * variances.mean()) @ directions.T
         return cls(mean.astype(np.float32), basis.astype(np.float32), np.vstack([precision, mean]))
+
+    def fold_into(self, network: Network) -> None:
+        """Let a network that was fitted to whitened inputs take them as they are."""
+        network.weights[0] = self.basis @ network.weights[0]
+        network.biases[0] -= self.mean @ network.weights[0].astype(np.float64)
 
 
 def infer_gaps(inputs: Array, gaps: Array, relations: Array) -> None:

@@ -186,9 +186,8 @@ class MemberTraining:
 
         run.train([is_stopped])
         outputs = network.predict(samples.inputs[fold.held]) if fold else np.zeros(0)
-        if recipe.whitening:  # from here on it takes the inputs as they are
-            network.weights[0] = recipe.whitening.basis @ network.weights[0]
-            network.biases[0] -= recipe.whitening.mean @ network.weights[0].astype(np.float64)
+        if recipe.whitening:
+            recipe.whitening.fold_into(network)
         return Member(network, curve, outputs)
 
 

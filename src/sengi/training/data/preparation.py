@@ -11,6 +11,7 @@ from sengi.kernels.plans.scoring import Objective
 from sengi.model.losses import Loss
 from sengi.model.topology import FEEDBACK
 from sengi.network.network import Network
+from sengi.network.ranges import Ranges
 from sengi.network.scaling import standardise
 from sengi.training.data.autoscaling import add_scaling
 from sengi.training.data.examples import Examples, read_examples
@@ -36,7 +37,7 @@ def prepare(
     seed: int = 0,
     free_run: int | None = None,
 ) -> Problem:
-    """Check and pack the data. This teaches `network` its scaling, names and classes, so pass a draft.
+    """Check and pack the data. This teaches `network` its scaling, ranges, names and classes, so pass a draft.
 
     With a `loss` or `scale` of None, the data decides.
     """
@@ -51,6 +52,7 @@ def prepare(
         add_scaling(network, examples, parts[0], insisted=scale is True)
     if network.topology.has_feedback and network.rest is None:
         network.rest = standardise(examples.targets, examples.weights * parts[0])[0].offset
+    network.ranges = _ranges(network, examples)
 
     samples = _packed(network, examples, parts, free_run)
     if is_data:
@@ -61,6 +63,14 @@ def prepare(
         samples += _packed(network, held, [held.weights > 0], free_run)
     scales = network.scaling_or_neutral.outputs.scale
     return Problem(Objective(loss, scales), samples[0], samples[1] if len(samples) > 1 else None)
+
+
+def _ranges(network: Network, examples: Examples) -> Ranges:
+    """A row with no weight counts only where later rows remember it."""
+    sides = [examples.inputs, examples.targets]
+    if not (network.warmup or examples.weights.all()):
+        sides = [[np.concatenate(side)[examples.weights > 0]] for side in sides]
+    return Ranges.of(sides[0], sides[1], network.ranges)
 
 
 def _scorable(network: Network, examples: Examples, free_run: int | None) -> Examples:

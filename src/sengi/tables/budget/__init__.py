@@ -1,0 +1,1 @@
+"""One small network that is taught by a whole ensemble, within `max_bytes`."""

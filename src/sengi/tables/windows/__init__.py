@@ -1,0 +1,1 @@
+"""Estimators of windows: delay layers, pooled over time, and a linear layer."""
