@@ -33,7 +33,7 @@ void start(void) {{ TCCR1B = 1; }}
 void stop(void) {{ cli(); cycles = TCNT1 + ((uint32_t)laps << 16); sei(); }}
 int main(void) {{
     UCSR0B = 1 << TXEN0, TIMSK1 = 1 << TOIE1;
-    sei(), run(), emit(&cycles, 4), cli(), sleep_mode();
+    sei(); run(); emit(&cycles, 4); cli(); sleep_mode();
 }}
 """
 _ARM = f"""

@@ -29,6 +29,10 @@ Threads: TypeAlias = Annotated[
     int,
     typer.Option(min=1, max=1024, help="Cores to use. The result is the same with any number.", metavar="N"),
 ]
+MaxBytes: TypeAlias = Annotated[
+    int | None,
+    typer.Option(min=1, help="The most that the constants of a float export may take.", metavar="BYTES"),
+]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 NewModel: TypeAlias = Annotated[
     Path | None,

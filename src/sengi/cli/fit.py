@@ -1,27 +1,27 @@
 """`sengi fit`."""
 
 import json
-from collections.abc import Sequence
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
-import polars as pl
 import typer
 
 from sengi.checks import Array
-from sengi.cli.common import THREADS, Data, Effort, Json, NewModel, Report, Seed, Threads
+from sengi.cli.common import THREADS, Data, Effort, Json, MaxBytes, NewModel, Report, Seed, Threads
 from sengi.cli.dialect import reads_files
+from sengi.cli.fitting import Choices, FitJob, Fitted, file_summary
 from sengi.cli.matching import typed_frame
 from sengi.cli.outputs import Outputs, named_after
+from sengi.cli.sizes import describe_size, size_of
 from sengi.cli.summary import describe_columns, describe_errors, describe_fit, describe_leaks, group_columns
-from sengi.errors import InputError
+from sengi.cli.windows import fit_log
 from sengi.reading.table import Dialect, Table, read_table
 from sengi.tables.kinds import TableModel
 from sengi.tables.workflow.assessing import Assessments, assess
 from sengi.tables.workflow.fitting import Rows, Task, fit_table
 from sengi.tables.workflow.leaks import find_leaks
 from sengi.tables.workflow.ordering import find_dates, find_groups, ignored_columns, named_groups, named_time
-from sengi.tables.workflow.targets import case_merges, read_target
+from sengi.tables.workflow.targets import case_merges
 
 
 class Kind(StrEnum):
@@ -52,6 +52,16 @@ def fit(
         str | None, _column("Rows that share this column are held out together. [default: an identifier]")
     ] = None,
     time: Annotated[str | None, _column("Hold out the rows that are latest in this column.")] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=100_000,
+            help="Take the rows as a log, and learn from windows of so many.",
+            metavar="STEPS",
+        ),
+    ] = None,
+    max_bytes: MaxBytes = None,
     keep_case: Annotated[
         bool | None,
         typer.Option(
@@ -90,78 +100,63 @@ def fit(
     \b
     Example:
       sengi fit houses.csv --target price -o houses.sengi --report houses.html
+      sengi fit log.csv --target gesture --window 64 --max-bytes 4096
     """
     outputs = Outputs.checked(model or named_after(data), report, data)
     kind: Task | None = task.value if task else None
-    choices = _Choices(target, kind, ignore or [], category or [], group, time, keep_case)
-    rows, dates, names, summary = _examples(read_table(data, dialect), choices)
+    choices = Choices(target, kind, ignore or [], category or [], group, time, keep_case)
     options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
-    options |= {"guess_missing": dialect.guess_missing, "progress": True}
-    if summary["task"] == "regression":
-        options["nonnegative"] = nonnegative
-    elif nonnegative is not None:
-        raise InputError("--nonnegative and --allow-negative are for a regression. Add --task regression.")
-    fitted = fit_table(rows, summary["task"], seed, **options)
-    trials = assess(fitted, rows, dates, seed, folds)
+    options |= {"guess_missing": dialect.guess_missing, "progress": True, "max_bytes": max_bytes}
+    job = FitJob(options, nonnegative, seed, folds, has_report=bool(report))
+    if window is None:
+        fitted, summary, lines, parts = _fit_rows(
+            _examples(read_table(data, dialect), choices), job, bool(time)
+        )
+    else:
+        fitted, summary, lines, parts = fit_log(read_table(data, dialect), choices, window, job)
+    outputs.write(fitted, f"Predicting {summary['target']}", parts)
+    summary |= {"bytes": size_of(fitted), **outputs.to_json()}
+    print(
+        json.dumps(summary, indent=2)
+        if as_json
+        else "\n".join([*lines, describe_size(fitted), *outputs.describe()])
+    )
+
+
+def _fit_rows(
+    examples: tuple[Rows, Array | None, list[str], dict[str, Any]], job: FitJob, in_time: bool
+) -> Fitted:
+    rows, dates, names, summary = examples
+    fitted = fit_table(rows, summary["task"], job.seed, **job.options_for(summary["task"]))
+    trials = assess(fitted, rows, dates, job.seed, job.folds)
     fitted.record_file(names, summary["units"], summary["marks"], summary["decimal_comma"])
-    summary |= _findings(fitted, rows, trials, summary["group"]) | outputs.to_json()
+    summary |= _findings(fitted, rows, trials, summary["group"])
 
     opening, parts = describe_fit(summary), []
-    verdict = describe_errors(trials, summary["group"], summary["time"] if time or trials.forward else None)
+    verdict = describe_errors(
+        trials, summary["group"], summary["time"] if in_time or trials.forward else None
+    )
     verdict += describe_leaks(summary["giveaways"], rows.y.name)
-    if report:
+    if job.has_report:
         from sengi.report.fitting import fitting_parts
 
-        parts = fitting_parts(fitted, trials.main, opening + verdict, group_columns(fitted.columns_), seed)
-    outputs.write(fitted, f"Predicting {rows.y.name}", parts)
-    lines = [*opening, *describe_columns(fitted.columns_), *verdict, *outputs.describe()]
-    print(json.dumps(summary, indent=2) if as_json else "\n".join(lines))
-
-
-class _Choices(NamedTuple):
-    """What the user said of the columns."""
-
-    target: str
-    task: Task | None
-    ignore: Sequence[str]
-    category: Sequence[str]
-    group: str | None
-    time: str | None
-    keep_case: bool | None
-
-
-def _examples(table: Table, choices: _Choices) -> tuple[Rows, Array | None, list[str], dict[str, Any]]:
-    """The rows, their dates, the names of all columns but the target, and a summary. None keeps the file's text."""
-    target, ignored = table.find(choices.target), {*map(table.find, choices.ignore)}
-    categories = {*map(table.find, choices.category)}
-    group, time = (name and table.find(name) for name in (choices.group, choices.time))
-    names = [name for name in table.names if name != target]
-    inputs = [name for name in names if name not in ignored]
-    if not inputs:
-        raise InputError(
-            f"There is no column to predict {target!r} from: {table.source} needs at least one more."
+        parts = fitting_parts(
+            fitted, trials.main, opening + verdict, group_columns(fitted.columns_), job.seed
         )
-    if target in (group, time):
-        raise InputError(f"{target!r} is the target, so it cannot also be --group or --time.")
-    asked = choices.task or ("classification" if target in categories else None)
-    task, values, present = read_target(table, target, asked)
+    return Fitted(fitted, summary, [*opening, *describe_columns(fitted.columns_), *verdict], parts)
+
+
+def _examples(table: Table, choices: Choices) -> tuple[Rows, Array | None, list[str], dict[str, Any]]:
+    """The rows, their dates, the names of all columns but the target, and a summary. None keeps the file's text."""
+    choices = choices.found_in(table)
+    (target, _, ignored, categories, group, time, _), inputs = choices, choices.inputs(table)
+    names = [name for name in table.names if name != target]
+    task, y, present = choices.read_target(table)
     measured = [*inputs, target] if task == "regression" else inputs  # all of which a row of totals would sum
     kinds = {name: "category" for name in inputs if name in categories}
     X = typed_frame(table, measured, kinds)[inputs].filter(present)
-    y = pl.Series(target, values.tolist() if values.dtype == object else values)
     merged = case_merges(X, y, choices.keep_case)
-    summary = {
-        "task": task,
-        "target": target,
-        "rows": len(y),
-        "rows_without_target": len(table) - len(y),
-        "unnamed_columns": table.unnamed,
-        "units": dict(table.units),
-        "marks": dict(table.marks),
-        "decimal_comma": table.has_decimal_commas,
-        "merged_labels": merged,
-        "notes": list(table.notes),
-    }
+    summary = file_summary(table, task, y, merged)
 
     others = ignored_columns(table, [name for name in names if name in ignored], present)
     group, groups = (group, named_groups(table, group, present)) if group else find_groups(others)

@@ -8,10 +8,23 @@ import typer
 
 import sengi
 from sengi.checks import count
-from sengi.cli.common import THREADS, Effort, Json, NewModel, NoTime, Report, Seed, Threads, Time, time_choice
+from sengi.cli.common import (
+    THREADS,
+    Effort,
+    Json,
+    MaxBytes,
+    NewModel,
+    NoTime,
+    Report,
+    Seed,
+    Threads,
+    Time,
+    time_choice,
+)
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import refuse_other_units
 from sengi.cli.outputs import Outputs, named_after
+from sengi.cli.sizes import describe_size, size_of
 from sengi.cli.summary import identified_json
 from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.errors import InputError
@@ -47,6 +60,7 @@ def identify(
             help="Whether an input acts within its own step. [default: if the data demand it]",
         ),
     ] = None,
+    max_bytes: MaxBytes = None,
     effort: Effort = 1.0,
     threads: Threads = THREADS,
     seed: Seed = 0,
@@ -91,6 +105,7 @@ def identify(
         time=list(stamps),
         structure=structure,
         feedthrough=feedthrough,
+        max_bytes=max_bytes,
         effort=effort,
         threads=threads,
         seed=seed,
@@ -116,11 +131,12 @@ def identify(
             "steps_read": steps,
             "notes": notes,
             "interrupted": interrupted,
+            "bytes": size_of(network),
             **identified_json(network),
             **destinations.to_json(),
         }
         print(json.dumps(summary, indent=2))
     else:
-        print(*opening, network.summary(), *destinations.describe(), sep="\n")
+        print(*opening, network.summary(), describe_size(network), *destinations.describe(), sep="\n")
     if interrupted:
         raise typer.Exit(130)

@@ -17,6 +17,7 @@ from sengi.cli.dialect import reads_files
 from sengi.cli.forecast import write_forecast
 from sengi.cli.matching import estimator_inputs, expected_header, network_inputs, refuse_other_units
 from sengi.cli.replaying import simulated
+from sengi.cli.sliding import slide
 from sengi.errors import InputError, ModelFileError
 from sengi.forecasting.kinds import is_forecaster
 from sengi.formats.model_file import load
@@ -82,7 +83,7 @@ def predict(
         raise InputError("--one-step reads all the measured outputs, so it takes no --measured.")
     if (one_step or measured is not None) and not (network and network.topology.has_feedback):
         raise InputError(f"{model} does not feed its outputs back, so it takes no --measured or --one-step.")
-    if time is not None and not (network and network.warmup):
+    if time is not None and not (network.warmup if network else loaded.filters_):
         raise InputError(f"{model} has no memory of earlier rows, so it takes no --time.")
 
     if network is None:  # an estimator knows the marks of the table that it was fitted to
@@ -90,7 +91,9 @@ def predict(
     table = read_table(data, dialect, expected_header(loaded))
     table.refuse_doubtful_units()  # a row skipped by mistake would shift all the others
     refuse_other_units(table, network.units if network else {})
-    if not isinstance(loaded, Network):
+    if not isinstance(loaded, Network) and loaded.filters_:
+        columns = _from_windows(loaded, table, time_choice(time, no_time), probabilities, interval)
+    elif not isinstance(loaded, Network):
         columns = _from_estimator(loaded, table, probabilities, interval)
     elif loaded.warmup:
         outputs, *bounds = simulated(loaded, table, time_choice(time, no_time), measured, one_step, interval)
@@ -118,11 +121,10 @@ def _is_classifying(model: "Network | TableModel") -> bool:
     return model.classes is not None or model.multi_label if isinstance(model, Network) else model.classifying
 
 
-def _from_estimator(
-    model: TableModel, table: Table, probabilities: bool, level: float | None
+def _answers(
+    model: TableModel, X: Any, rows: int, probabilities: bool, level: float | None
 ) -> dict[str, Array]:
-    X = estimator_inputs(model, table)
-    predicted = model.predict(X).reshape(len(X), -1)
+    predicted = model.predict(X).reshape(rows, -1)
     names = model.target_names_ or _unnamed(predicted)
     columns = dict(zip(names, predicted.T, strict=True))
     if probabilities:
@@ -130,7 +132,27 @@ def _from_estimator(
         for name, classes, chances in zip(names, *(p if names[1:] else [p] for p in pairs), strict=True):
             columns |= _by_class(name, classes, chances.T)
     if level is not None:
-        columns |= _bounds(names, *(bound.reshape(len(X), -1) for bound in model.predict_interval(X, level)))
+        columns |= _bounds(names, *(bound.reshape(rows, -1) for bound in model.predict_interval(X, level)))
+    return columns
+
+
+def _from_windows(
+    model: TableModel, table: Table, time: str | bool, probabilities: bool, level: float | None
+) -> dict[str, Array]:
+    columns: dict[str, Array] = {}
+    for windows, rows in slide(model, table, time):
+        for name, values in _answers(model, windows, len(rows), probabilities, level).items():
+            if name not in columns:
+                columns[name] = np.full(len(table), np.nan if values.dtype.kind == "f" else None)
+            columns[name][rows] = values
+    return columns
+
+
+def _from_estimator(
+    model: TableModel, table: Table, probabilities: bool, level: float | None
+) -> dict[str, Array]:
+    X = estimator_inputs(model, table)
+    columns = _answers(model, X, len(X), probabilities, level)
     remark(
         f"Took {count(cells, 'cell')} of {name!r} as average, for a category that the model does not know."
         for name, cells in model.unseen(X).items()

@@ -1,9 +1,12 @@
 """`sengi show`."""
 
 from sengi.cli.common import Model
+from sengi.cli.sizes import describe_size
+from sengi.forecasting.kinds import is_forecaster
 from sengi.formats.model_file import load
 
 
 def show(model: Model) -> None:
-    """Describe a model's layers and columns."""
-    print(load(model).summary())
+    """Describe a model's layers, columns and size."""
+    loaded = load(model)
+    print(loaded.summary(), *[] if is_forecaster(loaded) else [describe_size(loaded)], sep="\n")

@@ -66,12 +66,19 @@ def describe_errors(trials: Assessments, group: str | None, time: str | None) ->
     return lines
 
 
-def _error(trial: Trial, scope: str) -> str:
-    rows, metric, model, linear, constant, folds, spread = trial.assessment
+def describe_window_error(trial: Trial | None, group: str | None) -> str:
+    if trial is None:
+        return "Too few stretches to hold any out, so the error is unknown."
+    return f"Held-out {_error(trial, f' with a new {group!r}' if group else ' of new stretches', 'windows')}"
+
+
+def _error(trial: Trial, scope: str, noun: str = "rows") -> str:
+    rows, metric, model, linear, constant, folds, spread, full = trial.assessment
     form, guess = (".4g", "mean") if metric == "RMSE" else (".1%", "commonest class")
     baselines = f"linear baseline {linear:{form}}, always the {guess} {constant:{form}}"
+    baselines = baselines if full is None else f"full model {full:{form}}, {baselines}"
     varies = "" if spread is None else f" Over {len(folds)} folds, its standard deviation is {spread:{form}}."
-    return f"{metric} on {rows:,} rows{scope}: {model:{form}} ({baselines}).{varies}"
+    return f"{metric} on {rows:,} {noun}{scope}: {model:{form}} ({baselines}).{varies}"
 
 
 def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:

@@ -10,11 +10,14 @@ from sengi import checks
 from sengi.errors import InputError
 from sengi.exporting.blueprint import Blueprint, blueprint_of
 from sengi.exporting.c import source as c
+from sengi.exporting.c.arduino import library
+from sengi.exporting.c.files import flash_bytes
 from sengi.exporting.checks.comparing import verify
+from sengi.exporting.checks.probing import BEARABLE
 from sengi.exporting.checks.running import ExportedProgram, onnx_module
+from sengi.exporting.integer.files import integer_files
 from sengi.exporting.javascript import module as javascript
 from sengi.exporting.precision import (
-    BEARABLE,
     arguments_fit_float,
     needs_double,
     needs_double_arguments,
@@ -23,33 +26,44 @@ from sengi.exporting.precision import (
 )
 from sengi.exporting.toy_json import toy_json
 from sengi.forecasting.kinds import is_forecaster
+from sengi.network.scaling import Scaling
 from sengi.storage.atomic import PathLike, as_path, writable_path, write_together
 
-_SUFFIXES = ".c", ".onnx", ".mjs", ".js", ".json"
+_SUFFIXES = ".c", ".zip", ".onnx", ".mjs", ".js", ".json"
 
 
 class Exported(NamedTuple):
-    """The files written, the precision of the arithmetic and of the arguments, and the check's largest error."""
+    """The files written, the precision of the arithmetic and of the arguments, and the check's largest error.
+
+    In C, `constants` is their size in bytes. In integers, the error is always known, and is a share of the
+    output's spread. A value is then offset + scale × its integer, by the `scaling` of the inputs or outputs.
+    """
 
     paths: list[Path]
     precision: str
     arguments: str
     error: float | None
+    constants: int | None = None
+    scaling: Scaling | None = None
 
 
 def export(
     model: Any,
     path: PathLike,
     *,
-    precision: Literal["float", "double"] | None = None,
+    precision: Literal["float", "double", "int16"] | None = None,
     check: bool = False,
     interval: float | None = None,
+    calibration: Any = None,
 ) -> Exported:
     """Write a network, a fitted estimator or a forecaster as a program that needs no Python.
 
     The suffix chooses C (`.c`, with its `.h`), ONNX (`.onnx`), an ES module (`.mjs` or `.js`), or the form of
     Toy-Neural-Network-JS (`.json`). By default C and ONNX use floats, and doubles for the arithmetic or the
     arguments only where floats would not reproduce the model. `precision` fixes both.
+
+    `.zip` gives the C as an Arduino library. "int16" gives C with no floating point, which stays within 1% of each
+    output's spread or is refused. It is scaled for the ranges of training, and of any `calibration` rows.
 
     With an `interval` such as 0.9, a regressor's predictions are followed by their lower and upper bounds.
 
@@ -69,29 +83,47 @@ def export(
             raise InputError(
                 f"{header} exists and was not written by sengi. Move it, or choose another name."
             )
+    is_c = path.suffix.lower() in (".c", ".zip")
+    if precision == "int16" and not is_c:
+        raise InputError("int16 is for C. End the name in .c or .zip, or leave the precision out.")
+    if calibration is not None and precision != "int16":
+        raise InputError('calibration sets the scales of integers, so it needs precision="int16".')
+    if is_forecaster(model) and (precision == "int16" or path.suffix.lower() == ".zip"):
+        raise InputError("A forecaster takes megabytes of doubles, so it is not for a chip. Export it as .c.")
     if is_forecaster(model):
         from sengi.exporting.forecasters.files import forecaster_files
 
         contents, error = forecaster_files(model, path, precision, interval, check=check)
         write_together(dict(zip(paths, contents, strict=True)))
         return Exported(paths, "double", "double", error)
-    program = program_for(model, path, precision, interval)
-    error = verify(program) if check else None
-    write_together(dict(zip(paths, program.files.values(), strict=True)))
-    arithmetic, arguments = (
-        "double" if wide else "float" for wide in (program.double, program.double_arguments)
+    is_library = path.suffix.lower() == ".zip"
+    source = path.with_name(f"{c.identifier(path.stem)}.c") if is_library else path
+    if precision == "int16":
+        program, error = integer_files(_sound(model, interval), source.stem, calibration, check=check)
+    else:
+        program = program_for(model, source, precision, interval)
+        error = verify(program) if check else None
+    write_together(
+        dict(zip(paths, [library(program)] if is_library else program.files.values(), strict=True))
     )
-    return Exported(paths, arithmetic, arguments, error)
+    arithmetic = f"int{program.bits}" if program.bits else "double" if program.double else "float"
+    constants = flash_bytes(program.files[".h"]) if is_c else None
+    return Exported(paths, arithmetic, program.arguments.removesuffix("_t"), error, constants, program.coding)
+
+
+def _sound(model: Any, interval: float | None) -> Blueprint:
+    blueprint = blueprint_of(model, interval)
+    if not all(np.isfinite(member.params).all() for member in blueprint.networks):
+        raise InputError("This model holds NaN or infinite parameters, so an export would be of no use.")
+    return blueprint
 
 
 def program_for(
     model: Any, path: Path, precision: str | None, interval: float | None = None
 ) -> ExportedProgram:
-    blueprint, stem, suffix = blueprint_of(model, interval), path.stem, path.suffix.lower()
+    blueprint, stem, suffix = _sound(model, interval), path.stem, path.suffix.lower()
     if precision is not None:
-        checks.named("precision", precision, dict.fromkeys(["float", "double"]))
-    if not all(np.isfinite(member.params).all() for member in blueprint.networks):
-        raise InputError("This model holds NaN or infinite parameters, so an export would be of no use.")
+        checks.named("precision", precision, dict.fromkeys(["float", "double", "int16"]))
     if suffix not in (".c", ".onnx"):
         if precision == "float":
             raise InputError("JavaScript computes in double alone. Leave the precision out.")
@@ -113,9 +145,21 @@ def _doubles(blueprint: Blueprint, precision: str | None) -> tuple[bool, bool]:
     if precision == "float":
         _mind_floats(blueprint)
         return False, False
-    if precision == "double" or needs_double_arguments(blueprint):
-        return True, True
-    return needs_double(blueprint), False
+    wide_arguments = precision == "double" or needs_double_arguments(blueprint)
+    wide = wide_arguments or needs_double(blueprint)
+    if wide and not precision and _has_room_for_floats_alone(blueprint):
+        warnings.warn(
+            "To stay within its max_bytes this export is in float, which strays from the model by more than usual. "
+            "Export it in double if that matters more.",
+            stacklevel=4,
+        )
+        return False, False
+    return wide, wide_arguments
+
+
+def _has_room_for_floats_alone(blueprint: Blueprint) -> bool:
+    is_tight = blueprint.max_bytes is not None and 2 * c.float_bytes(blueprint) > blueprint.max_bytes
+    return is_tight and arguments_fit_float(blueprint) and weights_fit_float(blueprint)
 
 
 def _mind_floats(blueprint: Blueprint) -> None:

@@ -5,12 +5,20 @@ import numpy as np
 from sengi.errors import InputError
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.categories import label_numbers, unseen_number
-from sengi.exporting.checks.probing import TOLERANCE, Probe, codes_of, errors, in_float, in_python, probe_for
+from sengi.exporting.checks.probing import (
+    BEARABLE,
+    Probe,
+    codes_of,
+    errors,
+    in_float,
+    in_python,
+    probe_for,
+    tolerance,
+)
 from sengi.exporting.columns import holds_floats, number_code
 from sengi.network.scaling import Scale
 from sengi.tables.columns.codes import CategoryCode, DateCode
 
-BEARABLE = 1e-4  # of the output's scale: what rounded arguments, or a long free run, may cost
 _RANGE = 1e30  # leaves a float room for some arithmetic
 _WHOLE = 2**24  # below which a float holds every whole number
 _MARGIN = 4  # another order of summation, or another libm, rounds otherwise
@@ -31,7 +39,7 @@ def needs_double(blueprint: Blueprint) -> bool:
     if (blueprint.encoding and blueprint.encoding.relations is not None) or not weights_fit_float(blueprint):
         return True
     probe = probe_for(blueprint).in_float()
-    if _float_error(blueprint, probe) > TOLERANCE / _MARGIN:
+    if _float_error(blueprint, probe) > tolerance(blueprint) / _MARGIN:
         return True
     network = blueprint.networks[0]
     if not network.topology.is_recurrent or network.dtype == np.float32:

@@ -30,7 +30,7 @@ def network_to_contents(network: Network, params: Array | None = None) -> Conten
     params = network.params if params is None else params
     if not np.isfinite(params).all():
         raise InputError("This network holds NaN or infinite parameters, so a file of it would be of no use.")
-    document = {
+    document: dict[str, Any] = {
         "kind": network.kind,
         "topology": topology_to_json(network.topology),
         "origin": network.origin,

@@ -23,12 +23,15 @@ def fitting_parts(
         parts += [element("h2", "Learning curves"), element("p", text), charts.learning_curves(curve, loss)]
     if not trial:
         return parts
+    if model.filters_:
+        return parts + _agreement(trial)
     rises = when_shuffled(trial, seed)
     return parts + _agreement(trial) + _importance(trial, rises) + _effects(model, trial, rises)
 
 
 def _agreement(trial: Trial) -> list[str]:
-    unseen = element("p", f"On {len(trial.y):,} held-out rows, by a model that was fitted without them.")
+    noun = "windows" if trial.model.filters_ else "rows"
+    unseen = element("p", f"On {len(trial.y):,} held-out {noun}, by a model that was fitted without them.")
     if trial.model.classifying:
         classes = trial.model.classes_
         return [

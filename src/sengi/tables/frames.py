@@ -14,6 +14,7 @@ from sengi.reading.frames import Frame, as_frame, by_name, column_names
 from sengi.tables.columns.codes import DateCode, NumberCode
 from sengi.tables.columns.encoding import MAX_COLUMNS, Column
 from sengi.tables.kinds import has_names
+from sengi.tables.windows.filters import Pooled
 from sengi.tables.windows.recordings import read_recordings
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def read_new(estimator: "Estimator", X: Any) -> tuple[list[Array], int]:
     Windows give one array instead, of their pooled filters.
     """
     check_is_fitted(estimator)
+    if isinstance(X, Pooled):
+        return [X.means], len(X.means)
     if estimator.filters_:
         recordings = read_windows(estimator, X)
         return [estimator.filters_.pooled(recordings)], len(recordings)

@@ -74,6 +74,11 @@ def unused(arguments: list[str], body: Lines) -> Lines:
     return [f"(void){name};" for name in arguments if not re.search(rf"\b{name}\b", code)]
 
 
+def flash_bytes(header: bytes) -> int:
+    """The size of the constants, as a header gives it."""
+    return int(re.findall(rb"^ \* Flash: (\d+) bytes", header, re.MULTILINE)[-1])
+
+
 def sizes(name: str, flash: int, stack: int, state: int) -> Lines:
     return [
         f"Flash: {flash} bytes of constants, and the code.",

@@ -128,9 +128,9 @@ FLOAT = {
     "inline_tanh": """
         SENGI_INLINE float inline_tanh(float x) {
         #ifdef __AVR__
+            if (!(fabsf(x) < 0.25f)) return 1.0f - 2.0f / (exp(x + x) + 1.0f);
             const float s = x * x;
-            if (s < 0.02f) return x * fma(s, fma(s, 2.0f / 15, -1.0f / 3), 1.0f);
-            return 1.0f - 2.0f / (exp(x + x) + 1.0f);
+            return x * fma(s, fma(s, fma(s, -17.0f / 315, 2.0f / 15), -1.0f / 3), 1.0f);
         #else
             const float twice = 2.0f * pick(fabsf(x) < 10.0f, fabsf(x), 10.0f);
             const int32_t n = (int32_t)(twice * 1.44269504f + 0.5f);

@@ -114,6 +114,16 @@ class C(Language):
         return value if self.real == self.argument_type else f"({self.argument_type})({value})"
 
 
+class _Untold(C):
+    """It spells no table out, which is most of the work."""
+
+    def table(self, name: str, values: Array) -> Lines:
+        return []
+
+    def in_double(self) -> C:
+        return _Untold(double=True, double_arguments=False)
+
+
 def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: bool = False) -> dict[str, str]:
     """The text of the ".c" and ".h" files that are to be named `stem`.
 
@@ -148,7 +158,7 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
 
 def float_bytes(blueprint: Blueprint) -> int:
     """The size of the constants in a float export."""
-    return StepStatements(blueprint, C(double=False, double_arguments=False)).table_bytes
+    return StepStatements(blueprint, _Untold(double=False, double_arguments=False)).table_bytes
 
 
 def _functions(blueprint: Blueprint, name: str, step: StepStatements, acts: Listing) -> dict[str, Lines]:

@@ -4,9 +4,9 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import ExportError
-from sengi.exporting.checks.probing import TOLERANCE, errors, in_python, probe_for
+from sengi.exporting.checks.probing import BEARABLE, errors, in_python, probe_for, tolerance
 from sengi.exporting.checks.running import ExportedProgram, run
-from sengi.exporting.precision import BEARABLE, rounding_loss
+from sengi.exporting.precision import rounding_loss
 from sengi.network.actions import Actions
 
 _FAILED = "The exported program failed its check, so nothing was written."
@@ -29,12 +29,12 @@ def verify(program: ExportedProgram) -> float:
     references = expected, in_python(blueprint, probe, np.float64)
     shares = np.minimum(*(errors(found, y, blueprint.scaling.outputs, resolution) for y in references))
     worst = which, step, output = np.unravel_index(shares.argmax(), shares.shape)
-    if shares[worst] > TOLERANCE:
+    if shares[worst] > (limit := tolerance(blueprint)):
         where = f"step {step}{' after a reset' * int(which)}" if blueprint.warmup else "one of the probe rows"
         raise ExportError(
             f"{_FAILED} At {where} it gives "
             f"{found[worst]:.9g} for {blueprint.output_names[output]!r}, and Python {expected[worst]:.9g}. "
-            f"That is {shares[worst]:.2g} of the output's scale; the limit is {TOLERANCE:g}."
+            f"That is {shares[worst]:.2g} of the output's scale; the limit is {limit:g}."
             + " Try double precision."
             * (not program.double)
         )

@@ -17,6 +17,7 @@ from sengi.tables.columns.codes import CategoryCode, DateCode, NumberCode
 from sengi.tables.columns.encoding import Encoding
 
 TOLERANCE = 1e-5  # of the output's scale, for one step
+BEARABLE = 1e-4  # what rounded arguments, a long free run, or floats in a model for a chip may cost
 _STEPS = 102  # in a run, beyond the warm-up; two runs have room for every label of a category
 _FAR = 4  # times the usual spread, for the rows that lie outside the data
 _USUAL = 3  # deviations, within which a fitted model's outputs mostly lie
@@ -37,6 +38,10 @@ def in_float(values: Any) -> Array:
     return np.asarray(values).astype(np.float32).astype(float)
 
 
+def tolerance(blueprint: Blueprint) -> float:
+    return BEARABLE if blueprint.filters or blueprint.max_bytes else TOLERANCE
+
+
 def probe_for(blueprint: Blueprint) -> Probe:
     """Values spread as those of training were. Most steps are measured, so that errors cannot pile up."""
     random, shape = np.random.default_rng(0), (2, _STEPS + blueprint.warmup)
@@ -44,14 +49,14 @@ def probe_for(blueprint: Blueprint) -> Probe:
         offset + scale * random.normal(size=(*shape, len(scale))) for offset, scale in blueprint.scaling
     )
     if blueprint.encoding and blueprint.encoding.used:
-        x = _table(blueprint.encoding, 2 * shape[1], random).reshape(x.shape)
+        x = table_rows(blueprint.encoding, 2 * shape[1], random).reshape(x.shape)
     if blueprint.filters:
         x[:, 7::50] = x[1, 0, 0] = np.nan
     measured[:, 4::10] = measured[:, 9::10, 0] = np.nan
     return Probe(x, measured if blueprint.has_feedback else measured * np.nan)
 
 
-def _table(encoding: Encoding, rows: int, random: np.random.Generator) -> Array:
+def table_rows(encoding: Encoding, rows: int, random: np.random.Generator) -> Array:
     """Whole rows, rows with a few gaps, two that are half gaps, and one that is nothing else."""
     codes: list[Any] = [column.code for column in encoding.used]
     table = np.column_stack([_column(code, rows, random) for code in codes])

@@ -22,6 +22,7 @@ from sengi.exporting.checks.probing import Probe, cells, codes_of
 from sengi.extras import import_extra
 from sengi.formats.model_file import load
 from sengi.network.actions import Choice
+from sengi.network.scaling import Scaling
 from sengi.tables.columns.codes import CategoryCode
 
 _PATIENCE = 600  # seconds for one tool
@@ -75,6 +76,13 @@ class ExportedProgram(NamedTuple):
     files: dict[str, bytes]
     double: bool = True
     double_arguments: bool = True
+    bits: int | None = None  # in the integers that it computes in, if it does
+    coding: Scaling | None = None  # of its arguments then
+
+    @property
+    def arguments(self) -> str:
+        """Their type in C."""
+        return "int16_t" if self.bits else "double" if self.double_arguments else "float"
 
     @property
     def suffix(self) -> str:
@@ -144,7 +152,7 @@ def _run_c(program: ExportedProgram, probe: Probe, folder: Path) -> None:
 def _c_driver(program: ExportedProgram, probe: Probe) -> str:
     name, actions, outputs = c.identifier(program.stem), program.blueprint.actions, probe.measured.shape[2]
     words = {"name": name, "steps": probe.x.shape[1], "inputs": probe.x.shape[2], "outputs": outputs}
-    words["real"] = "double" if program.double_arguments else "float"
+    words["real"] = program.arguments
     if program.blueprint.warmup:
         declare, call, passed = (
             f"static {name}_state states[2];",

@@ -65,6 +65,8 @@ function input(cell, column) {
 
 def readers(blueprint: Blueprint) -> list[Lines]:
     """The functions `row`, `number` and `input`, and all that they need."""
+    if blueprint.filters:
+        return [_ROW.splitlines(), ["const input = number;"]]
     if blueprint.encoding is None:
         return [_ROW.splitlines(), _FINITE.splitlines()]
     codes: list[Any] = [c.code if c.kind == "category" else None for c in blueprint.encoding.used]

@@ -44,12 +44,21 @@ def take_sample(filters: Filters, counter: str, state: str, sample: str) -> Line
 
 
 def each_filter(
-    filters: Filters, counter: str, state: str, field: str, for_bank: Lines, response: Lines, mean: Lines
+    filters: Filters,
+    counter: str,
+    state: str,
+    field: str,
+    for_bank: Lines,
+    response: Lines,
+    mean: Lines,
+    *,
+    biases: bool = True,
 ) -> Lines:
     """The loop that keeps the sums. `field` is a format for an entry of the table of banks.
 
     `response` declares `whole` from the samples that end at `place`, for filter j of a bank whose weights
-    begin at `start`. `mean` sets the feature f from its sum and the `count` of steps.
+    begin at `start`, with its `biases` or without.
+    `mean` sets the feature f from its sum and the `count` of steps.
     """
     window, channels, total = filters.window, len(filters.scale.scale), f"{state}sums[f]"
     sides = block(
@@ -66,7 +75,7 @@ def each_filter(
         f"{counter} count = seen > {window} ? {window} - span : seen > span ? seen - span : 1;",
         *for_bank,
         *block(f"for ({counter} j = 0; j < units; j++, f++)", *sides, *mean),
-        "start += (taps * channels + 1) * units;",
+        f"start += (taps * channels{' + 1' * biases}) * units;",
     )
 
 

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _ROWS, _MOST_CELLS, _JUDGED = 60_000, 20_000_000, 0.1  # that the teacher answer
 _TRIAL_ROWS, _FINAL_ROWS = 6e5, 1.5e7  # that a network of the usual size is shown, at an effort of 1
 _USUAL_SIZE, _WIDEST, _NARROWEST = 1000, 256, 2
 _RATE, _BATCH = 0.02, 128
+_DECAYS = 0.005, 0.05  # for values and for classes. They also keep its sums small enough for 16 bits.
 _FEWER = 0.7  # times the columns, at each step down
 _LABELS_SHARE, _LINE_SHARE = 0.2, 0.25  # of the room: the most for one column's labels, and for a line
 
@@ -105,9 +106,9 @@ class School:
             tried.append(self._taught(design, _TRIAL_ROWS))
             if len(tried) > 2 and tried[-3].error < min(tried[-2].error, tried[-1].error):
                 break
-        changes = [{"depth": depth} for depth in (0, 1, 3)] + [{"sums_up": False}]
-        for change in changes + [{"activation": leaky_relu}] * (self._options.activation is None):  # type: ignore[operator]
-            design = min(tried, key=lambda pupil: pupil.error).design._replace(**change)  # type: ignore[arg-type]
+        changes: list[dict[str, Any]] = [{"depth": depth} for depth in (0, 1, 3)] + [{"sums_up": False}]
+        for change in changes + [{"activation": leaky_relu}] * (self._options.activation is None):
+            design = min(tried, key=lambda pupil: pupil.error).design._replace(**change)
             if self._is_new(design, tried) and self._hidden(design) is not None:
                 tried.append(self._taught(design, _TRIAL_ROWS))
         watcher("Teaching a small network", 0.4)
@@ -186,7 +187,7 @@ class School:
             network,
             inputs,
             (y - offset) / scale,
-            Adam(rate, beta2=BETA2, weight_decay=1e-3),
+            Adam(rate, beta2=BETA2, weight_decay=_DECAYS[self._teacher.scale is None]),
             epochs=math.ceil(shown / len(y)),
             batch_size=_BATCH,
             loss="cross_entropy" if self._teacher.scale is None else "mse",

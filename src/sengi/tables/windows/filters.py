@@ -68,6 +68,12 @@ class Bank(NamedTuple):
         return self.network.run(steps[:, self.shape.columns], [], "X")[0]
 
 
+class Pooled(NamedTuple):
+    """Windows that have been through the filters already, which an estimator takes in their place."""
+
+    means: Array
+
+
 class Filters(NamedTuple):
     """From a window of samples to the inputs of an estimator's last layer."""
 
@@ -82,12 +88,7 @@ class Filters(NamedTuple):
         return sum(bank.units for bank in self.banks)
 
     def standard(self, recording: Array) -> Array:
-        """In standard units. A missing sample repeats the one before, or is the mean if there is none."""
-        steps = self.scale.applied(recording)
-        if not (gaps := np.isnan(steps)).any():
-            return steps
-        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(steps))[:, None]))
-        return np.nan_to_num(np.take_along_axis(steps, latest, axis=0))
+        return held_through_gaps(self.scale.applied(recording))
 
     def pooled(self, recordings: Sequence[Array]) -> Array:
         """(recordings, width): each unit's mean over each whole recording."""
@@ -133,6 +134,14 @@ class Filters(NamedTuple):
     @property
     def _reach(self) -> int:
         return max(bank.shape.span for bank in self.banks)
+
+
+def held_through_gaps(steps: Array) -> Array:
+    """A missing sample repeats the one before, or is zero if there is none."""
+    if not (gaps := np.isnan(steps)).any():
+        return steps
+    latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(steps))[:, None]))
+    return np.nan_to_num(np.take_along_axis(steps, latest, axis=0))
 
 
 def _padded(steps: Array, least: int) -> Array:

@@ -92,6 +92,6 @@ def _note_channels(model: "Estimator", recordings: list[Array], names: tuple[str
         [Column(name, "number", code) for name, code in zip(titles, codes, strict=True)]
     )
     model.domain_, model.n_features_in_ = Domain.between(*ends(recordings)), len(codes)
-    vars(model).pop("feature_names_in_", None)
+    model.__dict__.pop("feature_names_in_", None)
     if names:
         model.feature_names_in_ = np.array(names, object)

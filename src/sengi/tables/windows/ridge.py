@@ -65,7 +65,9 @@ class _Decomposed:
             sizes, left = self._spectrum(standard @ standard.T)
             self._right = standard.T @ left / np.sqrt(sizes)
         else:
-            sizes, self._right = self._spectrum(sum(part.T @ part for _, part in self._blocks()))
+            sizes, self._right = self._spectrum(
+                sum((part.T @ part for _, part in self._blocks()), np.zeros(1))
+            )
         pull = sum(part.T @ self._y[rows] for rows, part in self._blocks())
         self._sizes, self._pull = sizes, self._right.T @ pull
 

@@ -35,13 +35,29 @@ class Assessment(NamedTuple):
     constant: float
     folds: list[float]  # the model's error on each
     spread: float | None  # their standard deviation, if there are several
+    full: float | None = None  # the error of the model that taught it, if it has `max_bytes`
+
+
+class Guesses(NamedTuple):
+    """A twin of the model. Then, for rows that it never saw, its guesses and those of its rivals."""
+
+    twin: TableModel
+    model: Array
+    linear: Array
+    constant: Array
+    full: Array
+
+    @classmethod
+    def of(cls, twin: TableModel, X: Any, linear: Array, constant: Array) -> "Guesses":
+        own = twin.predict(X)
+        return cls(twin, own, linear, constant, twin.full_.predict(X) if twin.full_ else own)
 
 
 class Trial(NamedTuple):
     """A model, and the rows that were held out from it, in random order. The assessment may cover more folds."""
 
     model: TableModel
-    X: pl.DataFrame
+    X: Any  # a frame, or windows
     y: Array
     predicted: Array
     assessment: Assessment
@@ -61,14 +77,14 @@ def assess(
 
     With `parts`, the main one is cross-validated in so many folds.
     """
-    kin, random = _kinship(model, rows), np.random.default_rng(seed)
+    kin, random = _kinship(model.full_ or model, rows), np.random.default_rng(seed)
     copies = int(np.sum(np.bincount(kin.copies)[kin.copies] > 1))
     if len(rows.y) < _FEWEST_TO_HOLD_OUT and not parts:
         return Assessments(None, None, None, copies)
 
     def folds(groups: Array, time: Array | None, parts: int | None = None) -> list[Fold]:
         if time is None:
-            return _random_folds(groups, rows.y if model.classifying else None, parts, random)
+            return random_folds(groups, rows.y if model.classifying else None, parts, random)
         share = min(1 / FIFTH, 0.5 / (parts or 1))  # the earliest fold trains on half
         found = (
             forward_fold(groups, time, 1 - (k + 1) * share, 1 - k * share, random) for k in range(parts or 1)
@@ -107,7 +123,7 @@ def _known(folds: Sequence[Fold], owners: Array) -> list[Fold]:
     return [fold for fold in met if len(fold.held)]
 
 
-def _random_folds(
+def random_folds(
     groups: Array, classes: pl.Series | None, parts: int | None, random: np.random.Generator
 ) -> list[Fold]:
     """Every fifth group of a shuffle, or each of its `parts`. Sorted by class first, each class gives its share."""
@@ -133,35 +149,43 @@ def _random_folds(
 def _trial(model: TableModel, rows: Rows, folds: Sequence[Fold]) -> Trial | None:
     if not folds:
         return None
-    fits = [_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds]
-    twins, guesses = zip(*fits, strict=True)
-    truth, held = rows.y[np.concatenate([fold.held for fold in folds])].to_numpy(), folds[0].held
-    ours, linear, constant = (
-        error(np.concatenate(parts), truth, model.classifying) for parts in zip(*guesses, strict=True)
+    guesses = [_guesses(model, rows.take(fold.training), rows.X[fold.held]) for fold in folds]
+    return trial_of(guesses, [rows.y[fold.held].to_numpy() for fold in folds], rows.X[folds[0].held])
+
+
+def trial_of(guesses: Sequence[Guesses], truths: Sequence[Array], X: Any) -> Trial:
+    """From each fold's guesses and true values. `X` has the inputs of the first."""
+    twin, truth = guesses[0].twin, np.concatenate(truths)
+    ours, linear, constant, full = (
+        error(np.concatenate(parts), truth, twin.classifying)
+        for parts in zip(*(own[1:] for own in guesses), strict=True)
     )
-    each = [
-        error(own[0], rows.y[fold.held].to_numpy(), model.classifying)
-        for own, fold in zip(guesses, folds, strict=True)
-    ]
-    spread = statistics.stdev(each) if each[1:] else None
+    each = [error(own.model, y, twin.classifying) for own, y in zip(guesses, truths, strict=True)]
     assessment = Assessment(
-        len(truth), "error rate" if model.classifying else "RMSE", ours, linear, constant, each, spread
+        len(truth),
+        "error rate" if twin.classifying else "RMSE",
+        ours,
+        linear,
+        constant,
+        each,
+        statistics.stdev(each) if each[1:] else None,
+        None if twin.max_bytes is None else full,
     )
-    return Trial(twins[0], rows.X[held], truth[: len(held)], guesses[0][0], assessment)
+    return Trial(twin, X, truths[0], guesses[0].model, assessment)
 
 
-def _guesses(model: TableModel, seen: Rows, new: pl.DataFrame) -> tuple[TableModel, list[Array]]:
-    """A twin of the model fitted to the rows `seen`. Then its guesses, a linear model's, and a constant."""
+def _guesses(model: TableModel, seen: Rows, new: pl.DataFrame) -> Guesses:
     from sklearn.base import clone
 
     groups, time = (None if v is None or len(set(v.tolist())) < 2 else v for v in (seen.groups, seen.time))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         twin = clone(model).fit(seen.X, seen.y, groups=groups, time=time)
-    few = min(_LINEAR_ROWS, _LINEAR_CELLS // twin.encoding_.width(fine=False))
+    full = twin.full_ or twin
+    few = min(_LINEAR_ROWS, _LINEAR_CELLS // full.encoding_.width(fine=False))
     constant = seen.y.mode().min() if model.classifying else seen.y.mean()
-    linear = _linear_guess(twin, seen.X[:few], seen.y[:few].to_numpy(), new)
-    return twin, [twin.predict(new), linear, np.full(len(new), constant)]
+    linear = _linear_guess(full, seen.X[:few], seen.y[:few].to_numpy(), new)
+    return Guesses.of(twin, new, linear, np.full(len(new), constant))
 
 
 def _linear_guess(model: TableModel, X: pl.DataFrame, y: Array, new: pl.DataFrame) -> Array:

@@ -36,14 +36,17 @@ def task_for(target: Array) -> Task:
 
 def fit_table(rows: Rows, task: Task, seed: int = 0, **options: Any) -> TableModel:
     """A `Regressor` or a `Classifier` with these options, fitted to every row."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # the summary counts them
+        return estimator_for(rows.y, task, seed, **options).fit(
+            rows.X, rows.y, groups=rows.groups, time=rows.time
+        )
+
+
+def estimator_for(y: pl.Series, task: Task, seed: int, **options: Any) -> TableModel:
     from sengi.tables.classifier import Classifier
     from sengi.tables.regressor import Regressor
 
-    if task == "classification" and rows.y.n_unique() < 2:
-        raise InputError(
-            f"The column {rows.y.name!r} holds one class alone. Check that it is the right column."
-        )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")  # the summary counts them
-        model = (Regressor if task == "regression" else Classifier)(random_state=seed, **options)
-        return model.fit(rows.X, rows.y, groups=rows.groups, time=rows.time)
+    if task == "classification" and y.n_unique() < 2:
+        raise InputError(f"The column {y.name!r} holds one class alone. Check that it is the right column.")
+    return (Regressor if task == "regression" else Classifier)(random_state=seed, **options)

@@ -1,0 +1,146 @@
+"""A C export as an Arduino library, with a sketch that answers rows of numbers on the serial port."""
+
+import io
+import re
+import zipfile
+
+from sengi.exporting.blueprint import Blueprint
+from sengi.exporting.checks.running import ExportedProgram
+from sengi.exporting.statements.printing import Lines, block, joined, quoted
+from sengi.network.actions import Choice
+
+_PROPERTIES = """\
+name={name}
+version=1.0.0
+author=sengi
+maintainer=sengi
+sentence=A neural network, exported by sengi.
+paragraph=Its header describes the inputs and outputs.
+category=Data Processing
+url=
+architectures=*
+includes={name}.h
+"""
+_READER = """\
+// Fill in the inputs, and say whether there are new ones. This takes a line of numbers with commas between them
+// from the serial port, where an empty one is missing. To use a sensor, read it here instead.
+bool readInputs({real} *values) {{
+    static char text[24];
+    static uint8_t length = 0;
+    static int count = 0;
+    while (Serial.available()) {{
+        const char letter = Serial.read();
+        if (letter != ',' && letter != '\\n') {{
+            if (letter > ' ' && length < sizeof text - 1) text[length++] = letter;
+            continue;
+        }}
+        char *end;
+        text[length] = 0;
+        const {real} value = strtod(text, &end);
+        if (count < {prefix}_INPUTS) values[count] = length && !*end ? value : NAN;
+        const bool isBlank = !count && !length;
+        count++, length = 0;
+        if (letter == '\\n') {{
+            const bool isWhole = (isBlank ? 0 : count) == {prefix}_INPUTS;
+            if (!isWhole && !isBlank) Serial.println(F("Each line needs {inputs} number(s) and commas between."));
+            count = 0;
+            if (isWhole) return true;
+        }}
+    }}
+    return false;
+}}"""
+
+
+def library(program: ExportedProgram) -> bytes:
+    """What Sketch > Include Library > Add .ZIP Library takes. The program's stem must be an identifier."""
+    name, archive = program.stem, io.BytesIO()
+    files = {
+        "library.properties": _PROPERTIES.format(name=name).encode(),
+        **{f"src/{name}{suffix}": content for suffix, content in program.files.items()},
+        f"examples/{name}_serial/{name}_serial.ino": _sketch(program).encode(),
+    }
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for path, content in files.items():
+            entry = zipfile.ZipInfo(
+                f"{name}/{path}"
+            )  # with no date, so that a model always gives the same bytes
+            entry.external_attr = 0o644 << 16
+            zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _sketch(program: ExportedProgram) -> str:
+    blueprint, name, prefix = program.blueprint, program.stem, program.stem.upper()
+    inputs, real = blueprint.input_names, "double" if program.double_arguments else "float"
+    opening = [
+        f"// An example for the neural network in {name}.h, which describes its inputs and outputs.",
+        f"// Open the serial monitor at 115200 baud, and send lines of: {', '.join(map(quoted, inputs)) or 'nothing'}",
+        *[f"// Its samples must come {blueprint.sample_time or 0:g} apart, in the units of the log's stamps."]
+        * bool(blueprint.sample_time),
+        f"#include <{name}.h>",
+    ]
+    return joined(
+        opening,
+        [f"{name}_state state;"] * bool(blueprint.warmup),
+        _READER.format(real=real, prefix=prefix, inputs=len(inputs)).splitlines(),
+        block("void setup()", "Serial.begin(115200);", *[f"{name}_reset(&state);"] * bool(blueprint.warmup)),
+        block(
+            "void loop()",
+            f"static {real} values[{max(len(inputs), 1)}];",
+            "if (!readInputs(values)) return;",
+            *_answer(program),
+        ),
+    )
+
+
+def _answer(program: ExportedProgram) -> Lines:
+    blueprint, name, prefix = program.blueprint, program.stem, program.stem.upper()
+    x, outputs, lines = "values", [f"y[{i}]" for i in range(len(blueprint.output_names))], []
+    if program.coding:
+        x, outputs = "x", [f"{prefix}_Y{i}({y})" for i, y in enumerate(outputs)]
+        coded = [f"{prefix}_X{i}(values[{i}])" for i in range(len(blueprint.input_names))]
+        lines.append(f"const int16_t x[] = {{{', '.join(coded) or 0}}};")
+    passed = f"&state, {x}, NULL" if blueprint.warmup else x
+    if isinstance(blueprint.actions, Choice):
+        return [*lines, f"Serial.println({name}_act({passed}));"]
+    call = "act" if blueprint.actions else "step" if blueprint.warmup else "predict"
+    lines += [f"{program.arguments} y[{prefix}_OUTPUTS];", f"{name}_{call}({passed}, y);"]
+    if blueprint.filters:
+        lines += [
+            "static long samples = 0;",
+            f"if (samples < {prefix}_WINDOW && ++samples < {prefix}_WINDOW) return;  // until the window is full",
+        ] * blueprint.filters.is_fixed
+    parts = _labels(blueprint, outputs) or [[f"Serial.print({y}, 6);"] for y in outputs]
+    return (
+        lines
+        + [line for part in parts for line in (*part, "Serial.print(',');")][:-1]
+        + ["Serial.println();"]
+    )
+
+
+def _labels(blueprint: Blueprint, outputs: list[str]) -> list[Lines]:
+    """For each target of a classifier, statements that print its likeliest label, a comma and the probability."""
+    parts, start = [], 0
+    for head in blueprint.heads:
+        if head.classes is None or head.outputs != len(head.classes):
+            return []
+        search = f"for (int i = {start + 1}; i < {start + head.outputs}; i++) if (y[i] > y[best]) best = i;"
+        labels = [
+            f"if (best == {start + i}) Serial.print(F({_literal(f'{label},')}));"
+            for i, label in enumerate(head.classes)
+        ]
+        chance = outputs[start].replace(f"y[{start}]", "y[best]")
+        parts.append(block("", f"int best = {start};", search, *labels, f"Serial.print({chance}, 3);"))
+        start += head.outputs
+    return parts
+
+
+def _literal(text: str) -> str:
+    r"""A C string of the text's UTF-8, in which nothing can end the string or make a trigraph.
+
+    >>> print(_literal('é "a"?'))
+    "\303\251 \042a\042\077"
+    """
+    return (
+        '"' + re.sub(rb"[^\w ,.:+=()-]", lambda found: b"\\%03o" % found[0][0], text.encode()).decode() + '"'
+    )

@@ -1,0 +1,1 @@
+"""Exports to C with no floating point."""
