@@ -9,8 +9,6 @@ import subprocess
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 _SHARED = """
 #include <stdint.h>
 void run(void);
@@ -160,20 +158,3 @@ BOARDS = {
         _qemu("mps2-an386"),
     ),
 }
-
-
-def over_rows(name, call, rows, outputs, before=""):
-    """A program that makes the `call` with each of these rows as x, and emits y. The rows give the type."""
-    kind = "float" if rows.dtype == np.float32 else "int16_t"
-    return f"""
-        #include "{name}.h"
-        static const uint8_t rows[] PROGMEM = {{{", ".join(map(str, rows.tobytes()))}}};
-        void run(void) {{
-            {kind} x[{rows.shape[1]}], y[{outputs}];
-            {before}
-            for (int t = 0; t < {len(rows)}; t++) {{
-                memcpy_P(x, rows + t * sizeof x, sizeof x);
-                {call};
-                emit(y, sizeof y);
-            }}
-        }}"""

@@ -19,6 +19,7 @@ Y = np.sin(X[:, :1]) + X[:, 1:]
 LABELS = np.where(Y[:, 0] > 0, "up", "down")
 DAYS = np.datetime64("2020-01-01") + 9 * np.arange(60)
 TABLE = [[x if i % 9 else None, "abc"[i % 3], DAYS[i].item(), 1] for i, x in enumerate(X[:, 0].tolist())]
+WINDOWS = X.reshape(6, 10, 2)
 SALES = {"day": DAYS[0] + np.arange(60), "y": np.r_[Y[2:, 0], np.nan, np.nan], "kind": np.roll(LABELS, -2)}
 
 VALUES = [None, True, -1, 0, 1, 2, 3, 0.5, 5e-324, 1e308, -1e308, np.nan, np.inf, 99_999, 2**63, 10**400]
@@ -73,6 +74,7 @@ MODELS = {
     "forecaster": lambda: sg.forecast(SALES, 2, target="y", known="kind").model,
     "regressor": lambda: sg.Regressor(trainer="adam", **_QUICK).fit(TABLE, Y),
     "classifier": lambda: sg.Classifier(class_weight={"up": 2}, **_QUICK).fit(TABLE, LABELS),
+    "windows": lambda: sg.Regressor(effort=0.001, max_bytes=200, random_state=0).fit(WINDOWS, Y[:6]),
 }
 
 
@@ -168,6 +170,7 @@ def _of_network(network):
 
 
 def _of_estimator(model):
-    yield lambda: (model.predict(TABLE), model.unseen(TABLE))
-    yield lambda: (model.predict_proba if model.classifying else model.predict_interval)(TABLE)
+    rows = WINDOWS if model.filters_ else TABLE
+    yield lambda: (model.predict(rows), model.unseen(rows))
+    yield lambda: (model.predict_proba if model.classifying else model.predict_interval)(rows)
     yield lambda: model.partial_fit(TABLE, LABELS if model.classifying else Y)

@@ -25,7 +25,12 @@ def save(offset=0.0, name="net.sengi"):
 )
 def test_it_says_what_it_wrote(offset, options, said, sengi):
     save(float(offset))
-    assert sengi(f"export net.sengi plant.c {options}") == (0, f"Wrote plant.c and plant.h, in {said}.\n", "")
+    size = f"Size: its constants take {40 if 'float' in said else 80} bytes of flash. The header gives the RAM.\n"
+    assert sengi(f"export net.sengi plant.c {options}") == (
+        0,
+        f"Wrote plant.c and plant.h, in {said}.\n{size}",
+        "",
+    )
     assert "plant_predict" in Path("plant.h").read_text()
 
 

@@ -21,8 +21,7 @@ from sengi.network.scaling import Scale, Scaling
 from sengi.tables.columns.codes import CategoryCode, DateCode
 
 LIMIT, _AIM = 0.01, 0.008  # of an output's spread. Other inputs may do a little worse than those tried.
-_WORDS = Word(16, 2.5e-4), Word(16, 3e-5), Word(32, 1e-4), Word(32, 4e-6)
-_AIM_FOR_CHANCES = 0.005  # whose spread is taken as 1
+_WORDS = Word(16, 2.5e-4), Word(16, 3e-5), Word(32, 5e-4), Word(32, 5e-5), Word(32, 4e-6)
 
 
 class Chosen(NamedTuple):
@@ -40,7 +39,10 @@ def integer_program(blueprint: Blueprint, calibration: Any) -> Chosen:
     trial = trial_for(blueprint, ranges, rows)
     with np.errstate(all="ignore"):
         expected = in_python(blueprint, trial.probe, np.float64)
-    coding = Scaling(input_coding(blueprint, ranges), _output_coding(blueprint, expected))
+    coding = Scaling(
+        input_coding(blueprint, ranges),
+        _output_coding(blueprint, np.vstack([expected, trial.probe.measured])),
+    )
     counts = _within(blueprint, expected, coding.outputs)
     program = Program(Plan(blueprint, coding), trial.probe, counts)
     probe, expected, counts = (
@@ -52,12 +54,11 @@ def integer_program(blueprint: Blueprint, calibration: Any) -> Chosen:
         counts[:, : blueprint.warmup - 1] = False
     spread = _spread(blueprint, expected[: trial.typical][counts[: trial.typical]])
 
-    aim = _AIM_FOR_CHANCES if _gives_chances(blueprint) else _AIM
     for word in _WORDS:
         program.fix(word)
         found = program.outputs(probe) * coding.outputs.scale + coding.outputs.offset
         errors = np.where(counts[..., None], abs(found - expected) / spread, 0)
-        if errors.max() <= (LIMIT if word is _WORDS[-1] else aim):
+        if errors.max() <= (LIMIT if word is _WORDS[-1] else _AIM):
             return Chosen(program, probe, float(errors.max()))
     raise ExportError(_refusal(blueprint, errors, coding.outputs.scale / spread))
 
@@ -122,7 +123,10 @@ def _within(blueprint: Blueprint, expected: Array, coding: Scale) -> Array:
 
 
 def _spread(blueprint: Blueprint, outputs: Array) -> Array:
-    """Each output's deviation: in training if that is known, and else over the typical rows of the trial."""
+    """Each output's deviation: in training if that is known, and else over the typical rows of the trial.
+
+    The spread of a probability is 1.
+    """
     if _gives_chances(blueprint):
         return np.ones(outputs.shape[1])
     scale, own = blueprint.scaling.outputs, outputs.std(axis=0)

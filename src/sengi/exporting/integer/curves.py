@@ -75,20 +75,26 @@ def is_homogeneous(formula: Formula) -> bool:
     return bool(np.array_equal(_sampled(formula, 2.0**20), 2**20 * _sampled(formula, 1.0)))
 
 
-def extent(formula: Formula, reach: float, size: float) -> tuple[float, float]:
+def extent(formula: Formula, reach: float, size: float, *, shrinks: bool) -> tuple[float, float]:
     """Ranges that hold sums up to `reach` and outputs up to `size`, on a grid, so that layers can share a table.
 
-    Their ratio is a power of two, which makes a slope of 1 exact. A formula that saturates needs no more of either.
+    Their ratio is a power of two, which makes a slope of 1 exact. If it `shrinks`, a bounded formula
+    gets no more than its bound.
     """
-    reach, size = max(reach, 2**-8), float(np.sqrt(power_of_two(size**2))) if size > 1e-6 else 1.0
-    if (bound := _largest(formula, float(power_of_two(reach)))) <= size:
+    reach, size = max(reach, 2**-8), _on_grid(size) if size > 1e-6 else 1.0
+    if shrinks and (bound := _largest(formula, float(power_of_two(reach)))) <= size:
         size = bound or 1.0
     return _unsaturated(formula, size * float(power_of_two(reach / size)), size), size
 
 
+def _on_grid(size: float) -> float:
+    """Rounded up to half an octave."""
+    return float(np.sqrt(power_of_two(size**2)))
+
+
 @lru_cache(256)
 def _largest(formula: Formula, reach: float) -> float:
-    return float(power_of_two(abs(_sampled(formula, reach)).max() * (1 - _FLAT)))
+    return _on_grid(abs(_sampled(formula, reach)).max() * (1 - _FLAT))
 
 
 @lru_cache(256)

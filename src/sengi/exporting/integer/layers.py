@@ -34,6 +34,7 @@ class Dense(Operation):
         None  # cells that hand each rounding on to the next step, so that a slow loop never sticks
     )
     farthest: float = np.inf  # a sum beyond which the formula may be taken as flat
+    is_fed_back: bool = False  # so that measured outputs take its steps, and may lie beyond its bounds
     _peaks: Array | float = 0.0  # of the sums, in calibration
 
     def real(self, v: Array, moment: Moment) -> None:
@@ -48,7 +49,9 @@ class Dense(Operation):
         peaks = cells.peaks[self.out]
         self._gains = (peaks / peaks.max()).clip(_LEAST_GAIN) if is_homogeneous(self.formula) else np.ones(1)
         reach = min(HEADROOM_IN_TIME * np.max(self._peaks / self._gains), self.farthest, 1e30)
-        self._reach, self._size = extent(self.formula, float(reach), peaks.max())
+        self._reach, self._size = extent(
+            self.formula, float(reach), peaks.max(), shrinks=not self.is_fed_back
+        )
         cells.steps[self.out] = self._gains * self._size / cells.tops[self.out]
 
     def fix(self, cells: Cells) -> None:

@@ -87,7 +87,8 @@ class Plan:
                 self._dense(logits := self._cells(layer.units)[0], sources, matrix, biases)
                 self.operations.append(Softmax(line[0], logits))
             elif formula != ident.formula:
-                self._dense(line[0], sources, matrix, biases, formula=formula)
+                is_fed_back = topology.has_feedback and line is lines[-2]
+                self._dense(line[0], sources, matrix, biases, formula=formula, is_fed_back=is_fed_back)
             else:
                 carries = self._cells(layer.units)[0] if topology.is_recurrent else None
                 self._dense(line[0], sources, matrix, biases, carries=carries)

@@ -30,25 +30,26 @@ class Program:
 
     def __init__(self, plan: Plan, probe: Probe, counts: Array) -> None:
         self.plan, size = plan, len(plan.series)
-        self._peaks, self._means, rows = np.zeros(size), np.zeros(size), 0
+        (self._peaks, sums, squares), rows = np.zeros((3, size)), 0
         centred = Probe(*(part - scale.offset for part, scale in zip(probe, plan.coding, strict=True)))
         with np.errstate(all="ignore"):
             for v in self._cells_through(centred, counts):
                 self._peaks = np.fmax(self._peaks, np.fmax.reduce(abs(v), initial=0))
-                self._means, rows = self._means + np.nan_to_num(v).sum(axis=0), rows + len(v)
-        self._means /= max(rows, 1)
+                sums, squares, rows = sums + v.sum(axis=0), squares + (v * v).sum(axis=0), rows + len(v)
+            self._means = np.nan_to_num(sums / rows, posinf=0, neginf=0)
+            self._loads = np.nan_to_num(np.sqrt(squares / rows - self._means**2) / self._peaks, posinf=1)
 
     def fix(self, word: Word) -> None:
         """Give each cell its step, and round every constant."""
         plan, series = self.plan, np.array(self.plan.series)
         owners = np.array([plan.twins.get(cell, cell) for cell in plan.series])
-        peaks, fan_ins = np.full((2, len(series)), 1e-9)
+        peaks, loads = np.full((2, len(series)), 1e-9)
         np.maximum.at(peaks, owners, np.minimum(self._peaks, 1e30))
         peaks *= HEADROOM_IN_TIME if self._is_stepwise else HEADROOM
         layers = [each for each in plan.operations if isinstance(each, Dense)]
         for layer in layers:
-            np.maximum.at(fan_ins, owners[layer.sources], len(layer.sources))
-        tops = word.top_for(fan_ins)
+            np.maximum.at(loads, owners[layer.sources], self._loads[layer.sources].sum(axis=0).max())
+        tops = word.top_for(loads)
         for layer in layers:
             tops[layer.out] = tops[owners[layer.out]].min()
         cells = Cells(peaks / tops, tops, self._means, peaks, series, word)

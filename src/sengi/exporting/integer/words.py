@@ -8,7 +8,6 @@ from sengi.checks import Array
 
 LARGEST, MISSING = 32767, -32768  # of the arguments
 EXTRA_BITS = 5
-_TYPICAL = 0.2  # of its largest value, that a signal mostly has
 
 
 class Word(NamedTuple):
@@ -35,9 +34,12 @@ class Word(NamedTuple):
         """The same for a sum, on its way into an activation."""
         return self.top << EXTRA_BITS
 
-    def top_for(self, fan_in: Array) -> Array:
-        """A long sum leaves few bits for its weights. Their rounding and the signal's cost least when equal."""
-        even = np.sqrt(2.0 ** (2 * self.bits - 1) / (_TYPICAL * np.maximum(fan_in, 1)))
+    def top_for(self, loads: Array) -> Array:
+        """For signals in sums with these `loads`: each term's deviation over its range, added up.
+
+        A long sum leaves few bits for its weights. Their rounding and the signals' cost least when they are equal.
+        """
+        even = np.sqrt(2.0 ** (2 * self.bits - 1) / np.maximum(loads, 1))
         return np.minimum(2 ** np.round(np.log2(even)), self.top).astype(np.int64)
 
 
@@ -69,7 +71,12 @@ class Sums(NamedTuple):
         biases = (
             biases * np.minimum(2**shifts, factors) + ((exact - whole) * means).sum(axis=0) + 2**shifts // 2
         )
-        return cls(*(values.round().astype(np.int64) for values in (whole, biases, shifts)))
+        return cls(
+            *(
+                np.nan_to_num(values).clip(-most, most).round().astype(np.int64)
+                for values in (whole, biases, shifts)
+            )
+        )
 
 
 def narrowed(sums: Any, shifts: Any, top: Any) -> Array:

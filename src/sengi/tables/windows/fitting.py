@@ -47,7 +47,7 @@ def fit_windows(
         model.filters_ = filters = draw_filters(recordings, options.effort, random)
         model._refuse_budget(lambda outputs: least_cost(filters, outputs), batch)
         _note_channels(model, recordings, names)
-        model._stream, model.full_ = StreamState(seed), None
+        model._stream, model.full_, model.ensembles_ = StreamState(seed), None, []
         model._scale_targets(batch)
         features = filters.pooled(recordings)
         if validation:
