@@ -76,14 +76,13 @@ def _held_levels(blueprint: Blueprint, ranges: Array, random: np.random.Generato
 
 
 def _signals(blueprint: Blueprint, random: np.random.Generator) -> Array:
-    """Noise whose spectrum falls off beyond some frequency, from white to a few waves in a window."""
+    """Noise whose spectrum falls off beyond some frequency, from white to a few waves in a window, and loud or quiet."""
     (offset, scale), steps = blueprint.scaling.inputs, blueprint.warmup + _STEPS
     cuts = np.geomspace(0.5, 1 / max(blueprint.warmup, 2), _WINDOW_RUNS)[:, None, None]
     spectra = np.fft.rfft(random.normal(size=(_WINDOW_RUNS, steps, len(scale))), axis=1)
     x = np.fft.irfft(spectra / (1 + (np.fft.rfftfreq(steps)[:, None] / cuts) ** 2), steps, axis=1)
-    x = offset + scale * x / x.std(axis=1, keepdims=True) * random.uniform(
-        0.3, 1.3, (_WINDOW_RUNS, 1, len(scale))
-    )
+    sizes = np.resize([1.3, 0.05, 0.5], _WINDOW_RUNS)[:, None, None]
+    x = offset + scale * sizes * x / x.std(axis=1, keepdims=True)
     x[0, ::37] = np.nan
     return x
 

@@ -17,9 +17,9 @@ _LIMIT = 16_384  # units, at any effort
 _TOGETHER = 16  # units that share a draw of their shape
 _TAPS, _MOST_CHANNELS = (5, 9, 9), 8
 _REACH, _LONGEST_SPAN = 0.9, 4096  # of a typical window; steps
-_SMOOTH_SHARE, _LEVEL_SHARE = 0.5, 0.25  # of the filters: with weights that wander; that see a constant too
-_SOFTNESS = 0.4  # a threshold's width, in deviations of its filter's outputs
-_PATCHES = 512  # on which those are measured
+_SMOOTH_SHARE, _LEVEL_SHARE = 0.35, 0.2  # of the filters: with weights that wander; that see a constant too
+_PATCHES, _SOFTNESS = 512, 30  # that place the thresholds; those on either side of one that its ramp spans
+_STEEPEST = 0.002  # the least width of a ramp, in deviations of its filter's outputs
 
 
 def draw_filters(recordings: Sequence[Array], effort: float, random: np.random.Generator) -> Filters:
@@ -64,9 +64,15 @@ def _patches(steps: Array, lengths: Array, shape: Shape, random: np.random.Gener
 
 
 def _thresholded(weights: Array, patches: Array) -> Array:
-    """A layer's matrix, in which each unit is halfway up its ramp on one of the patches."""
-    sums, units = patches @ weights, np.arange(weights.shape[1])
-    lower, upper = np.quantile(sums, [0.16, 0.84], axis=0)  # a deviation either side, whatever the outliers
-    deviations = np.maximum((upper - lower) / 2, 0.1 * sums.std(axis=0))
-    widths = _SOFTNESS * np.maximum(deviations, 1e-3 * np.linalg.norm(weights, axis=0))
-    return np.vstack([weights / widths, 0.5 - sums[units % _PATCHES, units] / widths])
+    """A layer's matrix, in which each unit is halfway up its ramp on one of the patches.
+
+    A ramp spans a share of the patches, so it is steep where they crowd, as in a quiet stretch among loud ones.
+    """
+    sums, units = np.sort(patches @ weights, axis=0), np.arange(weights.shape[1])
+    thresholds = np.einsum("ij,ji->i", patches[units % _PATCHES], weights)
+    ranks = (sums < thresholds).sum(axis=0) + np.array([[-_SOFTNESS], [_SOFTNESS]])
+    lower, upper = sums[ranks.clip(0, _PATCHES - 1), units]
+    widths = np.maximum(
+        upper - lower, _STEEPEST * np.maximum(sums.std(axis=0), 0.2 * np.linalg.norm(weights, axis=0))
+    )
+    return np.vstack([weights / widths, 0.5 - thresholds / widths])
