@@ -5,6 +5,7 @@ import copy
 import functools
 import json
 import operator
+import warnings
 
 import numpy as np
 import safetensors.numpy
@@ -153,7 +154,8 @@ def use(model, path, suffixes=(".c", ".mjs", ".onnx")):
         return
     exports = [functools.partial(program_for, model, path.with_suffix(s), None) for s in suffixes]
     for action in (*(_of_network if isinstance(model, sg.Network) else _of_estimator)(model), *exports):
-        with contextlib.suppress(sg.SengiError):
+        with contextlib.suppress(sg.SengiError), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "To stay within its max_bytes")
             action()
 
 

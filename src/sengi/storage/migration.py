@@ -32,13 +32,13 @@ def _from_format_1(document: dict[str, Any], arrays: dict[str, Array]) -> None:
 
 def _estimator_from_format_1(estimator: dict[str, Any], arrays: dict[str, Array]) -> None:
     options = estimator["options"]
-    options.update(guess_missing=True, activation=options["activation"] or True)
+    options.update(guess_missing=True, max_bytes=None, activation=options["activation"] or True)
     estimator["early_rows"] = 0
     for column in estimator["columns"]:
         if column["kind"] in ("number", "date"):
             (column["code"] if column["kind"] == "number" else column["code"]["days"])["marks"] = []
         elif column["kind"] == "category":
-            column["code"]["effects"] = []
+            column["code"].update(effects=[], own=200)
     for ensemble in estimator["ensembles"]:
         ensemble.update(fallback=None, noise=[] if estimator["kind"] == "Regressor" else None)
     if estimator["kind"] == "Regressor":

@@ -136,7 +136,7 @@ def estimator_from_contents(contents: Contents) -> TableModel:
 
 def _restore_options(model: TableModel, data: dict[str, Any], activation: Activation) -> None:
     options = {name: data[name] for name in ("effort", "hidden", "epochs")}
-    options["max_bytes"] = data.get("max_bytes")
+    options["max_bytes"] = data["max_bytes"]
     options["guess_missing"] = checks.flag("guess_missing", data["guess_missing"])
     if data["trainer"] is not None:
         name, settings = data["trainer"]

@@ -76,11 +76,8 @@ class Pool(Operation):
         sample = f"x[i] != MISSING ? x[i] : seen > 1 ? s->past[before + i] : {centre}"
         shift = text.looked_up("shifts", shifts, "f", 8)
         response = [
-            f"const word *w = {text.table('filters', weights)} + start + j * taps * channels;",
-            f"wide sum = {text.looked_up('biases', biases, 'f', 2 * bits)};",
-            *windows.each_tap(
-                filters, "int", "sum = dot(sum, w, s->past + place + first, channels), w += channels;"
-            ),
+            f"const word *w = {text.table('filters', weights)} + start + j * terms;",
+            f"const wide sum = dot({text.looked_up('biases', biases, 'f', 2 * bits)}, w, patch, terms);",
             f"const word whole = sum < 0 ? 0 : (word){narrowing('sum', f'(uint8_t){shift}', self._one + 1)};",
         ]
         share = [
@@ -90,7 +87,11 @@ class Pool(Operation):
         ]
         mean = f"(wide)(word)(s->sums[f] >> bits) * share + {1 << self._shift - 1}"
         field = f"(int)SENGI_READ({text.word.type}, {text.table('banks', windows.bank_table(filters))}[{{}}])"
-        feature = [f"v[{self.out[0]} + f] = (word){narrowing(mean, self._shift, self._top)};"]
-        return windows.take_sample(filters, "int", "s->", sample) + windows.each_filter(
-            filters, "int", "s->", field, share, response, feature, biases=False
-        )
+        feature = f"v[{self.out[0]} + f] = (word){narrowing(mean, self._shift, self._top)};"
+        return [
+            f"word patch[{windows.widest(filters)}];",
+            *windows.take_sample(filters, "int", "s->", sample),
+            *windows.each_filter(
+                filters, "int", "s->", windows.Arithmetic(field, share, response, feature, "terms")
+            ),
+        ]

@@ -29,6 +29,7 @@ def sources(program: Program, stem: str, error: float) -> dict[str, str]:
 
     fields = _fields(program)
     state = -(-sum(bits // 8 * count for bits, count in fields.values()) // 4) * 4
+    patch = windows.widest(blueprint.filters) if blueprint.filters else 0
     manual = [
         f"A neural network, exported by sengi. It computes in integers of {word.bits} bits, which saturate.",
         f"It allocates nothing, has no global state and needs no libm. Its largest error was {error:.2%} of an",
@@ -38,7 +39,7 @@ def sources(program: Program, stem: str, error: float) -> dict[str, str]:
         "",
         *arguments.describe(blueprint, plan.coding, name.upper()),
         "",
-        *sizes(name, text.table_bytes, 0 if keeps_cells else cells * word.bits // 8, state),
+        *sizes(name, text.table_bytes, 0 if keeps_cells else (cells + patch) * word.bits // 8, state),
     ]
     private = [
         ["#include <string.h>"],

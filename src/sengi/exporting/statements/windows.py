@@ -5,6 +5,8 @@ at the newest sample, and takes off what it gave at the one that leaves. The sum
 rounding builds up, however long the stream.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sengi.checks import Array
@@ -43,46 +45,52 @@ def take_sample(filters: Filters, counter: str, state: str, sample: str) -> Line
     ]
 
 
-def each_filter(
-    filters: Filters,
-    counter: str,
-    state: str,
-    field: str,
-    for_bank: Lines,
-    response: Lines,
-    mean: Lines,
-    *,
-    biases: bool = True,
-) -> Lines:
-    """The loop that keeps the sums. `field` is a format for an entry of the table of banks.
+def widest(filters: Filters) -> int:
+    """The size of the array `patch`."""
+    return max(bank.shape.taps * bank.shape.channels for bank in filters.banks)
 
-    `response` declares `whole` from the samples that end at `place`, for filter j of a bank whose weights
-    begin at `start`, with its `biases` or without.
-    `mean` sets the feature f from its sum and the `count` of steps.
-    """
+
+class Arithmetic(NamedTuple):
+    """What differs between real and whole numbers."""
+
+    field: str  # a format for an entry in the table of banks
+    for_bank: Lines  # given the `count` of steps in its window
+    response: (
+        Lines  # declares `whole`, for filter j of the bank and f of all, from the `terms` samples in `patch`
+    )
+    mean: str  # sets feature f from its sum
+    size: str  # of a filter's constants, which begin at `start` for the bank's first
+
+
+def each_filter(filters: Filters, counter: str, state: str, arithmetic: Arithmetic) -> Lines:
+    """The loop that keeps the sums."""
     window, channels, total = filters.window, len(filters.scale.scale), f"{state}sums[f]"
+    gather = block(
+        f"for ({counter} k = 0; k < terms; place -= spacing * {channels})",
+        f"if (place < 0) place += {ring_size(filters)};",
+        f"for ({counter} i = 0; i < channels; i++) patch[k++] = {state}past[place + first + i];",
+    )
     sides = block(
-        f"for ({counter} leaves = 0; leaves <= (seen > {window}); leaves++)",
-        f"{counter} place = newest - leaves * ({window} - span) * {channels};",
-        *response,
-        f"{total} = leaves ? {total} - whole : seen > span + 1 ? {total} + whole : whole;",
+        f"for ({counter} leaves = 0; leaves <= is_full; leaves++)",
+        f"{counter} place = leaves ? newest - ({window} - span) * {channels} : newest;",
+        *gather,
+        *block(
+            f"for ({counter} j = 0, f = done; j < units; j++, f++)",
+            *arithmetic.response,
+            f"{total} = leaves ? {total} - whole : seen > span + 1 ? {total} + whole : whole;",
+            f"if (leaves == is_full) {arithmetic.mean}",
+        ),
     )
     row = len(_FIELDS)
     return block(
-        f"for ({counter} bank = 0, start = 0, f = 0; bank < {row * len(filters.banks)}; bank += {row})",
-        *(f"{counter} {name} = {field.format(f'bank + {place}')};" for place, name in enumerate(_FIELDS)),
-        f"{counter} span = (taps - 1) * spacing;",
-        f"{counter} count = seen > {window} ? {window} - span : seen > span ? seen - span : 1;",
-        *for_bank,
-        *block(f"for ({counter} j = 0; j < units; j++, f++)", *sides, *mean),
-        f"start += (taps * channels{' + 1' * biases}) * units;",
+        f"for ({counter} bank = 0, start = 0, done = 0; bank < {row * len(filters.banks)}; bank += {row})",
+        *(f"{counter} {name} = {arithmetic.field.format(f'bank + {i}')};" for i, name in enumerate(_FIELDS)),
+        f"{counter} terms = taps * channels, span = (taps - 1) * spacing, is_full = seen > {window};",
+        f"{counter} count = is_full ? {window} - span : seen > span ? seen - span : 1;",
+        *arithmetic.for_bank,
+        *sides,
+        f"start += {arithmetic.size} * units, done += units;",
     )
-
-
-def each_tap(filters: Filters, counter: str, *body: str) -> Lines:
-    """A loop over the lags k, in which the first channel's sample lies at `place`."""
-    head = f"for ({counter} k = 0; k < taps; k++, place -= spacing * {len(filters.scale.scale)})"
-    return block(head, f"if (place < 0) place += {ring_size(filters)};", *body)
 
 
 def pool(listing: Listing, filters: Filters) -> Lines:
@@ -92,20 +100,23 @@ def pool(listing: Listing, filters: Filters) -> Lines:
     scaled = listing.standardiser("input", *filters.scale).format(language.taken("x[i]"))
     sample = f"{language.known('x[i]')} ? {scaled} : {state}past[before + i]"
     weights = listing.table("filters", np.concatenate([bank.matrix.T.ravel() for bank in filters.banks]))
-    product = language.plus_product("total", f"{state}past[place + first + i]", language.at(weights, "at++"))
-    response = [
-        f"{counter} at = start + j * (taps * channels + 1);",
-        f"{language.variable} total = {language.at(weights, 'at + taps * channels')};",
-        *each_tap(filters, counter, f"for ({counter} i = 0; i < channels; i++) {product}"),
-        f"{language.long_counter} whole = total >= 1 ? {one} : total > 0 ? "
-        f"{language.whole(f'total * {literal(one)} + {literal(0.5)}')} : 0;",
-    ]
-    return take_sample(filters, counter, state, sample) + each_filter(
-        filters,
-        counter,
-        state,
+    product = language.plus_product("total", "patch[i]", language.at(weights, "at + i"))
+    rounded = language.whole(f"total * {literal(one)} + {literal(0.5)}")
+    arithmetic = Arithmetic(
         language.at(listing.table("banks", bank_table(filters)), "{}", whole=True),
         [f"{language.constant} share = {literal(1 / one)} / count;"],
-        response,
-        [f"h0[f] = {state}sums[f] * share;"],
+        [
+            f"{counter} at = start + j * (terms + 1);",
+            f"{language.variable} total = {language.at(weights, 'at + terms')};",
+            f"for ({counter} i = 0; i < terms; i++) {product}",
+            f"{language.long_counter} whole = total >= 1 ? {one} : total > 0 ? {rounded} : 0;",
+        ],
+        f"h0[f] = {state}sums[f] * share;",
+        "(terms + 1)",
     )
+    listing.scratch_bytes += widest(filters) * language.dtype.itemsize
+    return [
+        language.array("patch", widest(filters)),
+        *take_sample(filters, counter, state, sample),
+        *each_filter(filters, counter, state, arithmetic),
+    ]

@@ -216,7 +216,7 @@ def _read_category(data: dict[str, Any]) -> CategoryCode:
         raise ValueError("a category should have labels, and a share and effects for each")
     if effects and np.abs(effects).max() > _LARGEST_EFFECT:
         raise ValueError("the effects of its labels cannot be right")
-    own = whole("A category's inputs", data.get("own", OWN_INPUTS), 1, OWN_INPUTS)
+    own = whole("A category's inputs", data["own"], 1, OWN_INPUTS)
     return CategoryCode(labels, shares, effects or (), own)
 
 
