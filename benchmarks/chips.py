@@ -3,6 +3,7 @@
 python benchmarks/chips.py    # needs emlearn, gcc-avr, avr-libc, simavr, gcc-arm-none-eabi and qemu-system-arm
 """
 
+import contextlib
 import re
 import sys
 import tempfile
@@ -50,14 +51,11 @@ def ours(folder, theirs, X, precision):
     return ["net.c"], "net_predict(x, y)", rows, lambda y: y * outputs.scale + outputs.offset
 
 
-def emlearns(folder, theirs, X, method):
-    emlearn.convert(theirs).save(name="net", file=str(folder / "net.h"), inference=[method])
-    inputs, outputs = X.shape[1], theirs.n_outputs_
-    if method == "inline":
-        buffers = "net_activations1, net_activations2, net_activations_length"
-        call = f"net_infer(x, {inputs}, {buffers}); memcpy(y, net_activations1, sizeof y)"
-    else:
-        call = f"eml_net_infer(&net, x, {inputs}); memcpy(y, net.activations2, {4 * outputs})"
+def emlearns(folder, theirs, X, _):
+    """Its default, "loadable" code. In 0.23 the "inline" kind cannot be written for a network."""
+    with contextlib.chdir(folder):  # where it compiles a copy for itself
+        emlearn.convert(theirs).save(name="net", file="net.h")
+    call = f"eml_net_infer(&net, x, {X.shape[1]}); memcpy(y, net.activations2, sizeof y)"
     return [f"-I{emlearn.includedir}"], call, X.astype(np.float32), lambda y: y
 
 
@@ -91,7 +89,7 @@ def measured(board, folder, files, call, rows, in_units, expected):
 
 
 def main():
-    makers = {"float": ours, "int16": ours, "loadable": emlearns}
+    makers = {"float": ours, "int16": ours, "emlearn": emlearns}
     for sizes, activation in NETWORKS:
         X = np.random.default_rng(0).normal(size=(1000, sizes[0]))
         theirs = trained(sizes, activation, X)
@@ -106,7 +104,7 @@ def main():
                         result = "{:9,.0f} cycles {:7,.0f} B flash {:6,.0f} B RAM".format(*figures)
                     except RuntimeError as error:
                         result = f"does not build: {str(error).strip().splitlines()[0][-90:]}"
-                print(f"  {way if make is ours else f'emlearn {way}':17}{result}")
+                print(f"  {way:9}{result}")
 
 
 if __name__ == "__main__":

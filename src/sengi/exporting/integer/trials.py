@@ -76,7 +76,7 @@ def _held_levels(blueprint: Blueprint, ranges: Array, random: np.random.Generato
 
 
 def _signals(blueprint: Blueprint, random: np.random.Generator) -> Array:
-    """Noise whose spectrum falls off beyond some frequency, from white to a few waves in a window, and loud or quiet."""
+    """Noise whose spectrum falls off beyond some frequency, from white to a few waves in a window."""
     (offset, scale), steps = blueprint.scaling.inputs, blueprint.warmup + _STEPS
     cuts = np.geomspace(0.5, 1 / max(blueprint.warmup, 2), _WINDOW_RUNS)[:, None, None]
     spectra = np.fft.rfft(random.normal(size=(_WINDOW_RUNS, steps, len(scale))), axis=1)
