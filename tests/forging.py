@@ -155,7 +155,7 @@ def use(model, path, suffixes=(".c", ".mjs", ".onnx")):
     exports = [functools.partial(program_for, model, path.with_suffix(s), None) for s in suffixes]
     for action in (*(_of_network if isinstance(model, sg.Network) else _of_estimator)(model), *exports):
         with contextlib.suppress(sg.SengiError), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "To stay within its max_bytes")
+            warnings.filterwarnings("ignore", "Floats would not reproduce")
             action()
 
 

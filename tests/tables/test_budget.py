@@ -61,6 +61,13 @@ def test_it_is_saved_and_exported_as_any_other(small, name, precision, tmp_path)
     assert sg.export(loaded, tmp_path / name, precision=precision, check=True).error < 0.01
 
 
+def test_a_right_export_comes_before_the_budget(tmp_path):
+    X = 1e9 + np.linspace(0, 1, 40)[:, None]
+    model = sg.Regressor(max_bytes=200, **QUICK).fit(X, np.sin(9 * (X[:, 0] - 1e9)))
+    with pytest.warns(UserWarning, match="more than its max_bytes"):
+        assert sg.export(model, tmp_path / "model.c").precision == "double"
+
+
 def plant():
     u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 40), 3)
     return u, lfilter([0, 0.3], [1, -0.7], np.tanh(3 * u))

@@ -99,6 +99,7 @@ def test_tiny_and_constant_windows_give_a_model(shape, rng):
         (np.ones((3, 2, 24)), "swapaxes"),
         (np.ones((3, 20, 2)), "windows of 24 steps"),
         (np.ones((24, 2)), r"pass \[X\]"),
+        (np.ones((0, 24, 2)), "no windows"),
         (np.full((1, 24, 2), np.inf), "infinite"),
     ],
 )

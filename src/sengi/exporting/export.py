@@ -147,19 +147,13 @@ def _doubles(blueprint: Blueprint, precision: str | None) -> tuple[bool, bool]:
         return False, False
     wide_arguments = precision == "double" or needs_double_arguments(blueprint)
     wide = wide_arguments or needs_double(blueprint)
-    if wide and not precision and _has_room_for_floats_alone(blueprint):
+    if wide and not precision and blueprint.max_bytes and 2 * c.float_bytes(blueprint) > blueprint.max_bytes:
         warnings.warn(
-            "To stay within its max_bytes this export is in float, which strays from the model by more than usual. "
-            "Export it in double if that matters more.",
+            "Floats would not reproduce this model, so it is in double, which takes more than its max_bytes. "
+            "To stay within them, export it with --precision float.",
             stacklevel=4,
         )
-        return False, False
     return wide, wide_arguments
-
-
-def _has_room_for_floats_alone(blueprint: Blueprint) -> bool:
-    is_tight = blueprint.max_bytes is not None and 2 * c.float_bytes(blueprint) > blueprint.max_bytes
-    return is_tight and arguments_fit_float(blueprint) and weights_fit_float(blueprint)
 
 
 def _mind_floats(blueprint: Blueprint) -> None:

@@ -23,6 +23,7 @@ _RANGE = 1e30  # leaves a float room for some arithmetic
 _WHOLE = 2**24  # below which a float holds every whole number
 _MARGIN = 4  # another order of summation, or another libm, rounds otherwise
 _FREE_STEPS = 1000
+_ON_A_BUDGET = 2e-3  # what a free run may cost, where doubles would break a `max_bytes`
 
 
 def needs_double_arguments(blueprint: Blueprint) -> bool:
@@ -45,7 +46,9 @@ def needs_double(blueprint: Blueprint) -> bool:
     if not network.topology.is_recurrent or network.dtype == np.float32:
         return False  # the free run of a float32 network is itself rounded
     x, measured = (np.tile(part, (1, -(-_FREE_STEPS // part.shape[1]), 1)) for part in probe)
-    return _float_error(blueprint, Probe(x, measured * np.nan)) > BEARABLE
+    return _float_error(blueprint, Probe(x, measured * np.nan)) > (
+        _ON_A_BUDGET if blueprint.max_bytes else BEARABLE
+    )
 
 
 def weights_fit_float(blueprint: Blueprint) -> bool:

@@ -50,7 +50,7 @@ def read_recordings(X: Any, names: Sequence[str] | None, filters: Filters | None
             "recordings. For one window, pass [X]."
         )
     recordings = [part[:, None] if part.ndim == 1 else part for part in parts]
-    if not recordings and not filters:
+    if not recordings:
         raise InputError("X holds no windows.")
     for number, recording in enumerate(recordings):
         _check(f"X[{number}]", recording, channels or recordings[0].shape[-1:][0], filters)
