@@ -8,10 +8,23 @@ import typer
 
 import sengi
 from sengi.checks import count
-from sengi.cli.common import THREADS, Effort, Json, NewModel, NoTime, Report, Seed, Threads, Time, time_choice
+from sengi.cli.common import (
+    THREADS,
+    Effort,
+    Json,
+    MaxBytes,
+    NewModel,
+    NoTime,
+    Report,
+    Seed,
+    Threads,
+    Time,
+    time_choice,
+)
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import refuse_other_units
 from sengi.cli.outputs import Outputs, named_after, same_file
+from sengi.cli.sizes import describe_size, size_of
 from sengi.cli.summary import identified_json
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.sampling import even_step, refuse_other_sample_time
@@ -55,6 +68,7 @@ def identify(
             help="Whether an input acts within its own step. [default: if the data demand it]",
         ),
     ] = None,
+    max_bytes: MaxBytes = None,
     effort: Effort = 1.0,
     threads: Threads = THREADS,
     seed: Seed = 0,
@@ -71,7 +85,7 @@ def identify(
       sengi identify log.csv --input valve --output level -o plant.sengi
     """
     destinations = Outputs.checked(model or named_after(files[0]), report, *files)
-    known = None if earlier is None else _to_update(earlier, structure, feedthrough)
+    known = None if earlier is None else _to_update(earlier, structure, feedthrough, max_bytes)
     inputs, outputs = (
         _columns(option, given, getattr(known, names, None))
         for option, given, names in (
@@ -109,6 +123,7 @@ def identify(
         options: dict[str, Any] = {
             "structure": structure,
             "feedthrough": feedthrough,
+            "max_bytes": max_bytes,
             "effort": effort,
             "threads": threads,
         }
@@ -133,21 +148,24 @@ def identify(
             "steps_read": steps,
             "notes": notes,
             "interrupted": interrupted,
+            "bytes": size_of(network),
             **identified_json(network),
             **destinations.to_json(),
         }
         print(json.dumps(summary, indent=2))
     else:
-        print(*opening, network.summary(), *destinations.describe(), sep="\n")
+        print(*opening, network.summary(), describe_size(network), *destinations.describe(), sep="\n")
     if interrupted:
         raise typer.Exit(130)
 
 
-def _to_update(path: Path, structure: str | None, feedthrough: bool | None) -> IdentifiedModel:
+def _to_update(path: Path, *options: object) -> IdentifiedModel:
     if not isinstance(model := load(path), IdentifiedModel) or not model.topology.inputs:
         raise InputError(f"--from takes a plant from sengi identify, and {path} holds another kind of model.")
-    if structure is not None or feedthrough is not None:
-        raise InputError("An updated model keeps its structure, so leave out --structure and --feedthrough.")
+    if any(option is not None for option in options):
+        raise InputError(
+            "An updated model keeps its structure, so leave out --structure, --feedthrough and --max-bytes."
+        )
     return model
 
 

@@ -9,11 +9,12 @@ from sengi.control.controller import LAWS, SETPOINT, Controller, LoopReport, Mar
 from sengi.control.judging import marks_of
 from sengi.control.laws import Gains, pi_law
 from sengi.control.rig import Rig
-from sengi.control.track import MOVE_COST, Ranges, Track
+from sengi.control.track import MOVE_COST, Spans, Track
 from sengi.control.tuning import trained_network, tuned_pi
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
 from sengi.network.network import Network
+from sengi.network.ranges import Ranges
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
@@ -26,8 +27,8 @@ class Design(NamedTuple):
 
 def design_controller(
     plant: IdentifiedModel,
-    setpoints: Ranges,
-    actions: Ranges | None = None,
+    setpoints: Spans,
+    actions: Spans | None = None,
     *,
     law: Literal["pi", "network"] | None = None,
     move_cost: float = MOVE_COST,
@@ -95,5 +96,7 @@ def _described(law: Network, rig: Rig, report: LoopReport) -> Controller:
         held = [names[output] for output in rig.duty.held]
         controller.input_names = (*(name + SETPOINT for name in held), *names)
         controller.units |= {name + SETPOINT: plant.units[name] for name in held if name in plant.units}
+    seen = plant.scaling_or_neutral.outputs.undone(plant.logged.outputs)
+    controller.ranges = Ranges(np.hstack([rig.duty.setpoints, seen]), rig.duty.limits)
     controller.report = report
     return controller

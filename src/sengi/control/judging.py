@@ -24,17 +24,21 @@ def marks_of(rig: Rig, law: Network, steps: int, seed: int) -> Marks:
         )
     held, (seen, inputs) = len(rig.duty.held), rig.scaling
     means = np.fmin(np.mean(found, axis=0) * np.r_[1, seen.scale[:held], inputs.scale], _LARGEST).tolist()
-    (is_calm, is_there), (is_robust, _) = (_in_peace(rig, law, random, flawed) for flawed in (False, True))
-    settles = bool((is_calm & is_there).all())
-    return Marks(means[0], means[1 : 1 + held], means[1 + held :], settles, float(is_robust.mean()))
+    robustness = float(_in_peace(rig, law, flawed=True)[0].mean())
+    return Marks(means[0], means[1 : 1 + held], means[1 + held :], settles(rig, law), robustness)
 
 
-def _in_peace(rig: Rig, law: Network, random: np.random.Generator, flawed: bool) -> tuple[Array, Array]:
+def settles(rig: Rig, law: Network) -> bool:
+    return bool(np.all(_in_peace(rig, law, flawed=False)))
+
+
+def _in_peace(rig: Rig, law: Network, *, flawed: bool) -> tuple[Array, Array]:
     """For constant setpoints across their range: whether the outputs come to rest, and whether they get there.
 
     One at the very end of the plant's reach may be missed, with an input at its limit.
     """
     steps, held, inputs = _PEACE * rig.hold, len(rig.duty.held), len(rig.rest)
+    random = np.random.default_rng(0)
     shares = random.permuted(np.tile(np.linspace(0, 1, _BLOCK), (held, 1)), axis=1)
     setpoints = rig.setpoints[0, :, None] + shares * np.ptp(rig.setpoints, axis=0)[:, None]
     quiet = (list(np.zeros((size, _BLOCK))) for size in (inputs, len(rig.noises)))

@@ -14,7 +14,7 @@ from sengi.errors import InputError
 from sengi.evolution.tasks.simulator import Simulator
 from sengi.network.transition import Transition
 
-Ranges = Sequence[tuple[float, float] | None]
+Spans = Sequence[tuple[float, float] | None]
 MOVE_COST = 0.1
 HOLDS = 4  # in an episode
 MOST_PARAMETERS = 6000
@@ -35,8 +35,8 @@ class Track(Simulator):
     def __init__(
         self,
         plant: IdentifiedModel,
-        setpoints: Ranges,
-        actions: Ranges | None = None,
+        setpoints: Spans,
+        actions: Spans | None = None,
         *,
         move_cost: float = MOVE_COST,
     ) -> None:

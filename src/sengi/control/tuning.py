@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sengi.checks import Array
+from sengi.control.judging import settles
 from sengi.control.laws import Gains, features, network_law, pi_law, trainable
 from sengi.control.loop import ClosedLoop, Episodes
 from sengi.control.rig import Rig
@@ -17,6 +18,7 @@ from sengi.training.trainers.first_order import Adam
 
 _GRID = np.log(np.geomspace(0.01, 30, 12))  # of the loop gain, and of the integral's in the time to respond
 _POPULATION, _EPISODES, _GENERATIONS = 16, 32, 12
+_CALMER = 0.8 ** np.arange(8)
 _LANES = 32
 _WORK, _STEP_WORK = 6e10, 1500  # multiply-adds at an effort of 1, and what else a step of an episode costs
 _FEWEST_UPDATES, _MOST_UPDATES = 20, 3000
@@ -30,7 +32,10 @@ _CHECKS = 20  # times in training at which the law is judged
 
 
 def tuned_pi(task: Track, seed: int) -> Gains:
-    """The loops are parted by the inverse of the plant's push. A grid finds their size, and CMA-ES all the rest."""
+    """The loops are parted by the inverse of the plant's push. A grid finds their size, and CMA-ES all the rest.
+
+    What is best on average may ring where the plant's gain is highest. It is then turned down.
+    """
     rig, size = task.rig, len(task.rig.duty.held)
     parting = np.linalg.pinv(rig.pace.push, rcond=1e-3).T
 
@@ -52,7 +57,9 @@ def tuned_pi(task: Track, seed: int) -> Gains:
     search = CMAES(0.5).start(grid[fitness(grid, _EPISODES // 4, 0).argmax()], _POPULATION, seed=seed)
     for generation in range(_GENERATIONS * size):
         search.tell(fitness(search.ask(), _EPISODES, 1, generation))
-    return gains(search.centre)
+    best = gains(search.centre)
+    calmer = (Gains(share * best.proportional, share * best.integral, best.unwinding) for share in _CALMER)
+    return next((each for each in calmer if settles(rig, pi_law(rig, each))), best)
 
 
 def trained_network(

@@ -45,11 +45,16 @@ class IdentifiedModel(NARX):
 
     @property
     def logged(self) -> Logged:
-        """A model without bands does not know, and takes its log to have been an ordinary one."""
+        """Where a model without bands does not know, it takes its log to have been an ordinary one."""
         inputs, *_, outputs = self.topology.widths
         if self.bands is None:
-            ranges = (_EVEN_SPREAD.repeat(columns, axis=1) for columns in (inputs, outputs))
-            return Logged(next(ranges), next(ranges), np.full(inputs, _USUAL_MOVES), _USUAL_STEPS)
+            ranges = [_EVEN_SPREAD.repeat(columns, axis=1) for columns in (inputs, outputs)]
+            if self.ranges:
+                ranges = [
+                    scale.applied(ends)
+                    for scale, ends in zip(self.scaling_or_neutral, self.ranges, strict=True)
+                ]
+            return Logged(ranges[0], ranges[1], np.full(inputs, _USUAL_MOVES), _USUAL_STEPS)
         *_, known, moves, steps = self.bands
         return Logged(known[:, :inputs], known[:, -outputs:], moves, steps)
 

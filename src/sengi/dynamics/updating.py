@@ -17,6 +17,8 @@ from sengi.dynamics.report import INTERRUPTED, Report
 from sengi.dynamics.steady import in_standard_units
 from sengi.errors import InputError
 from sengi.network.network import Network
+from sengi.network.ranges import Ranges
+from sengi.network.scaling import Scaling
 from sengi.training.serial_blas import serial_blas
 
 if TYPE_CHECKING:
@@ -64,6 +66,8 @@ def updated(model: "IdentifiedModel", u: Any, y: Any, time: Any, seed: int) -> "
             records.scaling.then(adapted.network.scaling_or_neutral),
         )
         newer.rest = newer.scaling.outputs.undone(model.scaled_rest)
+        raw = rescaled(records, Scaling.neutral(model.topology))
+        newer.ranges = model.ranges and Ranges.of(raw.u, raw.y, model.ranges)
         report = replace(report, notes=[*notes, *records.notes, f"{opening}: {_changes(adapted, model)}."])
         _grade(newer, report, adapter, adapted, records)
     return newer

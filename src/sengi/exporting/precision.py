@@ -5,16 +5,25 @@ import numpy as np
 from sengi.errors import InputError
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.categories import label_numbers, unseen_number
-from sengi.exporting.checks.probing import TOLERANCE, Probe, codes_of, errors, in_float, in_python, probe_for
+from sengi.exporting.checks.probing import (
+    BEARABLE,
+    Probe,
+    codes_of,
+    errors,
+    in_float,
+    in_python,
+    probe_for,
+    tolerance,
+)
 from sengi.exporting.columns import holds_floats, number_code
 from sengi.network.scaling import Scale
 from sengi.tables.columns.codes import CategoryCode, DateCode
 
-BEARABLE = 1e-4  # of the output's scale: what rounded arguments, or a long free run, may cost
 _RANGE = 1e30  # leaves a float room for some arithmetic
 _WHOLE = 2**24  # below which a float holds every whole number
 _MARGIN = 4  # another order of summation, or another libm, rounds otherwise
 _FREE_STEPS = 1000
+_ON_A_BUDGET = 2e-3  # what a free run may cost, where doubles would break a `max_bytes`
 
 
 def needs_double_arguments(blueprint: Blueprint) -> bool:
@@ -31,13 +40,15 @@ def needs_double(blueprint: Blueprint) -> bool:
     if (blueprint.encoding and blueprint.encoding.relations is not None) or not weights_fit_float(blueprint):
         return True
     probe = probe_for(blueprint).in_float()
-    if _float_error(blueprint, probe) > TOLERANCE / _MARGIN:
+    if _float_error(blueprint, probe) > tolerance(blueprint) / _MARGIN:
         return True
     network = blueprint.networks[0]
     if not network.topology.is_recurrent or network.dtype == np.float32:
         return False  # the free run of a float32 network is itself rounded
     x, measured = (np.tile(part, (1, -(-_FREE_STEPS // part.shape[1]), 1)) for part in probe)
-    return _float_error(blueprint, Probe(x, measured * np.nan)) > BEARABLE
+    return _float_error(blueprint, Probe(x, measured * np.nan)) > (
+        _ON_A_BUDGET if blueprint.max_bytes else BEARABLE
+    )
 
 
 def weights_fit_float(blueprint: Blueprint) -> bool:
