@@ -65,7 +65,7 @@ def tuned_pi(task: Track, seed: int) -> Gains:
 def trained_network(
     rig: Rig, gains: Gains, steps: int, effort: float, seed: int, watcher: Watcher
 ) -> Network:
-    """It starts as the PI controller, and ends as it was when it did best on episodes of their own."""
+    """It starts as the PI controller, and ends as it was when it did best on other episodes, and still settled."""
     random = np.random.default_rng([seed, 1])
     count = max(_POOL // steps, 4 * _LANES)
     pool, aside = (Episodes.drawn(rig, steps, n, random) for n in (count, 4 * _LANES))
@@ -75,12 +75,14 @@ def trained_network(
     updates = max(round(effort * min(affordable, _MOST_UPDATES)), _FEWEST_UPDATES)
     params, mask, adam = law.params.copy(), trainable(law, rig), Adam(beta2=0.99)
     state, usual, least, boldness, age = adam.start(), math.inf, math.inf, _RATE, 0
+    best = [law]  # each did better than those before
     for update in range(updates + 1):
         if update % max(1, updates // _CHECKS) == 0 or update == updates:
             if (cost := judge.play(params, aside)) < least:
-                law.params, least = params, cost
+                best.append(law.like(params, 0))
+                least = cost
             elif not cost < _SETBACK * least:
-                params, state, boldness, age = law.params.copy(), adam.start(), boldness / 2, 0
+                params, state, boldness, age = best[-1].params.copy(), adam.start(), boldness / 2, 0
         watcher("training a network", update / updates)
         loop.play(params, pool.some(random.integers(count, size=_LANES)))
         gradient = loop.gradient()[mask].astype(np.float64)
@@ -92,7 +94,7 @@ def trained_network(
         age += 1
         rate = boldness * min(age / _WARM_UP, 1) * (1 + math.cos(math.pi * update / updates)) / 2
         params[mask], state = adam.update(params[mask], gradient, state, rate, age)
-    return law
+    return next((each for each in reversed(best) if settles(rig, each)), best[-1])
 
 
 def _whitening(
