@@ -11,7 +11,7 @@ from .errors import (
     SengiError as SengiError,
     WorkerError as WorkerError,
 )
-from .evolution import tasks as tasks
+from .evolution import shapes as shapes, tasks as tasks
 from .evolution.evolve import evolve as evolve
 from .evolution.history import EvolveResult as EvolveResult, Generation as Generation
 from .evolution.strategies import (
@@ -26,6 +26,7 @@ from .forecasting.forecast import forecast as forecast
 from .forecasting.model import Forecast as Forecast, Forecaster as Forecaster
 from .formats.converting import convert as convert
 from .formats.model_file import load as load, save as save
+from .formula.arrays import array as array, lookup as lookup
 from .model.activations import (
     Activation as Activation,
     activation as activation,

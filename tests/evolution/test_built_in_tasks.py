@@ -107,7 +107,7 @@ def test_a_champion_plays_as_well_in_gymnasium(name, score):
     ],
 )
 def test_a_bird_crashes_into_pipes_floor_and_ceiling(state, crashes, rng):
-    *_, reward, done = built_in("Flappy").step(state, 0, rng)
+    *_, reward, done = built_in("Flappy").step((*state, 0), 0, rng)
     assert (reward, done) == (not crashes, crashes)
 
 
@@ -120,7 +120,7 @@ def test_an_evolved_bird_flies_new_courses():
     task = sg.tasks.Flappy(steps=1000)
     best = sg.evolve(sg.MLP([4, 16, 2], ["tanh", "ident"], seed=0), task, target=task.perfect).best
     assert task.evaluate(best, seed=99, episodes=10) > 950
-    gaps = task.replay(best).states[::75, 3:]
+    gaps = task.replay(best).states[::75, 3:5]
     assert np.array_equal(gaps[1:, 0], gaps[:-1, 1])
     assert len(set(gaps[:, 0])) == len(gaps)
 

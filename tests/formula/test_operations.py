@@ -25,6 +25,7 @@ OTHERS = {
     "sinc": lambda x: np.sinc(x),
     "invert": lambda x: ~(x > 0),
     "bitwise_and": lambda x, y: (x > 0) & (y > 0),
+    "bitwise_xor": lambda x, y: (x > 0) ^ (y > 0),
     "bitwise_or": lambda x, y: (x > 0) | (y > 0),
 }
 every_operation = pytest.mark.parametrize("name", [*PRIMITIVES, *SPELLINGS])

@@ -43,22 +43,19 @@ def test_a_raised_flag_holds_a_body_back(time_slice, monkeypatch):
     assert total[0] == 5
 
 
-@pytest.mark.parametrize("time_slice", [1, 100, 1e9])
-@pytest.mark.parametrize(("most", "turns"), [(1, 1), (4, 4), (6, 6), (7, 6), (9, 6)])
-def test_a_loop_ends_with_the_first_turn_that_raises_no_flag(most, turns, time_slice, monkeypatch):
-    monkeypatch.setattr(programs, "SLICE", time_slice)
-    (body, total), flag, outer = _adding(2.0 ** np.arange(9)), np.zeros(1), Program()
-    elementwise(body, np.add, [flag, np.reshape([1.0, 2, 1, 1, 3, 0, 1, 1, 1], (-1, 1, 1))], [flag])
-    outer.repeat_while(flag, body, most)
-    outer.run(5, 7)  # at each of these ticks it starts from its own tick 0
-    assert total[0] == 2 * (2**turns - 1)
+@pytest.mark.parametrize(("span", "most", "turns"), [((0, 1), 9, 1), ((3, 7), 9, 4), ((3, 99), 5, 5), ((0, 9), 9, 6)])
+def test_a_loop_ends_with_its_span_or_the_first_turn_that_raises_no_flag(span, most, turns):
+    body, outer, (flag, total), ticks = Program(), Program(), np.zeros((2, 1)), np.zeros(2, np.int64)
+    elementwise(body, lambda total: (total + 1, total < 5), [total], [total, flag])
+    outer.repeat_while(flag, body, ticks, most)
+    ticks[:] = span
+    outer.run()
+    assert total[0] == turns
 
 
 def test_a_loop_that_might_outrun_its_operands_is_refused():
-    outer = Program()
-    outer.repeat_while(np.zeros(1), _adding(np.ones(3))[0], 4)
-    with pytest.raises(IndexError, match="outside a program"):
-        outer.run()
+    with pytest.raises(ValueError, match="rows for any tick"):
+        Program().repeat_while(np.zeros(1), _adding(np.ones(3))[0], np.zeros(2, np.int64), 4)
 
 
 def test_a_team_takes_each_body_once_at_each_tick_and_then_leaves():

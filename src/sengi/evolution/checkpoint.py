@@ -10,9 +10,10 @@ from sengi.checks import Array
 from sengi.evolution.history import Generation
 from sengi.evolution.judging import Grade
 from sengi.evolution.run import MOST_FINALISTS, EvolutionPlan, Standing, Verdict
+from sengi.evolution.self_play import hall_generations
 from sengi.evolution.strategies import STRATEGIES, Search
 from sengi.evolution.strategies.base import State
-from sengi.evolution.tasks import Task
+from sengi.evolution.tasks import Match, Task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.tasks.gym import STEP_LIMIT, Gym
 from sengi.network.contents import checked, network_to_contents, table
@@ -65,6 +66,9 @@ class EvolutionCheckpoint(CheckpointFile):
             state = {name: _like(array, arrays[f"search.{name}"]) for name, array in fresh.items()}
             self._rehearse(state, len(history))
             standing = self._standing(arrays, state, history, stored.params)
+            if isinstance(task, Match):
+                hall = checked(arrays["evolution.hall"], (len(hall_generations(len(history))), stored.params.size))
+                standing = standing._replace(hall=tuple(hall))
         network.take_from(stored)
         return standing, history
 
@@ -93,6 +97,8 @@ class EvolutionCheckpoint(CheckpointFile):
         arrays |= {f"search.{name}": array for name, array in standing.state.items()}
         arrays["evolution.history"] = np.array(history[: standing.generation], np.float64)
         arrays["evolution.champions"] = np.array([standing.first, *standing.champions])
+        if standing.hall:
+            arrays["evolution.hall"] = np.array(standing.hall)
         numbers = *grade, is_final, reaches, standing.played, standing.noisy, standing.target
         arrays["evolution.standing"] = np.array([numbers], np.float64)
         self._write(container.Contents(document | {"evolution": self._conditions}, arrays))

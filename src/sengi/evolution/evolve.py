@@ -9,10 +9,11 @@ import numpy as np
 from sengi import checks
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
-from sengi.evolution.history import EvolveResult, Generation, Reason
+from sengi.evolution.history import EvolveResult, Generation, Rating, Reason
 from sengi.evolution.run import EvolutionPlan, EvolutionRun, Standing
+from sengi.evolution.self_play import SelfPlayRun
 from sengi.evolution.strategies import Strategy, as_strategy
-from sengi.evolution.tasks import Task, as_task
+from sengi.evolution.tasks import Match, Task, as_task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.units import scale_to_task
 from sengi.evolution.workers import start_workers
@@ -85,7 +86,8 @@ def evolve(
         stage_bar(shown=progress, transient=False) as watcher,
         serial_blas(),
     ):
-        run = EvolutionRun(template, started, plan)
+        run = (SelfPlayRun if isinstance(task, Match) else EvolutionRun)(template, started, plan)
+        ratings: tuple[Rating, ...] = ()
         standing, history = _begin(run, file, scale=scale)
         try:
             standing = run.resumed(standing)
@@ -101,6 +103,7 @@ def evolve(
                     reason = "callback"
                     break
             standing = run.concluded(standing)
+            ratings = run.ratings(standing)
         except KeyboardInterrupt:
             if not standing.generation:
                 raise
@@ -110,7 +113,7 @@ def evolve(
                 file.write(template, standing, history)
     verdict = standing.verdict
     best, first = (template.like(params, plan.seed) for params in (verdict.params, standing.first))
-    return EvolveResult(best, first, reason, history[: standing.generation], *verdict.grade, task.note)
+    return EvolveResult(best, first, reason, history[: standing.generation], *verdict.grade, task.note, ratings)
 
 
 def _begin(

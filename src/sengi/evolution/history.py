@@ -25,11 +25,19 @@ class Generation(NamedTuple):
     champion: float
 
 
+class Rating(NamedTuple):
+    """The Elo rating of a generation's champion in a match. A random player has 0."""
+
+    generation: int
+    elo: float
+
+
 @dataclass(frozen=True, repr=False)
 class EvolveResult:
     """`best` is the champion, and `first` the champion of the first generation.
 
-    `fitness` is the champion's mean in so many `episodes`, which had no part in choosing it.
+    `fitness` is the champion's mean in so many `episodes`, which had no part in choosing it. In a match those
+    are games against a random player, and `ratings` compares champions from all through the run.
     """
 
     best: Network
@@ -40,6 +48,7 @@ class EvolveResult:
     standard_error: float = math.nan
     episodes: int = 0
     note: str = ""
+    ratings: tuple[Rating, ...] = ()
 
     @property
     def generations(self) -> int:
@@ -47,7 +56,10 @@ class EvolveResult:
 
     def __repr__(self) -> str:
         stopped = f"Evolution stopped after generation {self.generations}: {_EXPLANATIONS[self.reason]}."
-        return f"{stopped} The champion's fitness is {self._grade}. {self.note}".rstrip()
+        if not self.ratings:
+            return f"{stopped} The champion's fitness is {self._grade}. {self.note}".rstrip()
+        rated = f"Its rating is {self.ratings[-1].elo:,.0f}, where that player's is 0."
+        return f"{stopped} Against a random player, the champion gains {self._grade}. {rated} {self.note}".rstrip()
 
     @property
     def _grade(self) -> str:

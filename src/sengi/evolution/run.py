@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.evolution.history import Generation
+from sengi.evolution.history import Generation, Rating
 from sengi.evolution.judging import (
     FEWEST_NOISY,
     Examination,
@@ -36,7 +36,7 @@ _TIMED = 3  # members whose episodes show how long this generation's are
 class Purpose(IntEnum):
     """Separate streams of episodes."""
 
-    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING = range(6)
+    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING = range(8)
 
 
 class EvolutionPlan(NamedTuple):
@@ -68,6 +68,7 @@ class Standing(NamedTuple):
     played: int = 0  # episodes, by the members
     noisy: bool = False  # whether a player's score has ever varied between episodes
     target: float = math.inf  # that of the last generation
+    hall: tuple[Array, ...] = ()  # in a match, champions from all through the run
 
     @classmethod
     def at_start(cls, search: Search) -> "Standing":
@@ -94,30 +95,43 @@ class EvolutionRun(NamedTuple):
         search = Search(plan.strategy, standing.state, workload.population, plan.seed, number - 1)
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
-        scores = self._play(Purpose.TRAINING, number)(candidates, episodes, 0)
+        contest = self._facing(standing, candidates)
+        scores = contest._play(Purpose.TRAINING, number)(candidates, episodes, 0)
         with np.errstate(all="ignore"):
             fitness = scores.mean(axis=1)
         search.tell(fitness)
 
         contenders = np.array([search.centre, standing.champions[0], candidates[best_of(scores)]])
-        trial = self._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
+        trial = contest._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
         champion = contenders[best_of(trial)]
+        grade, promise = self._rough_grade(champion, trial, number)
         earlier = [params for params in standing.champions if not np.array_equal(params, champion)]
         later = Standing(
             search.state,
             standing.first if number > 1 else champion,
             np.array([champion, *(earlier if number > 1 else [])][:MOST_FINALISTS]),
-            Verdict(champion, cross_graded(trial)),
+            Verdict(champion, grade),
             number,
             standing.played + scores.size,
             standing.noisy or varies(scores) or varies(trial),
             math.inf if plan.target is None else plan.target,
         )
-        if plan.target is not None and Grade.of(trial[best_of(trial)]).fitness >= plan.target:
+        if plan.target is not None and promise >= plan.target:
             later = self._examined(later, plan.target)
         with np.errstate(all="ignore"):
             best, mean = float(np.nanmax(fitness)), float(np.nanmean(fitness))
         return later, Generation(number, best, mean, later.verdict.grade.fitness)
+
+    def _facing(self, standing: Standing, candidates: Array) -> "EvolutionRun":
+        """The run whose episodes choose among players. Only in a match does it differ from the one that grades."""
+        return self
+
+    def _rough_grade(self, champion: Array, trial: Array, generation: int) -> tuple[Grade, float]:
+        """A fair grade for the winner of a trial, and the mean that it showed."""
+        return cross_graded(trial), Grade.of(trial[best_of(trial)]).fitness
+
+    def ratings(self, standing: Standing) -> tuple[Rating, ...]:
+        return ()
 
     def resumed(self, standing: Standing) -> Standing:
         """Examine a stored champion, if it may already reach a target that is new."""
@@ -149,7 +163,7 @@ class EvolutionRun(NamedTuple):
     def _winner(self, standing: Standing) -> Array:
         finalists = standing.champions[: max(1, standing.generation // _GENERATIONS_PER_FINALIST)]
         affordable = min(int(_ROUND_SHARE * standing.played), _MOST_IN_FIRST_ROUND)
-        play = self._play(Purpose.PLAY_OFF, standing.generation)
+        play = self._facing(standing, finalists)._play(Purpose.PLAY_OFF, standing.generation)
         return play_off(play, finalists, max(self.plan.workload.trials, affordable))
 
     def _fewest(self, standing: Standing) -> int:

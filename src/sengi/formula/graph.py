@@ -11,6 +11,7 @@ from sengi.checks import brief, whole
 from sengi.errors import FormulaError
 from sengi.formula.primitives import PRIMITIVES, SERIES
 from sengi.formula.symbol import Symbol, apply, in_order, lift
+from sengi.formula.table import Table
 
 T = TypeVar("T")
 MAX_NODES = 500  # in a formula from a user or a file
@@ -18,9 +19,9 @@ _INPUT_NUMBERS = count()  # no two recordings share an input, so one cannot pass
 
 
 class Node(NamedTuple):
-    op: str  # "constant" or a primitive
+    op: str  # "constant", "lookup" or a primitive
     args: tuple[int, ...] = ()
-    value: float = 0.0
+    value: Any = 0.0  # of a constant, or the table of a lookup
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Formula:
 
     def __post_init__(self) -> None:
         for number, node in enumerate(self.nodes, self.inputs):
-            if node.op == "constant":
+            if node.op == "constant" or (node.op == "lookup" and isinstance(node.value, Table)):
                 continue
             if node.op not in PRIMITIVES:
                 raise FormulaError(
@@ -76,10 +77,14 @@ class Formula:
     def interpret(
         self, inputs: Sequence[T], constant: Callable[[float], T], operate: Callable[..., T]
     ) -> list[T]:
-        """The outputs in any algebra: `constant(value)` and `operate(op, *args)` make its values."""
+        """The outputs in any algebra: `constant(value)` and `operate(op, *args)` make its values.
+
+        The last argument of a "lookup" is its table.
+        """
         values = list(inputs)
         for op, args, value in self.nodes:
-            values.append(constant(value) if op == "constant" else operate(op, *(values[a] for a in args)))
+            operands = [values[a] for a in args] + [value] * (op == "lookup")
+            values.append(constant(value) if op == "constant" else operate(op, *operands))
         return [values[output] for output in self.outputs]
 
     def __call__(self, *inputs: Any) -> Any:
@@ -91,7 +96,7 @@ class Formula:
             dtype = np.result_type(*map(np.asarray, inputs), 1.0)
             arrays = np.broadcast_arrays(*(np.asarray(value, dtype) for value in inputs))
             with np.errstate(all="ignore"):  # np.where computes the branch that it drops
-                results = self.interpret(arrays, dtype.type, lambda op, *args: PRIMITIVES[op].value(*args))
+                results = self.interpret(arrays, dtype.type, _computed)
             results = [np.array(np.broadcast_to(result, arrays[0].shape))[()] for result in results]
         return results[0] if len(results) == 1 else tuple(results)
 
@@ -141,3 +146,7 @@ class Formula:
                 nodes.append(Node(op, tuple(whole("An argument", arg, 0) for arg in args)))
         outputs = tuple(whole("An output", output, 0) for output in data["outputs"])
         return cls(whole("The number of inputs", data["inputs"], 1, MAX_NODES), tuple(nodes), outputs)
+
+
+def _computed(op: str, *args: Any) -> Any:
+    return args[1].at(args[0]) if op == "lookup" else PRIMITIVES[op].value(*args)

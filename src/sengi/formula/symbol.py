@@ -1,8 +1,10 @@
 """Symbols: stand-ins for numbers that record what is done to them."""
 
 import numbers
-from collections.abc import Iterable
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -15,8 +17,20 @@ _LARGEST_EXPANDED_POWER = 64
 ELEMENTWISE = "A formula works on one number at a time; softmax, noise and dropout belong to the layer."
 
 
+class ArrayCalls(NamedTuple):
+    """Where a symbol sends NumPy's calls, while arrays are allowed."""
+
+    ufunc: Callable[..., Any]
+    function: Callable[..., Any]
+
+
+ARRAYS: ContextVar[ArrayCalls | None] = ContextVar("arrays", default=None)
+
+
 class Symbol(NDArrayOperatorsMixin):
     """The result of the operation `op` on `args`; or an "input" or "constant" with its number or value.
+
+    The value of a "lookup" is its table.
 
     Symbols are interned, so equal expressions are one object and are computed once.
     """
@@ -24,21 +38,25 @@ class Symbol(NDArrayOperatorsMixin):
     _interned: ClassVar["WeakValueDictionary[tuple[Any, ...], Symbol]"] = WeakValueDictionary()
     op: str
     args: "tuple[Symbol, ...]"
-    value: float
+    value: Any
 
-    def __new__(cls, op: str, *args: "Symbol", value: float = 0.0) -> "Symbol":
+    def __new__(cls, op: str, *args: "Symbol", value: Any = 0.0) -> "Symbol":
         symbol = super().__new__(cls)
         symbol.op, symbol.args, symbol.value = op, args, value
         return cls._interned.setdefault((op, repr(value), *map(id, args)), symbol)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> "Symbol":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if (arrays := ARRAYS.get()) and (ufunc.nout > 1 or method != "__call__" or any(map(_is_array, args))):
+            return arrays.ufunc(ufunc, method, *args, **options)
         # `x += 1` arrives with `out`. It rebinds the name, as it does for a float.
         in_place = options.pop("out", (self,))[0] is self
         if method != "__call__" or options or not in_place:
             raise FormulaError(f"np.{ufunc.__name__} is not called elementwise here. {ELEMENTWISE}")
         return apply(ufunc.__name__, *args)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> "Symbol":
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if arrays := ARRAYS.get():
+            return arrays.function(function, args, options)
         name = function.__name__
         if name == "where":
             return apply(name, *args)
@@ -59,17 +77,36 @@ class Symbol(NDArrayOperatorsMixin):
 
     __int__ = __float__
 
-    def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        raise FormulaError(f"The argument cannot be turned into an array; use it as it is. {ELEMENTWISE}")
+    def __index__(self) -> NoReturn:
+        raise FormulaError("A traced number cannot index a list or a tuple, nor be a size or the end of a range.")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if not ARRAYS.get():
+            raise FormulaError(f"The argument cannot be turned into an array; use it as it is. {ELEMENTWISE}")
+        cell = np.empty((), object)
+        cell[()] = self
+        return cell.astype(dtype or object)
+
+    def __getattr__(self, name: str) -> Any:
+        """On an array of objects, as np.array([x, y]) gives, np.sin calls each one's method `sin`."""
+        if ARRAYS.get() and not name.startswith("_") and isinstance(vars(np).get(name), np.ufunc):
+            return partial(getattr(np, name), self)
+        raise AttributeError(f"'Symbol' object has no attribute {name!r}")
 
     def astype(self, dtype: Any) -> "Symbol":
         """Lets `(x > 0).astype(float)` through: every symbol is a float already."""
-        if np.dtype(dtype).kind != "f":
+        if (kind := np.dtype(dtype).kind) == "f":
+            return self
+        if not (ARRAYS.get() and kind in "bi"):
             raise FormulaError(f"A formula cannot convert to {np.dtype(dtype)}; try np.trunc(x).")
-        return self
+        return apply("not_equal", self, 0) if kind == "b" else apply("trunc", self)
 
     def is_constant(self, value: float) -> bool:
         return self.op == "constant" and self.value == value
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0
 
 
 def lift(value: Any) -> Symbol:
@@ -77,7 +114,7 @@ def lift(value: Any) -> Symbol:
     if isinstance(value, Symbol):
         return value
     if isinstance(value, np.ndarray | np.bool_) and value.size == 1:
-        value = value.item()
+        return lift(value.item())
     if not isinstance(value, numbers.Real):
         raise FormulaError(f"A formula holds single numbers, not {type(value).__name__}. {ELEMENTWISE}")
     return Symbol("constant", value=float(value))
@@ -85,6 +122,8 @@ def lift(value: Any) -> Symbol:
 
 def apply(op: str, *args: Any) -> Symbol:
     """The symbol for `op` applied to symbols or numbers."""
+    if op == "lookup":
+        return Symbol(op, lift(args[0]), value=args[1])
     symbols = [lift(arg) for arg in args]
     if op in SPELLINGS:
         return lift(SPELLINGS[op](*symbols))

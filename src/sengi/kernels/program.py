@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from sengi.checks import Array
 from sengi.kernels.routines import control
 from sengi.kernels.steps import Step
@@ -51,19 +53,14 @@ class Program:
             for body in bodies:
                 self._nest(body, times, stride)
 
-    def repeat_while(self, flag: Array, body: "Program", most: int) -> None:
-        """Run up to `most` ticks of `body`, from 0. Stop after one that adds nothing to the double `flag`."""
+    def repeat_while(self, flag: Array, body: "Program", span: Array, most: int) -> None:
+        """Run the ticks of `body` from span[0] up to span[1], as they stand then, but no more than `most` of them.
 
-        def loop(start: int, stop: int) -> Step:
-            return Step.over(control.repeat_while, [flag, start, min(stop, most)], body._steps)
-
-        def from_python(tick: int) -> None:
-            for start in range(0, most, length := _ticks_in_a_slice(body.cost)):
-                _Loop([loop(start, start + length)], SLICE).run_one(tick)
-                if not flag.any():
-                    break
-
-        self._add(loop(0, most), most * body.cost, math.inf if most <= body.ticks else 0, from_python)
+        Stop after one that adds nothing to the double `flag`. Python is not returned to meanwhile.
+        """
+        if span.dtype != np.int64 or span.shape != (2,) or body.ticks < math.inf:
+            raise ValueError("A span is two 64-bit integers, and its body must have rows for any tick.")
+        self._add(Step.over(control.repeat_while, [flag, span, most], body._steps), most * body.cost, math.inf)
 
     def unless(self, flags: Array, body: "Program") -> None:
         """Run the tick of `body`, unless any of a vector of doubles is not zero."""

@@ -10,6 +10,7 @@ from sengi.evolution.tasks.control import Acrobot, CartPole, MountainCarContinuo
 from sengi.evolution.tasks.function import Function
 from sengi.evolution.tasks.games import Flappy, Foraging
 from sengi.evolution.tasks.gym import Gym
+from sengi.evolution.tasks.match import Match
 from sengi.evolution.tasks.simulator import Simulator
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Foraging",
     "Function",
     "Gym",
+    "Match",
     "MountainCarContinuous",
     "Pendulum",
     "Simulator",

@@ -1,13 +1,13 @@
 """Four classic control problems. Their constants and steps agree with Gymnasium's."""
 
-from itertools import pairwise
 from math import pi, radians
 from typing import Any
 
 import numpy as np
 
-from sengi.checks import Array
-from sengi.evolution.tasks.simulator import Shape, Simulator
+from sengi import checks
+from sengi.evolution.shapes import Shape, circle, line, rectangle
+from sengi.evolution.tasks.simulator import Simulator
 
 
 def _wrapped(angle: Any) -> Any:
@@ -15,19 +15,21 @@ def _wrapped(angle: Any) -> Any:
 
 
 class CartPole(Simulator):
-    """Balance a pole on a cart by pushing it left or right (Barto, Sutton and Anderson 1983). CartPole-v1."""
+    """Balance a pole on a cart by pushing it left or right (Barto, Sutton and Anderson 1983). CartPole-v1.
 
-    def __init__(self, steps: int = 500) -> None:
-        super().__init__(_place_cart, _push_cart, 2, steps)
+    Without `velocities` the player sees only the cart's place and the pole's angle, and so needs a memory.
+    """
+
+    def __init__(self, steps: int = 500, *, velocities: bool = True) -> None:
+        rules = (_place_cart, _push_cart) if checks.flag("velocities", velocities) else (_place_still, _push_still)
+        super().__init__(*rules, 2, steps, draw=_draw_cart, keys={None: 0, "ArrowRight": 1}, pace=25)
         self.perfect = self.steps
 
-    def scene(self, state: Array) -> list[Shape]:
-        x, angle = 0.5 + state[0] / 5.4, state[2]
-        return [
-            Shape("line", "world", (0, 0.3, 1, 0.3, 0.004)),
-            Shape("box", "world", (x - 0.05, 0.3, x + 0.05, 0.35)),
-            Shape("line", "player", (x, 0.35, x + 0.3 * np.sin(angle), 0.35 + 0.3 * np.cos(angle), 0.02)),
-        ]
+
+def _draw_cart(state: Any) -> list[Shape]:
+    x, angle = 0.5 + state[0] / 5.4, state[2]
+    pole = line(x, 0.35, x + 0.3 * np.sin(angle), 0.35 + 0.3 * np.cos(angle), 0.02, colour="player")
+    return [line(0, 0.3, 1, 0.3), rectangle(x - 0.05, 0.3, 0.1, 0.05), pole]
 
 
 def _place_cart(random: Any) -> Any:
@@ -46,21 +48,26 @@ def _push_cart(state: Any, action: Any, random: Any) -> Any:
     return state, state, 1, (abs(state[0]) > 2.4) | (abs(state[2]) > radians(12))
 
 
+def _place_still(random: Any) -> Any:
+    state, _ = _place_cart(random)
+    return state, state[::2]
+
+
+def _push_still(state: Any, action: Any, random: Any) -> Any:
+    state, _, reward, done = _push_cart(state, action, random)
+    return state, state[::2], reward, done
+
+
 class Pendulum(Simulator):
     """Swing a pendulum up and hold it there with a weak motor. Pendulum-v1."""
 
-    pace = 20
-
     def __init__(self, steps: int = 200) -> None:
-        super().__init__(_drop_pendulum, _turn_pendulum, [(-2, 2)], steps)
+        super().__init__(_drop_pendulum, _turn_pendulum, [(-2, 2)], steps, draw=_draw_pendulum, pace=20)
 
-    def scene(self, state: Array) -> list[Shape]:
-        tip = 0.5 - 0.35 * np.sin(state[0]), 0.5 + 0.35 * np.cos(state[0])
-        return [
-            Shape("disc", "goal", (0.5, 0.85, 0.04)),
-            Shape("line", "player", (0.5, 0.5, *tip, 0.04)),
-            Shape("disc", "world", (0.5, 0.5, 0.012)),
-        ]
+
+def _draw_pendulum(state: Any) -> list[Shape]:
+    arm = line(0.5, 0.5, 0.5 - 0.35 * np.sin(state[0]), 0.5 + 0.35 * np.cos(state[0]), 0.04, colour="player")
+    return [circle(0.5, 0.85, 0.04, colour="goal"), arm, circle(0.5, 0.5, 0.012)]
 
 
 def _drop_pendulum(random: Any) -> Any:
@@ -79,16 +86,15 @@ def _turn_pendulum(state: Any, action: Any, random: Any) -> Any:
 class Acrobot(Simulator):
     """Swing two links above a line with a motor at the elbow alone (Sutton and Barto). Acrobot-v1."""
 
-    pace = 15
-
     def __init__(self, steps: int = 500) -> None:
-        super().__init__(_hang_acrobot, _swing_acrobot, 3, steps)
+        super().__init__(_hang_acrobot, _swing_acrobot, 3, steps, draw=_draw_acrobot, pace=15)
 
-    def scene(self, state: Array) -> list[Shape]:
-        elbow = 0.5 + 0.22 * np.sin(state[0]), 0.5 - 0.22 * np.cos(state[0])
-        tip = elbow[0] + 0.22 * np.sin(state[0] + state[1]), elbow[1] - 0.22 * np.cos(state[0] + state[1])
-        links = [Shape("line", "player", (*a, *b, 0.03)) for a, b in pairwise([(0.5, 0.5), elbow, tip])]
-        return [Shape("line", "goal", (0, 0.72, 1, 0.72, 0.006)), *links]
+
+def _draw_acrobot(state: Any) -> list[Shape]:
+    elbow = 0.5 + 0.22 * np.sin(state[0]), 0.5 - 0.22 * np.cos(state[0])
+    tip = elbow[0] + 0.22 * np.sin(state[0] + state[1]), elbow[1] - 0.22 * np.cos(state[0] + state[1])
+    links = [line(*elbow, *end, 0.03, colour="player") for end in ((0.5, 0.5), tip)]
+    return [line(0, 0.72, 1, 0.72, colour="goal"), *links]
 
 
 def _acrobot_sight(shoulder: Any, elbow: Any, *spins: Any) -> Any:
@@ -131,19 +137,19 @@ class MountainCarContinuous(Simulator):
     """Rock a weak car out of a valley with little fuel (Moore 1990). MountainCarContinuous-v0."""
 
     def __init__(self, steps: int = 999) -> None:
-        super().__init__(_park_car, _drive_car, [(-1, 1)], steps)
+        super().__init__(_park_car, _drive_car, [(-1, 1)], steps, draw=_draw_car, pace=50)
 
-    def scene(self, state: Array) -> list[Shape]:
-        def place(x: Any, above: float = 0.0) -> Any:
-            return (x + 1.25) / 1.9, 0.45 + 0.25 * np.sin(3 * x) + above
 
-        road = np.linspace(-1.25, 0.65, 40)
-        hills = [Shape("line", "world", (*place(a), *place(b), 0.006)) for a, b in pairwise(road)]
-        return [
-            *hills,
-            Shape("line", "goal", (*place(0.45), *place(0.45, 0.1), 0.012)),
-            Shape("disc", "player", (*place(state[0], 0.03), 0.025)),
-        ]
+def _draw_car(state: Any) -> list[Shape]:
+    def place(x: Any, above: float = 0.0) -> Any:
+        return (x + 1.25) / 1.9, 0.45 + 0.25 * np.sin(3 * x) + above
+
+    road = np.linspace(-1.25, 0.65, 40)
+    return [
+        line(*place(road[:-1]), *place(road[1:])),
+        line(*place(0.45), *place(0.45, 0.1), 0.012, colour="goal"),
+        circle(*place(state[0], 0.03), 0.025, colour="player"),
+    ]
 
 
 def _park_car(random: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sengi.checks import Array
-from sengi.evolution.tasks.simulator import Shape, Simulator
+from sengi.evolution.shapes import Shape, circle, rectangle
+from sengi.evolution.tasks.simulator import Simulator
 
 _BIRD, _HALF_GAP, _PIPE, _SPACING, _SPEED = 0.025, 0.15, 0.1, 0.6, 0.008
 _GRAVITY, _FLAP = 0.0012, 0.016
@@ -21,23 +21,15 @@ class Flappy(Simulator):
     """
 
     def __init__(self, steps: int = 20_000) -> None:
-        super().__init__(_hatch, _fly, 2, steps)
+        super().__init__(_hatch, _fly, 2, steps, draw=_draw_bird, pace=50)
         self.perfect = self.steps
 
-    def scene(self, state: Array) -> list[Shape]:
-        height, _, distance, gap, next_gap = state
-        # The state forgets a pipe once it is cleared, so its gap is read from the step before that.
-        just_cleared = np.diff(distance, prepend=distance[0]) > 0
-        last_gap = gap[np.maximum.accumulate(np.where(just_cleared, np.arange(len(gap)) - 1, 0))]
-        passed = np.where(last_gap == gap, -1, distance - _SPACING)
-        shapes = [Shape("disc", "player", (0.25, height, _BIRD))]
-        for ahead, middle in ((passed, last_gap), (distance, gap), (distance + _SPACING, next_gap)):
-            right = 0.25 + ahead - _BIRD
-            shapes += [
-                Shape("box", "goal", (right - _PIPE, low, right, high))
-                for low, high in ((0, middle - _HALF_GAP), (middle + _HALF_GAP, 1))
-            ]
-        return shapes
+
+def _draw_bird(state: Any) -> list[Shape]:
+    height, _, distance, gap, next_gap, last_gap = state
+    gaps, left = np.stack([last_gap, gap, next_gap]), 0.25 + distance - _BIRD - _PIPE + _SPACING * np.arange(-1, 2)
+    pipes = [rectangle(left, low, _PIPE, 1, colour="goal", opacity=gaps > 0) for low in (gaps - _HALF_GAP - 1, gaps + _HALF_GAP)]
+    return [*pipes, circle(0.25, height, _BIRD, colour="player")]
 
 
 def _new_gap(random: Any) -> Any:
@@ -45,18 +37,18 @@ def _new_gap(random: Any) -> Any:
 
 
 def _hatch(random: Any) -> Any:
-    state = 0.5, 0, _SPACING, _new_gap(random), _new_gap(random)
+    state = 0.5, 0, _SPACING, _new_gap(random), _new_gap(random), 0
     return state, state[:4]
 
 
 def _fly(state: Any, action: Any, random: Any) -> Any:
-    height, speed, distance, gap, next_gap = state
+    height, speed, distance, gap, next_gap, last_gap = state  # the last is kept to be drawn
     speed = np.where(action == 1, _FLAP, speed - _GRAVITY)
     height, distance = height + speed, distance - _SPEED
     in_pipe = (distance < _PIPE + 2 * _BIRD) & (abs(height - gap) > _HALF_GAP - _BIRD)
     crashed, cleared = in_pipe | (abs(height - 0.5) > 0.5 - _BIRD), distance < _SPEED / 2
     gaps = np.where(cleared, next_gap, gap), np.where(cleared, _new_gap(random), next_gap)
-    state = height, speed, np.where(cleared, _SPACING, distance), *gaps
+    state = height, speed, np.where(cleared, _SPACING, distance), *gaps, np.where(cleared, gap, last_gap)
     return state, state[:4], ~crashed, crashed
 
 
@@ -71,11 +63,11 @@ class Foraging(Simulator):
     """
 
     def __init__(self, steps: int = 500) -> None:
-        super().__init__(_scatter, _forage, [(-1, 1)] * 2, steps)
+        super().__init__(_scatter, _forage, [(-1, 1)] * 2, steps, draw=_draw_forager, pace=50)
 
-    def scene(self, state: Array) -> list[Shape]:
-        food = [Shape("disc", "goal", (x, y, 0.015)) for x, y in zip(state[4::2], state[5::2], strict=True)]
-        return [*food, Shape("disc", "player", (state[0], state[1], _REACH - 0.015))]
+
+def _draw_forager(state: Any) -> list[Shape]:
+    return [circle(state[4::2], state[5::2], 0.015, colour="goal"), circle(*state[:2], _REACH - 0.015, colour="player")]
 
 
 def _rays(x: Any, y: Any, food: Any) -> Any:

@@ -1,6 +1,6 @@
 """Tasks that are written as plain functions and compiled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,25 +10,15 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.evolution.tasks.arena import Arena
+from sengi.evolution.tasks.arena import Arena, Episodes
 from sengi.evolution.tasks.base import Task, Workload, episode_seeds
-from sengi.evolution.tasks.rules import trace_rules
+from sengi.evolution.tasks.drawing import checked_keys, trace_drawing, usual_keys
+from sengi.evolution.tasks.rules import Rules
 from sengi.network.actions import Bounds, Choice
 from sengi.network.network import Network
 
 MAX_STEPS = 10_000_000
 _OBSERVED_STEPS = 200
-
-
-class Shape(NamedTuple):
-    """Something to draw, in a square from (0, 0) at the bottom left to (1, 1). A number may be an array over time.
-
-    A "line" has x₀, y₀, x₁, y₁ and its width; a "box" has x₀, y₀, x₁, y₁; a "disc" has x, y and its radius.
-    """
-
-    kind: str
-    role: str  # "player", "goal" or "world"
-    numbers: Sequence[Any]
 
 
 class Replay(NamedTuple):
@@ -44,9 +34,13 @@ class Simulator(Task):
         reset(random) -> state, observation
         step(state, action, random) -> state, observation, reward, done
 
-    A state and an observation are tuples of numbers. `random` has `random()`, `uniform(low, high)` and
-    `normal(loc, scale)`. If `actions` is a number of choices, the action is the number of the largest output.
-    If it lists (low, high) for each output, the action is a tuple of the outputs, clipped.
+    A state and an observation are numbers and small arrays, within any tuples or dictionaries. `random` is like
+    NumPy's `Generator`. If `actions` is a number of choices, the action is the number of the largest output, among
+    those that `legal(observation)` flags. If it lists (low, high) for each output, it is a tuple of the outputs,
+    clipped.
+
+    With `draw(state)`, which returns a list of `sg.shapes`, a report runs the game at `pace` steps a second.
+    `keys` gives the action of each key for a person who plays it, and under None the action of no key.
 
     >>> import sengi as sg
     >>> def reset(random):
@@ -63,7 +57,7 @@ class Simulator(Task):
 
     workload = Workload(population=512, episodes=8, trials=64, ramps_up=True)
     strategy = "genetic"  # episodes are cheap, and breadth escapes the optima that trap the others
-    pace = 50  # steps a second, in a report's replay
+    _seats = 1
 
     def __init__(
         self,
@@ -71,24 +65,33 @@ class Simulator(Task):
         step: Callable[..., Any],
         actions: int | Sequence[tuple[float, float]],
         steps: int = 1000,
+        legal: Callable[..., Any] | None = None,
+        *,
+        draw: Callable[..., Any] | None = None,
+        keys: Mapping[str | None, Any] | None = None,
+        pace: float = 30,
     ) -> None:
         bounds = _bounds(actions) if np.iterable(actions) else None
         self.outputs: int = checks.whole("actions", actions, 2, 1000) if bounds is None else len(bounds.low)
         self.actions = Choice() if bounds is None else bounds
         self.steps = checks.whole("steps", steps, 1, MAX_STEPS)
-        self.name, self.reset, self.step = type(self).__name__, reset, step
-        self._rules = trace_rules(reset, step, self.outputs, bounds)
-        self.inputs = self._rules.observations
+        self.pace = checks.real("pace", pace, above=0, most=1000)
+        _check_functions(legal, draw, bounds)
+        self.name, self.reset, self.step, self.legal = type(self).__name__, reset, step, legal
+        rules = Rules(reset, step, legal, self.outputs, bounds, self._seats)
+        self.rules = rules.trace()
+        self.inputs = self.rules.observations
+        self.drawing = None if draw is None else trace_drawing(draw, rules.state)
+        if keys is None:
+            self.keys = usual_keys(self.outputs, bounds, bool(self.drawing and self.drawing.has_clicks))
+        else:
+            self.keys = checked_keys(keys, self.outputs, bounds)
+        if legal:
+            self.note = "It was only ever let make legal choices, so call act(observation, legal)."
         self._arenas: list[tuple[Any, Arena]] = []
 
-    def scene(self, state: Array) -> list[Shape]:
-        """How a report draws the states of a replay, given as (numbers, steps). Subclasses may say."""
-        return []
-
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
-        with self._arena(network) as arena:
-            parts = (slice(start, start + arena.capacity) for start in range(0, len(seeds), arena.capacity))
-            return np.concatenate([arena.play(params[members[part]], seeds[part]) for part in parts])
+        return self._play([network] * self._seats, self._episodes(params, members, seeds))
 
     def observations(self, network: Network, params: Array, seeds: Array) -> Array:
         replays = self._record(network, params[:16], seeds[:16], _OBSERVED_STEPS)
@@ -102,36 +105,47 @@ class Simulator(Task):
         seeds = episode_seeds(1, checks.whole("seed", seed, 0))
         return self._record(network, network.params[None], seeds, checks.whole("steps", steps))[0]
 
+    def _episodes(self, params: Array, members: Array, seeds: Array) -> Episodes:
+        return Episodes([(params, members)], seeds, np.empty((0, len(seeds))))
+
+    def _play(self, networks: Sequence[Network], episodes: Episodes) -> Array:
+        with self._arena(networks) as arena:
+            starts = range(0, len(episodes.seeds), arena.capacity)
+            return np.concatenate([arena.play(episodes.part(start, arena.capacity)) for start in starts])
+
     def _record(self, network: Network, params: Array, seeds: Array, steps: int) -> list[Replay]:
-        replays = []
-        with self._arena(network) as arena:
+        replays, episodes = [], self._episodes(params, np.arange(len(params)), seeds[: len(params)])
+        with self._arena([network] * self._seats) as arena:
             for start in range(0, len(params), arena.width):
-                block = params[start : start + arena.width]
-                frames: list[Array] = []
-                arena.begin(block, seeds[start : start + len(block)])
-                while len(frames) < min(steps, self.steps) and arena.on.any():
-                    frames.append(np.concatenate([arena.on[None], arena.state, arena.seen])[:, : len(block)])
-                    arena.advance(len(frames) - 1)
-                for lane in np.array(frames, np.float64).transpose(2, 0, 1):
-                    replays.append(Replay(*np.hsplit(lane[lane[:, 0] > 0, 1:], [self._rules.states])))
+                lanes = arena.record(episodes.part(start, arena.width), min(steps, self.steps))
+                replays += [Replay(*lane) for lane in lanes]
         return replays
 
     @contextmanager
-    def _arena(self, network: Network) -> Iterator[Arena]:
-        """Borrow a planned arena for networks like this one. Each thread has its own."""
-        numbers = [*chain(*network.scaling or ()), network.scaled_rest]
-        key = network.topology, network.dtype, self.steps, np.concatenate(numbers).tobytes()
+    def _arena(self, networks: Sequence[Network]) -> Iterator[Arena]:
+        """Borrow a planned arena for networks like these. Each thread has its own."""
+        numbers = [part for network in networks for part in (*chain(*network.scaling or ()), network.scaled_rest)]
+        kinds = [(network.topology, network.dtype, network.scaling is None) for network in networks]
+        key = kinds, self.steps, np.concatenate(numbers).tobytes()
         try:
             planned_for, arena = self._arenas.pop()
         except IndexError:
             planned_for = None
         if planned_for != key:
-            arena = Arena(self._rules, network, self.steps)
+            arena = Arena(self.rules, networks, self.steps)
         yield arena
         self._arenas.append((key, arena))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_arenas": []}
+
+
+def _check_functions(legal: Any, draw: Any, bounds: Bounds | None) -> None:
+    for name, function in (("legal", legal), ("draw", draw)):
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function, but it is {checks.brief(function)}.")
+    if legal and bounds:
+        raise InputError("legal flags choices, so `actions` must be their number, not bounds.")
 
 
 def _bounds(actions: Any) -> Bounds:

@@ -12,6 +12,7 @@ from functools import cache
 import numpy as np
 
 from sengi.formula import Formula
+from sengi.formula.table import Table
 from sengi.kernels.codegen.target import target
 from sengi.kernels.codegen.values import Value
 
@@ -183,6 +184,12 @@ def floor(x: Value) -> Value:
     return (nearest > x).select(nearest - 1, nearest)
 
 
+def _lookup(place: Value, table: Table) -> Value:
+    """The place is brought within the table here, whatever it is. NaN fails the first test."""
+    last = len(table.values) - 1
+    return _at_least((place < last).select(place, last), 0).entries_of(table.digest, table.values)
+
+
 def _number(test: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
     return lambda a, b: test(a, b).select(a.like(1), 0)
 
@@ -215,4 +222,5 @@ PRIMITIVES: dict[str, Callable[..., Value]] = {
 
 def evaluate(formula: Formula, inputs: Sequence[Value], model: Value) -> list[Value]:
     """Emit a formula whose values have the type of `model`, and return its outputs."""
-    return formula.interpret(inputs, model.like, lambda op, *arguments: PRIMITIVES[op](*arguments))
+    operations = PRIMITIVES | {"lookup": _lookup}
+    return formula.interpret(inputs, model.like, lambda op, *arguments: operations[op](*arguments))

@@ -124,6 +124,21 @@ class Value:
         mask = ir.Constant(ir.VectorType(INT32, len(picks)), list(picks))
         return self.wrap(self.builder.shuffle_vector(self.raw, other.raw, mask))
 
+    def entries_of(self, name: str, values: Any) -> "Value":
+        """For each lane, the one of some constant `values` that it numbers. Its caller keeps it within them."""
+        builder, table = self.builder, self.builder.module.globals.get(name)
+        if table is None:
+            data = bytearray(values.astype(self.info.dtype).tobytes())
+            table = ir.GlobalVariable(builder.module, ir.ArrayType(ir.IntType(8), len(data)), name)
+            table.initializer, table.global_constant = table.value_type(data), True
+            table.linkage, table.align = "private", 8
+        offsets = self._cast("fptosi", INT32).to_integer(64) * (self.bits // 8)
+        addresses = self.wrap(builder.ptrtoint(table, INT64)).spread(self.lanes) + offsets
+        pointers = builder.inttoptr(addresses.raw, ir.VectorType(self.element.as_pointer(), self.lanes))
+        every_lane = ir.Constant(ir.VectorType(ir.IntType(1), self.lanes), [1] * self.lanes)
+        operands = [pointers, INT32(1), every_lane, self.raw]
+        return self.wrap(call(builder, f"llvm.masked.gather.{self.suffix}.v{self.lanes}p0", self.type, operands))
+
     def lane(self, number: int) -> "Value":
         return self.wrap(self.builder.extract_element(self.raw, INT32(number)))
 

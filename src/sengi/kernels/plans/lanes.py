@@ -19,11 +19,16 @@ from sengi.model.topology import FEEDBACK, Topology
 _VECTORS = 4  # side by side, so that four sums are under way at once
 
 
+def block_of(dtype: np.dtype) -> int:
+    """How many members are stepped at once."""
+    return _VECTORS * lanes(dtype)
+
+
 class Lanes:
     """Plans the steps of `width` members. Their inputs go into `inputs`, and their outputs are in `outputs`."""
 
     def __init__(self, topology: Topology, dtype: np.dtype) -> None:
-        self.topology, self.width = topology, _VECTORS * lanes(dtype)
+        self.topology, self.width = topology, block_of(dtype)
         self._signals = Signals(topology, dtype, self.width, self.width, remembering=True)
         self._params = allocate_rows(topology.size, self.width, dtype)
         self.inputs, self.outputs = self._signals.computed(0), self._signals.outputs

@@ -35,7 +35,9 @@ def unless(emit: Emitter) -> None:
 
 def repeat_while(emit: Emitter) -> None:
     """Run a table of steps from one tick up to another, for as long as each turn raises a 64-bit flag."""
-    flag, start, stop, length, table = emit.arguments(5)
+    flag, span, most, length, table = emit.arguments(5)
+    start = emit.entry(span, 0)
+    stop = emit.entry(span, 1).intrinsic("smin", start + most)
     turn = Variable(start)
     for _ in emit.as_long_as(lambda: turn.value < stop):
         emit.store(flag, emit.integer(0))
