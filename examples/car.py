@@ -4,48 +4,40 @@ import numpy as np
 
 import sengi as sg
 
-CELLS, RAYS, REACH = 200, np.radians([-70, -30, 0, 30, 70]), np.linspace(0.015, 0.24, 16)
-
-
-def middle(bearing):
-    """How far the middle of the road lies from the centre of the picture."""
-    return 0.33 + 0.07 * np.sin(3 * bearing) + 0.03 * np.cos(5 * bearing)
-
-
-north, east = (np.indices((CELLS, CELLS)) + 0.5) / CELLS - 0.5
-ROAD = abs(np.hypot(east, north) - middle(np.arctan2(north, east))) < 0.055
-
-
-def on_road(x, y):
-    return sg.lookup(ROAD, (y + 0.5) * CELLS, (x + 0.5) * CELLS)
+circle, line = sg.shapes.circle, sg.shapes.line
+RAYS, REACH = np.radians([-70, -30, 0, 30, 70]), np.linspace(0.015, 0.24, 16)
+BEARINGS = np.linspace(-np.pi, np.pi, 300)
+MIDDLE = 0.33 + 0.07 * np.sin(3 * BEARINGS) + 0.03 * np.cos(5 * BEARINGS)  # of the road, from the centre
+north, east = (np.indices((200, 200)) + 0.5) / 200 - 0.5
+ROAD = abs(np.hypot(east, north) - np.interp(np.arctan2(north, east), BEARINGS, MIDDLE)) < 0.055
 
 
 def rays(x, y, heading):
-    east, north = np.cos(heading + RAYS)[:, None], np.sin(heading + RAYS)[:, None]
-    return np.where(on_road(x + east * REACH, y + north * REACH), REACH[-1], REACH).min(axis=1)
+    xs, ys = x + np.outer(np.cos(heading + RAYS), REACH), y + np.outer(np.sin(heading + RAYS), REACH)
+    return np.where(sg.lookup(ROAD, 200 * ys + 100, 200 * xs + 100), REACH[-1], REACH).min(axis=1)
 
 
 def reset(random):
-    bearing = random.uniform(-np.pi, np.pi)
-    place = middle(bearing) * np.cos(bearing), middle(bearing) * np.sin(bearing), bearing + np.pi / 2
+    bearing, radius = random.choice(np.c_[BEARINGS, MIDDLE])
+    place = radius * np.cos(bearing), radius * np.sin(bearing), bearing + np.pi / 2
     return (*place, 0), (rays(*place), 0)
 
 
 def step(state, action, random):
     (x, y, heading, speed), (steering, throttle) = state, action
     speed = np.clip(0.98 * speed + 0.0005 * throttle, 0, 0.02)
-    heading = heading - steering * np.interp(speed, [0, 0.004, 0.02], [0, 0.15, 0.08])  # the tyres slip at speed
+    heading -= steering * np.interp(speed, [0, 0.004, 0.02], [0, 0.15, 0.08])  # the tyres slip at speed
     dx, dy = speed * np.cos(heading), speed * np.sin(heading)
-    laps = (x * dy - y * dx) / (x * x + y * y) / (2 * np.pi)
-    place = x + dx, y + dy, heading
-    return (*place, speed), (rays(*place), speed), laps, on_road(x + dx, y + dy) == 0
+    laps, place = (x * dy - y * dx) / (x * x + y * y) / (2 * np.pi), (x + dx, y + dy, heading)
+    crashes = sg.lookup(ROAD, 200 * place[1] + 100, 200 * place[0] + 100) == 0
+    return (*place, speed), (rays(*place), speed), laps, crashes
 
 
 def draw(state):
-    (x, y, heading, _), turn = state, np.linspace(0, 2 * np.pi, 120)
-    road = sg.shapes.circle(0.5 + middle(turn) * np.cos(turn), 0.5 + middle(turn) * np.sin(turn), 0.05, colour="silver")
-    ends = (0.5 + at + rays(x, y, heading) * way(heading + RAYS) for at, way in ((x, np.cos), (y, np.sin)))
-    return [road, sg.shapes.line(x + 0.5, y + 0.5, *ends, 0.002), sg.shapes.circle(x + 0.5, y + 0.5, 0.014, colour="player")]
+    x, y, heading, lengths = state[0] + 0.5, state[1] + 0.5, state[2], rays(*state[:3])
+    road = circle(0.5 + MIDDLE * np.cos(BEARINGS), 0.5 + MIDDLE * np.sin(BEARINGS), 0.045, colour="silver")
+    beams = line(x, y, x + lengths * np.cos(heading + RAYS), y + lengths * np.sin(heading + RAYS), 0.002)
+    return [road, beams, circle(x, y, 0.014, colour="player")]
 
 
 task = sg.tasks.Simulator(reset, step, actions=[(-1, 1), (-1, 1)], steps=400, draw=draw)

@@ -7,20 +7,26 @@ import sengi as sg
 LINES = np.array([[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]])
 
 
+def see(board):
+    """Each player sees its own marks as 1, and in which lines it and the other have two, with the third square free."""
+    totals = board[LINES].sum(axis=1)
+    return (board, totals == 2, totals == -2), (-board, totals == -2, totals == 2)
+
+
 def reset(random):
     board = np.zeros(9)  # a cross is 1, and a nought is −1
-    return (board, 1), (board, board)
+    return (board, 1), see(board)
 
 
 def step(state, actions, random):
     board, turn = state
     board[np.where(turn == 1, *actions)] = turn
     wins = (board[LINES].sum(axis=1) == 3 * turn).any()
-    return (board, -turn), (board, -board), wins * turn, wins | board.all()
+    return (board, -turn), see(board), wins * turn, wins | board.all()
 
 
-def legal(board):
-    return board == 0
+def legal(observation):
+    return observation[0] == 0
 
 
 def draw(state):

@@ -13,7 +13,13 @@ def see(x, y, dx, dy, bats):
 
 
 def reset(random):
-    state = 0, random.uniform(-0.3, 0.3), random.choice([-0.015, 0.015]), random.uniform(-0.015, 0.015), np.zeros(2)
+    state = (
+        0,
+        random.uniform(-0.3, 0.3),
+        random.choice([-0.015, 0.015]),
+        random.uniform(-0.015, 0.015),
+        np.zeros(2),
+    )
     return state, see(*state)
 
 

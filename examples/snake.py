@@ -39,10 +39,9 @@ def step(state, action, random):
 
 
 def draw(state):
-    body, _, _, _, _, food_x, food_y, length, _ = state
-    shade = np.where(body > 0, 0.4 + 0.6 * body / length, 0)
-    squares = sg.shapes.rectangle(PLACES / SIZE, PLACES[:, None] / SIZE, 0.095, 0.095, colour="player", opacity=shade)
-    return [squares, sg.shapes.circle((food_x + 0.5) / SIZE, (food_y + 0.5) / SIZE, 0.035, colour="goal")]
+    body, food_x, food_y, places = state[0], (state[5] + 0.5) / SIZE, (state[6] + 0.5) / SIZE, PLACES / SIZE
+    snake = sg.shapes.rectangle(places, places[:, None], 0.095, 0.095, colour="player", opacity=body > 0)
+    return [snake, sg.shapes.circle(food_x, food_y, 0.035, colour="goal")]
 
 
 task = sg.tasks.Simulator(reset, step, actions=3, steps=2000, draw=draw, pace=6)

@@ -43,7 +43,9 @@ def test_a_raised_flag_holds_a_body_back(time_slice, monkeypatch):
     assert total[0] == 5
 
 
-@pytest.mark.parametrize(("span", "most", "turns"), [((0, 1), 9, 1), ((3, 7), 9, 4), ((3, 99), 5, 5), ((0, 9), 9, 6)])
+@pytest.mark.parametrize(
+    ("span", "most", "turns"), [((0, 1), 9, 1), ((3, 7), 9, 4), ((3, 99), 5, 5), ((0, 9), 9, 6)]
+)
 def test_a_loop_ends_with_its_span_or_the_first_turn_that_raises_no_flag(span, most, turns):
     body, outer, (flag, total), ticks = Program(), Program(), np.zeros((2, 1)), np.zeros(2, np.int64)
     elementwise(body, lambda total: (total + 1, total < 5), [total], [total, flag])

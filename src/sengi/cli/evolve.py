@@ -11,10 +11,11 @@ import typer
 import sengi
 from sengi.cli.common import Json, NewModel, Report, Seed
 from sengi.cli.outputs import Outputs, same_file, unused
+from sengi.cli.task_file import named_task
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.strategies import STRATEGIES
-from sengi.evolution.tasks import BUILT_IN, as_task
+from sengi.evolution.tasks import BUILT_IN
 from sengi.storage.atomic import refuse_to_replace
 
 
@@ -24,11 +25,17 @@ def _count(help: str, least: int = 1) -> typer.models.OptionInfo:
 
 def evolve(
     task: Annotated[
-        str, typer.Argument(metavar="TASK", help=f"A Gymnasium id, or one of: {', '.join(BUILT_IN)}.")
+        str,
+        typer.Argument(
+            metavar="TASK",
+            help=f"Your own, as game.py:task; a Gymnasium id; or one of: {', '.join(BUILT_IN)}.",
+        ),
     ],
     model: NewModel = None,
     report: Report = None,
-    generations: Annotated[int, _count("The most generations.")] = 100,
+    generations: Annotated[
+        int | None, _count("The most generations. [default: 100, or 800 in a match]")
+    ] = None,
     target: Annotated[
         float | None,
         typer.Option(
@@ -36,6 +43,12 @@ def evolve(
         ),
     ] = None,
     hidden: Annotated[list[int] | None, _count("A hidden layer's size. Repeatable. [default: 16]")] = None,
+    memory: Annotated[
+        bool,
+        typer.Option(
+            "--memory", help="Let the hidden layers remember, for a game that shows only part of its state."
+        ),
+    ] = False,
     strategy: Annotated[
         str | None, typer.Option(help=f"One of: {', '.join(STRATEGIES)}. [default: by task]", metavar="NAME")
     ] = None,
@@ -56,13 +69,17 @@ def evolve(
     \b
     Example:
       sengi evolve flappy -o bird.sengi --report bird.html
+      sengi evolve game.py:task --report game.html
     """
-    chosen, hidden = as_task(task), hidden or [16]
-    model = model or unused(Path(re.sub(r"\W", "-", task) + ".sengi"))
-    outputs = Outputs.checked(model, report)
+    (chosen, source), hidden = named_task(task), hidden or [16]
+    model = model or unused(Path(re.sub(r"\W", "-", source.stem if source else task) + ".sengi"))
+    outputs, name = (
+        Outputs.checked(model, report, *filter(None, [source])),
+        source.name if source else chosen.name,
+    )
     _check_checkpoint(checkpoint, resume, outputs)
     sizes = [chosen.inputs or 0, *hidden, chosen.outputs or 0]
-    network = sengi.MLP(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)
+    network = (sengi.RNN if memory else sengi.MLP)(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)
     file = EvolutionCheckpoint(checkpoint, resume=resume) if checkpoint else None
     usual = file.defaults(network, chosen)[0] if file else chosen.strategy
     result = sengi.evolve(
@@ -88,10 +105,10 @@ def evolve(
 
         settings = {"layers": "-".join(map(str, sizes)), "strategy": strategy, "seed": seed}
         parts = evolution_parts(result, chosen, settings)
-    outputs.write(result.best, f"Evolving {chosen.name}", parts)
+    outputs.write(result.best, f"Evolving {name}", parts)
     if as_json:
         summary = {
-            "task": chosen.name,
+            "task": name,
             "strategy": strategy,
             "layers": sizes,
             "generations": result.generations,
@@ -99,6 +116,7 @@ def evolve(
             "fitness": _finite(result.fitness),
             "standard_error": _finite(result.standard_error),
             "episodes": result.episodes,
+            **({"rating": result.ratings[-1].elo} if result.ratings else {}),
             **outputs.to_json(),
         }
         print(json.dumps(summary, indent=2))

@@ -2,4 +2,6 @@
 
 import lazy_loader  # type: ignore[import-untyped]
 
-__getattr__, *_ = lazy_loader.attach(__name__, ["shapes", "tasks"])  # `sg` asks for them before they are imported
+__getattr__, *_ = lazy_loader.attach(
+    __name__, ["shapes", "tasks"]
+)  # `sg` asks for them before they are imported

@@ -57,7 +57,7 @@ class EvolutionCheckpoint(CheckpointFile):
             conditions = dict(document["evolution"])
         if conditions.get("step limit") == STEP_LIMIT and isinstance(task, Gym) and "paced" not in conditions:
             conditions["step limit"] = task.steps  # format 1 knew no limit but a registered one
-        self._check_conditions({"paced": False} | conditions)
+        self._check_conditions({"paced": False, "budgeted": False} | conditions)
         fresh = self._plan.strategy.start(network.params, self._plan.workload.population).state
         with container.reading(self.path) as (_, arrays):
             rows = table(arrays["evolution.history"], len(Generation._fields)).tolist()
@@ -67,7 +67,9 @@ class EvolutionCheckpoint(CheckpointFile):
             self._rehearse(state, len(history))
             standing = self._standing(arrays, state, history, stored.params)
             if isinstance(task, Match):
-                hall = checked(arrays["evolution.hall"], (len(hall_generations(len(history))), stored.params.size))
+                hall = checked(
+                    arrays["evolution.hall"], (len(hall_generations(len(history))), stored.params.size)
+                )
                 standing = standing._replace(hall=tuple(hall))
         network.take_from(stored)
         return standing, history
@@ -116,8 +118,8 @@ class EvolutionCheckpoint(CheckpointFile):
 
 def _workload_from(stored: dict[str, Any]) -> Workload:
     episodes, trials = (checks.whole(name, stored[name], 1, 100_000) for name in ("episodes", "trials"))
-    ramps_up, paced = (checks.flag(name, stored.get(name, False)) for name in ("ramps_up", "paced"))
-    return Workload(checks.whole("population", stored["population"], 4), episodes, trials, ramps_up, paced)
+    flags = (checks.flag(name, stored.get(name, False)) for name in ("ramps_up", "paced", "budgeted"))
+    return Workload(checks.whole("population", stored["population"], 4), episodes, trials, *flags)
 
 
 def _like(fresh: Array, stored: Array) -> Array:

@@ -30,7 +30,7 @@ def evolve(
     task: Any,
     strategy: Strategy | str | None = None,
     *,
-    generations: int = 100,
+    generations: int | None = None,
     target: float | None = None,
     population: int | None = None,
     episodes: int | None = None,
@@ -46,7 +46,9 @@ def evolve(
     """Search for the parameters with the highest fitness, starting from those of `network`, which is left as it is.
 
     task: one of `sg.tasks`, a Gymnasium id or factory, or a function from a network to a number.
-    strategy: by default `Genetic` for compiled tasks, "mixed" for Gymnasium's, and `CMAES` for a function.
+    strategy: by default `Genetic` for compiled tasks, "restless" for a match, "mixed" for Gymnasium's, and
+        `CMAES` for a function.
+    generations: the most to run. By default 100, or 800 in a match.
     target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
     scale: whether an untrained network learns to standardise the task's observations. The champion keeps that.
@@ -65,7 +67,7 @@ def evolve(
             f"evolve takes a sengi network first, such as sg.MLP(...), but got {checks.brief(network)}."
         )
     task, listeners = as_task(task), as_callbacks(callbacks)
-    generations = checks.whole("generations", generations)
+    generations = checks.whole("generations", task.generations if generations is None else generations)
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
@@ -113,7 +115,9 @@ def evolve(
                 file.write(template, standing, history)
     verdict = standing.verdict
     best, first = (template.like(params, plan.seed) for params in (verdict.params, standing.first))
-    return EvolveResult(best, first, reason, history[: standing.generation], *verdict.grade, task.note, ratings)
+    return EvolveResult(
+        best, first, reason, history[: standing.generation], *verdict.grade, task.note, ratings
+    )
 
 
 def _begin(

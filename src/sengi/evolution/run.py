@@ -36,7 +36,7 @@ _TIMED = 3  # members whose episodes show how long this generation's are
 class Purpose(IntEnum):
     """Separate streams of episodes."""
 
-    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING = range(8)
+    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING, SCOUTING = range(9)
 
 
 class EvolutionPlan(NamedTuple):
@@ -96,7 +96,7 @@ class EvolutionRun(NamedTuple):
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
         contest = self._facing(standing, candidates)
-        scores = contest._play(Purpose.TRAINING, number)(candidates, episodes, 0)
+        scores = self._training(contest, search, episodes)
         with np.errstate(all="ignore"):
             fitness = scores.mean(axis=1)
         search.tell(fitness)
@@ -125,6 +125,10 @@ class EvolutionRun(NamedTuple):
     def _facing(self, standing: Standing, candidates: Array) -> "EvolutionRun":
         """The run whose episodes choose among players. Only in a match does it differ from the one that grades."""
         return self
+
+    def _training(self, contest: "EvolutionRun", search: Search, episodes: int) -> Array:
+        """The candidates' scores, (members, episodes)."""
+        return contest._play(Purpose.TRAINING, search.generation + 1)(search.ask(), episodes, 0)
 
     def _rough_grade(self, champion: Array, trial: Array, generation: int) -> tuple[Grade, float]:
         """A fair grade for the winner of a trial, and the mean that it showed."""

@@ -8,9 +8,12 @@ from sengi.checks import Array
 from sengi.evolution.history import Generation, Rating
 from sengi.evolution.judging import Grade
 from sengi.evolution.run import EvolutionRun, Purpose, Standing
+from sengi.evolution.strategies import OpenAIES, Search
 from sengi.evolution.tasks import Match
+from sengi.evolution.tasks.base import episode_seeds
 
 MOST_IN_HALL = 32
+_SCOUTED_SHARE = 1 / 8  # of the games that the members play
 _RATING_GAMES = 16  # for each player in each seat against each other
 _ELO = 400 / math.log(10)
 
@@ -25,12 +28,29 @@ class SelfPlayRun(EvolutionRun):
         later, record = super().next_generation(standing)
         known = dict(zip(hall_generations(standing.generation), standing.hall, strict=True))
         known[later.generation] = later.champions[0]
-        return later._replace(hall=tuple(known[number] for number in hall_generations(later.generation))), record
+        return later._replace(
+            hall=tuple(known[number] for number in hall_generations(later.generation))
+        ), record
 
     def _facing(self, standing: Standing, candidates: Array) -> EvolutionRun:
         past = [*standing.hall, *standing.champions]
         peers = candidates[np.linspace(0, len(candidates) - 1, max(len(past), MOST_IN_HALL), dtype=int)]
         return self._against(np.array([*past, *peers]))
+
+    def _training(self, contest: EvolutionRun, search: Search, episodes: int) -> Array:
+        """Half of the games are ones that the search's centre has just lost, since those it wins teach little.
+
+        Mirrored pairs are only compared within each pair, so each has games of its own, and together they see many.
+        """
+        population, key = search.population, (self.plan.seed, Purpose.SCOUTING, search.generation + 1)
+        groups = population // 2 if isinstance(search.strategy, OpenAIES) else 1
+        scouted = episode_seeds(max(episodes, int(_SCOUTED_SHARE * population * episodes)), *key)
+        lost = scouted[contest.workers.scores(self.network, search.centre[None], scouted)[0] < 0]
+        random = np.random.default_rng(key)
+        seeds = random.integers(2**31, size=(groups, episodes))
+        if len(lost):
+            seeds[:, : episodes // 2] = random.choice(lost, (groups, episodes // 2))
+        return contest.workers.scores(self.network, search.ask(), np.tile(seeds, (population // groups, 1)))
 
     def _against(self, rivals: Array) -> EvolutionRun:
         match = self.workers.task

@@ -19,10 +19,14 @@ class Shape(NamedTuple):
     kind: str
     colour: str
     numbers: tuple[Any, ...]  # its opacity, its action, and then its own
-    words: tuple[tuple[str, int | None], ...] = ()  # pieces of text, each with the decimals of any number after it
+    words: tuple[
+        tuple[str, int | None], ...
+    ] = ()  # pieces of text, each with the decimals of any number after it
 
 
-def circle(x: Any, y: Any, radius: Any, *, colour: str = "world", opacity: Any = 1, action: Any = None) -> Shape:
+def circle(
+    x: Any, y: Any, radius: Any, *, colour: str = "world", opacity: Any = 1, action: Any = None
+) -> Shape:
     """A disc about (x, y)."""
     return _shape("circle", colour, opacity, action, x, y, radius)
 
@@ -42,7 +46,14 @@ def line(
 
 
 def text(
-    x: Any, y: Any, words: str, numbers: Any = (), *, size: Any = 0.05, colour: str = "world", opacity: Any = 1
+    x: Any,
+    y: Any,
+    words: str,
+    numbers: Any = (),
+    *,
+    size: Any = 0.05,
+    colour: str = "world",
+    opacity: Any = 1,
 ) -> Shape:
     """Words centred on (x, y). Each `{}` shows one of `numbers` as a whole number, and `{:.2f}` with decimals."""
     numbers = tuple(numbers) if isinstance(numbers, tuple | list) else (numbers,)
@@ -58,7 +69,9 @@ def _pieces(words: Any) -> tuple[tuple[str, int | None], ...]:
     decimals = {None: None, "": 0, "d": 0} | {f".{count}f": count for count in range(10)}
     parts = list(Formatter().parse(words))
     if any(name or conversion or form not in decimals for _, name, form, conversion in parts):
-        raise InputError(f"The text {brief(words)} may show numbers as {{}} or as {{:.2f}}, and in no other way.")
+        raise InputError(
+            f"The text {brief(words)} may show numbers as {{}} or as {{:.2f}}, and in no other way."
+        )
     return tuple((literal, decimals[form]) for literal, _, form, _ in parts)
 
 

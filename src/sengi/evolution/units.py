@@ -7,7 +7,7 @@ from sengi.evolution.judging import best_of
 from sengi.evolution.run import EvolutionRun, Purpose
 from sengi.evolution.tasks.base import episode_seeds
 from sengi.model.activations import Activation, ident
-from sengi.network.actions import Bounds
+from sengi.network.actions import Actions, Bounds, Choice, Several, parts_of
 from sengi.network.network import Network
 from sengi.network.origin import FRESH
 from sengi.network.scaling import Scale, Scaling
@@ -26,8 +26,8 @@ def scale_to_task(run: EvolutionRun, *, inputs_too: bool) -> None:
     network, actions = run.network, run.workers.task.actions
     is_unscaled = inputs_too and network.scaling is None
     is_blank, was_set = is_unscaled and network.origin in FRESH, is_unscaled and network.origin == "set"
-    if isinstance(actions, Bounds) and network.scaling_or_neutral.outputs.is_neutral:
-        outputs = _output_scale(actions, network.topology.layers[-1].activation)
+    if isinstance(actions, Bounds | Several) and network.scaling_or_neutral.outputs.is_neutral:
+        outputs = _action_scale(actions, network)
         if network.origin == "drawn" and (is_blank or _is_far(outputs)):
             _scale_outputs(network, outputs)
         elif _is_far(outputs):
@@ -62,6 +62,18 @@ def _input_scale(seen: Array) -> Scale:
     fallback = np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
     scale = np.where(typical > 1e-4 * largest, typical, fallback)
     return Scale(np.where(abs(middle) > 10 * scale, middle, 0), scale)
+
+
+def _action_scale(actions: Actions, network: Network) -> Scale:
+    """The outputs that make a choice are only compared, and need none."""
+    last = network.topology.layers[-1]
+    scales = [
+        Scale.neutral(span.stop - span.start)
+        if isinstance(part, Choice)
+        else _output_scale(part, last.activation)
+        for part, span in parts_of(actions, last.units)
+    ]
+    return Scale(*map(np.concatenate, zip(*scales, strict=True)))
 
 
 def _output_scale(bounds: Bounds, activation: Activation) -> Scale:

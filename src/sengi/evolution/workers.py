@@ -30,7 +30,7 @@ class Workers(NamedTuple):
     cancels: bool = True  # the jobs left after an error. Loky cannot kill its workers if any is cancelled.
 
     def scores(self, network: Network, params: Array, seeds: Array) -> Array:
-        """The fitness of each row of `params` in each of the same episodes."""
+        """The fitness of each row of `params` in each of the same episodes, or in its own row of `seeds`."""
         members, every_seed = every_pair(len(params), seeds)
         if self.executor is None:
             scores = self.task.score(network, params, members, every_seed)

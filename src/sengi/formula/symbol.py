@@ -14,6 +14,7 @@ from sengi.errors import FormulaError
 from sengi.formula.spellings import SPELLINGS
 
 _LARGEST_EXPANDED_POWER = 64
+_METHODS = ("clip", "round", "sum", "min", "max", "any", "all")
 ELEMENTWISE = "A formula works on one number at a time; softmax, noise and dropout belong to the layer."
 
 
@@ -78,7 +79,9 @@ class Symbol(NDArrayOperatorsMixin):
     __int__ = __float__
 
     def __index__(self) -> NoReturn:
-        raise FormulaError("A traced number cannot index a list or a tuple, nor be a size or the end of a range.")
+        raise FormulaError(
+            "A traced number cannot index a list or a tuple, nor be a size or the end of a range."
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if not ARRAYS.get():
@@ -88,8 +91,8 @@ class Symbol(NDArrayOperatorsMixin):
         return cell.astype(dtype or object)
 
     def __getattr__(self, name: str) -> Any:
-        """On an array of objects, as np.array([x, y]) gives, np.sin calls each one's method `sin`."""
-        if ARRAYS.get() and not name.startswith("_") and isinstance(vars(np).get(name), np.ufunc):
+        """The methods of NumPy's scalars. And on an array of objects, np.sin calls each one's method `sin`."""
+        if ARRAYS.get() and (name in _METHODS or isinstance(vars(np).get(name), np.ufunc)):
             return partial(getattr(np, name), self)
         raise AttributeError(f"'Symbol' object has no attribute {name!r}")
 

@@ -60,7 +60,9 @@ class Program:
         """
         if span.dtype != np.int64 or span.shape != (2,) or body.ticks < math.inf:
             raise ValueError("A span is two 64-bit integers, and its body must have rows for any tick.")
-        self._add(Step.over(control.repeat_while, [flag, span, most], body._steps), most * body.cost, math.inf)
+        self._add(
+            Step.over(control.repeat_while, [flag, span, most], body._steps), most * body.cost, math.inf
+        )
 
     def unless(self, flags: Array, body: "Program") -> None:
         """Run the tick of `body`, unless any of a vector of doubles is not zero."""

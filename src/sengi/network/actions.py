@@ -1,6 +1,7 @@
 """How a player's outputs become an action."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ from sengi import checks
 from sengi.checks import Array
 
 _LARGEST = 1e308  # a bound past this, as float64's own limit is, counts as infinite in a file
+FREE = 2  # in a mask, leaves a switch to the player, where 0 and 1 set it
 
 
 class Choice(NamedTuple):
@@ -45,11 +47,61 @@ class Bounds(NamedTuple):
         return take
 
 
-Actions: TypeAlias = Choice | Bounds
+class Several(NamedTuple):
+    """Parts that each read the next of so many outputs. The action is their numbers, end to end."""
+
+    parts: tuple[Choice | Bounds, ...]
+    sizes: tuple[int, ...]
+
+    @property
+    def spans(self) -> list[tuple[Choice | Bounds, slice]]:
+        ends = pairwise(accumulate(self.sizes, initial=0))
+        return [(part, slice(*own)) for part, own in zip(self.parts, ends, strict=True)]
+
+    def take(self, outputs: Array) -> Any:
+        return self.rule()(outputs)
+
+    def rule(self) -> Callable[[Array], Any]:
+        rules = [(part.rule(), span) for part, span in self.spans]
+
+        def take(outputs: Array) -> Any:
+            shape = (*outputs.shape[:-1], -1)
+            return np.concatenate(
+                [np.reshape(rule(outputs[..., span]), shape) for rule, span in rules], axis=-1
+            )
+
+        return take
+
+
+Actions: TypeAlias = Choice | Bounds | Several
+
+
+def parts_of(actions: Actions, outputs: int) -> list[tuple[Choice | Bounds, slice]]:
+    """Each part, with the outputs that it reads."""
+    return actions.spans if isinstance(actions, Several) else [(actions, slice(0, outputs))]
+
+
+def action_size(actions: Actions, outputs: int) -> int:
+    return sum(1 if isinstance(part, Choice) else len(part.low) for part, _ in parts_of(actions, outputs))
+
+
+def masked(actions: Actions, outputs: Array, flags: Array) -> Array:
+    """Outputs that lead to a legal action. A flag of 0 rules out a choice, and 0 or 1 sets a switch."""
+    if flags.shape not in (outputs.shape, outputs.shape[-1:]) or flags.dtype.kind not in "biuf":
+        raise ValueError(f"it should have a flag for each of {outputs.shape[-1]} outputs")
+    result = np.where(flags == 0, -np.inf, outputs)
+    for part, span in parts_of(actions, outputs.shape[-1]):
+        if isinstance(part, Bounds) and (flags[..., span] != FREE).any():
+            if not (part.whole and set(part.low) == {0} and set(part.high) == {1}):
+                raise ValueError("only choices and switches can be masked, not numbers within bounds")
+            result[..., span] = np.where(flags[..., span] == 1, np.inf, result[..., span])
+    return result
 
 
 def actions_to_json(actions: Actions) -> dict[str, Any]:
     """An infinite bound is null."""
+    if isinstance(actions, Several):
+        return {"parts": [actions_to_json(part) for part in actions.parts], "sizes": actions.sizes}
     if isinstance(actions, Choice):
         return {"first": actions.first}
     low, high = ([bound if abs(bound) <= _LARGEST else None for bound in side] for side in actions[:2])
@@ -57,6 +109,15 @@ def actions_to_json(actions: Actions) -> dict[str, Any]:
 
 
 def actions_from_json(data: dict[str, Any], outputs: int) -> Actions:
+    if "parts" not in data:
+        return _part_from_json(data, outputs)
+    sizes = tuple(checks.whole("The size of a part", size) for size in data["sizes"])
+    if sum(sizes) != outputs:
+        raise ValueError(f"the parts of its actions should have {outputs} outputs in all")
+    return Several(tuple(_part_from_json(*part) for part in zip(data["parts"], sizes, strict=True)), sizes)
+
+
+def _part_from_json(data: dict[str, Any], outputs: int) -> Choice | Bounds:
     if "first" in data:
         return Choice(checks.whole("The first choice", data["first"], -(2**31), 2**31))
     low, high = (

@@ -72,7 +72,9 @@ def network_from_contents(contents: Contents, kind: type[N]) -> N:
     if document["actions"] is not None:
         network.actions = actions_from_json(document["actions"], topology.outputs)
         if "spaces" in document:
-            network.spaces = spaces_from_json(document["spaces"], topology.inputs, topology.outputs)
+            network.spaces = spaces_from_json(
+                document["spaces"], topology.inputs, topology.outputs, network.actions
+            )
     network.input_names = names_from_json(document["input_names"], topology.inputs)
     network.output_names = names_from_json(
         document["output_names"], topology.outputs if network.classes is None else 1

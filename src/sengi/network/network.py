@@ -12,7 +12,7 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
-from sengi.network.acting import action_for, inputs_for, refuse_a_lone_step
+from sengi.network.acting import action_for, inputs_for, mask_for, refuse_a_lone_step
 from sengi.network.actions import Actions
 from sengi.network.arrays import (
     as_measured,
@@ -220,11 +220,14 @@ class Network:
         """
         return decided(self.predict(X), self.classes, self.multi_label)
 
-    def act(self, observation: Any) -> Any:
-        """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each."""
+    def act(self, observation: Any, legal: Any = None) -> Any:
+        """A champion's action: a choice, or numbers within its task's bounds. Rows give an action each.
+
+        `legal` is a flag for each choice, or a function that gives those for the observation.
+        """
         inputs = inputs_for(self, observation)
         refuse_a_lone_step(self, inputs)
-        return action_for(self, self.predict(inputs))
+        return action_for(self, self.predict(inputs), mask_for(observation, legal))
 
     def stream(self) -> Stream:
         """Start feeding this network step by step or in chunks."""

@@ -10,9 +10,10 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.network.actions import Actions, Choice, action_size
+from sengi.network.forms import Form, form_from_json, form_to_json
 
 MISFIT = (TypeError, ValueError, LookupError)  # what `flatten` raises for a value of another form
-_ACTION_TYPES = {np.dtype(code).name: np.dtype(code).name for code in "?bhiqBHIQefd"}
 
 
 class Numbers(NamedTuple):
@@ -80,11 +81,10 @@ Layout: TypeAlias = Numbers | OneHot | Group
 
 
 class Spaces(NamedTuple):
-    """How an observation becomes a network's inputs, and the shape and type of an action that is an array."""
+    """How an observation becomes a network's inputs, and the form of an action."""
 
     observation: Layout
-    action_shape: tuple[int, ...] = ()
-    action_type: str | None = None  # None for a choice
+    action: Form
 
     def inputs(self, observation: Any) -> Any:
         """The inputs for an observation, or for rows of them. What is flat already stays as it is."""
@@ -99,11 +99,6 @@ class Spaces(NamedTuple):
                 f"act takes an observation of the champion's environment, or rows of them, but it got "
                 f"{checks.brief(observation)}: {describe_misfit(error)}."
             ) from None
-
-    def action(self, numbers: Any) -> Any:
-        if self.action_type is None:
-            return numbers
-        return numbers.astype(self.action_type).reshape(numbers.shape[:-1] + self.action_shape)
 
     def _is_flat(self, value: Any) -> bool:
         """A vector of states may be as long as one state's flags, so those must be a single 1 among zeros."""
@@ -121,18 +116,17 @@ def describe_misfit(error: Exception) -> str:
 
 
 def spaces_to_json(spaces: Spaces) -> dict[str, Any]:
-    return spaces._asdict() | {"observation": _layout_to_json(spaces.observation)}
+    return {"observation": _layout_to_json(spaces.observation), "action": form_to_json(spaces.action)}
 
 
-def spaces_from_json(data: dict[str, Any], inputs: int, outputs: int) -> Spaces:
-    layout, shape, name = (
-        _layout_from_json(data["observation"]),
-        _wholes(data["action_shape"]),
-        data["action_type"],
+def spaces_from_json(data: dict[str, Any], inputs: int, outputs: int, actions: Actions) -> Spaces:
+    layout, form = _layout_from_json(data["observation"]), form_from_json(data["action"])
+    fits = form.size == action_size(actions, outputs) and isinstance(actions, Choice) != bool(
+        form.type or form.parts
     )
-    if layout.size != inputs or (name is not None and math.prod(shape) != outputs):
-        raise ValueError(f"its spaces should hold {inputs} inputs and {outputs} outputs")
-    return Spaces(layout, shape, None if name is None else checks.named("type", name, _ACTION_TYPES))
+    if layout.size != inputs or form.outputs != outputs or not fits:
+        raise ValueError(f"its spaces should hold {inputs} inputs and {outputs} outputs, and fit its actions")
+    return Spaces(layout, form)
 
 
 def _layout_to_json(layout: Layout) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from sengi.checks import Array
-from sengi.network.acting import action_for, inputs_for
+from sengi.network.acting import action_for, inputs_for, mask_for
 from sengi.network.arrays import as_measured, as_numbers, as_rows, as_sample, blank_inputs
 from sengi.network.runner import Runner
 
@@ -44,9 +44,11 @@ class Stream:
         self._stepper.restore(state)
         return outputs[0]
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Any, legal: Any = None) -> Any:
         """A champion's action for this step's observation."""
-        return action_for(self.network, self.step(inputs_for(self.network, observation)))
+        return action_for(
+            self.network, self.step(inputs_for(self.network, observation)), mask_for(observation, legal)
+        )
 
     def run(self, chunk: Any, measured: Any = None) -> Array:
         """The outputs, (rows, outputs), for several consecutive steps."""

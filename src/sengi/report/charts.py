@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sengi.checks import Array
-from sengi.evolution.history import Generation
+from sengi.evolution.history import Generation, Rating
 from sengi.report.effects import Effect
 from sengi.report.page import chart
 from sengi.training.history import Epoch
@@ -22,7 +22,7 @@ P = ParamSpec("P")
 MOST_BARS, MOST_CLASSES = 20, 30
 _MODEL, _DATA, _GOAL, _BACKDROP = "#d9480f", "#495057", "#2b8a3e", "#adb5bd"
 _CLASSES = _MODEL, "#1971c2", _GOAL, "#9c36b5", _DATA
-COLOURS = {"player": _MODEL, "goal": _GOAL, "world": _DATA}  # for the roles in a replay
+COLOURS = {"player": _MODEL, "rival": _CLASSES[1], "goal": _GOAL, "world": _DATA}  # for the roles in a game
 _STYLE = {
     "date.converter": "concise",
     "text.parse_math": False,  # a dollar in a name is a dollar
@@ -75,6 +75,16 @@ def fitness_curves(history: Sequence[Generation]) -> Figure:
     axes.set(xlabel="generation", ylabel="fitness")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+@_drawn
+def rating_curve(ratings: Sequence[Rating]) -> Figure:
+    figure, (axes,) = _figure(3.5)
+    axes.plot(*np.transpose(ratings), ".-", color=_MODEL)
+    axes.axhline(0, color=_BACKDROP, linewidth=0.8)
+    axes.set(xlabel="generation", ylabel="rating of its champion")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure
 
 

@@ -48,10 +48,10 @@ def chart(figure: Figure) -> str:
     return f"<figure>{text.getvalue()[text.getvalue().index('<svg') :]}</figure>"
 
 
-def script(name: str, data: Any) -> str:
-    """One of this package's scripts, which finds `data` in a constant of that name."""
+def script(names: Sequence[str], data: Any, code: str = "") -> str:
+    """Some of this package's scripts, which find `data` in a constant of that name, and what `code` defines."""
     literal = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    return f"<script>{{const data = {literal};\n{_asset(name)}}}</script>"
+    return f"<script>{{const data = {literal};\n{code}\n{''.join(map(_asset, names))}}}</script>"
 
 
 def _asset(name: str) -> str:

@@ -8,7 +8,7 @@ from sengi.evolution.strategies.cellular import Cellular
 from sengi.evolution.strategies.cmaes import CMAES
 from sengi.evolution.strategies.genetic import Genetic
 from sengi.evolution.strategies.mixed import Mixed
-from sengi.evolution.strategies.openai import OpenAIES
+from sengi.evolution.strategies.openai import OpenAIES, Restless
 
 __all__ = ["CMAES", "STRATEGIES", "Genetic", "OpenAIES", "Search", "Strategy", "as_strategy"]
 
@@ -16,6 +16,7 @@ STRATEGIES: dict[str, Strategy] = {
     "cmaes": CMAES(),
     "separable_cmaes": CMAES(separable=True),
     "openai_es": OpenAIES(),
+    "restless": Restless(),
     "genetic": Genetic(),
     "cellular": Cellular(),
     "mixed": Mixed(),

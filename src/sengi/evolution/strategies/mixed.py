@@ -13,6 +13,18 @@ _FEWEST = 4  # members that a search needs
 
 
 @dataclass(frozen=True)
+class _Mirrored(CMAES):
+    """CMA-ES for few generations and noisy episodes. A diagonal shape is learned in time to be of use, and
+    candidates in opposite pairs show a slope through more of the noise (Brockhoff et al. 2010)."""
+
+    separable: bool | None = True
+
+    def propose(self, state: State, population: int, random: np.random.Generator) -> Array:
+        half = super().propose(state, -(-population // 2), random)
+        return np.concatenate([half, 2 * state["centre"] - half])[:population]
+
+
+@dataclass(frozen=True)
 class Mixed(Strategy):
     """A `share` of the members follow CMA-ES, and the rest a cellular genetic algorithm.
 
@@ -21,7 +33,7 @@ class Mixed(Strategy):
     its trap, and their centres take turns as the whole search's. Too few members for two all follow CMA-ES.
     """
 
-    share: float = 0.3
+    share: float = 0.4
 
     def __post_init__(self) -> None:
         self._check("share", above=0, below=1)
@@ -44,8 +56,8 @@ class Mixed(Strategy):
     def _parts(self, population: int) -> list[tuple[str, Strategy, int]]:
         climbers = round(self.share * population)
         if min(climbers, population - climbers) < _FEWEST:
-            return [("cmaes", CMAES(), population)]
-        return [("cmaes", CMAES(), climbers), ("cellular", Cellular(), population - climbers)]
+            return [("cmaes", _Mirrored(), population)]
+        return [("cmaes", _Mirrored(), climbers), ("cellular", Cellular(), population - climbers)]
 
 
 def _own(state: State, name: str) -> State:

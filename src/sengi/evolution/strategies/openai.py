@@ -48,3 +48,22 @@ class OpenAIES(Strategy):
 
     def _shrinkage(self, state: State) -> float:
         return max(self.decay ** state["generation"][0], 1e-12)
+
+
+@dataclass(frozen=True)
+class Restless(OpenAIES):
+    """OpenAI-ES for a goal that moves, as in self-play. Its steps never shrink, and its weights do, by
+    `weight_decay` in each generation. So no unit saturates, and no choice is ever beyond the reach of a mutation."""
+
+    sigma: float = 0.15
+    learning_rate: float = 0.025
+    decay: float = 1.0
+    weight_decay: float = 0.002
+
+    def learn(self, state: State, candidates: Array, fitness: Array) -> State:
+        """A pair counts by the difference between its two members, whatever games the other pairs played."""
+        ahead, behind = np.split(fitness, 2)
+        with np.errstate(invalid="ignore"):
+            lead = np.nan_to_num(ahead - behind, nan=0)
+        state = super().learn(state, candidates, np.concatenate([lead, -lead]))
+        return state | {"centre": (1 - self.weight_decay) * state["centre"]}

@@ -49,7 +49,9 @@ class Arena:
         sizes = draws, seats * rules.outputs, TALLY, rules.carried, seats * rules.observations
         self._rows = _Rows(*(range(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
         self._board = allocate((sum(sizes), width), dtype)
-        outputs, seen = (self._board[rows.start : rows.stop] for rows in (self._rows.outputs, self._rows.seen))
+        outputs, seen = (
+            self._board[rows.start : rows.stop] for rows in (self._rows.outputs, self._rows.seen)
+        )
 
         numbers = len(self._board) + sum(n.params.size + n.warmup * sum(n.topology.widths) for n in networks)
         self.capacity = width * max(1, min(_MOST_BLOCKS, _MOST_NUMBERS // (width * numbers)))
@@ -65,7 +67,9 @@ class Arena:
         live = [self._board[self._rows.tally.start :], *(m for seat in self._seats for m in seat.memory)]
         ends = list(accumulate((part.size // self.width for part in live), initial=0))
         self._kept = allocate((self.capacity // self.width, ends[-1], self.width), self._board.dtype)
-        kept = [self._kept[:, a:b].reshape(-1, *p.shape) for (a, b), p in zip(pairwise(ends), live, strict=True)]
+        kept = [
+            self._kept[:, a:b].reshape(-1, *p.shape) for (a, b), p in zip(pairwise(ends), live, strict=True)
+        ]
 
         self._begin, resume = Program(), Program()
         for program, parts in ((self._begin, 1), (resume, len(live))):
@@ -101,7 +105,9 @@ class Arena:
             seat.act(step)
         uniform_by_lane(step, self._board[: rules.step_draws], self._keys, stream=1)
         reads = [*range(rules.step_draws), *rows.outputs, *rows.tally, *rows.carried]
-        on_board(step, rules.step, self._board, reads, [*rows.tally, *rows.carried, *rows.seen], self._playing)
+        on_board(
+            step, rules.step, self._board, reads, [*rows.tally, *rows.carried, *rows.seen], self._playing
+        )
         return step
 
     def play(self, episodes: Episodes) -> Array:
@@ -147,7 +153,9 @@ class Arena:
             if not self._playing[0]:
                 break
         lanes = (lane[lane[:, 0] > 0, TALLY:] for lane in np.array(frames, np.float64).transpose(2, 0, 1))
-        return [(lane[:, : rules.states], lane[:, rules.carried :][:, : rules.observations]) for lane in lanes]
+        return [
+            (lane[:, : rules.states], lane[:, rules.carried :][:, : rules.observations]) for lane in lanes
+        ]
 
     def _enter(self, episodes: Episodes) -> None:
         count, end = len(episodes.seeds), TALLY + self._rules.carried

@@ -19,6 +19,8 @@ from sengi.network.spaces import Spaces
 _GENERATIONS_PER_STAGE, _STAGES = 25, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
 _TRIALS_PER_EPISODE = 4
+_BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
+LEGAL_NOTE = "It learned with illegal actions ruled out, so call act(observation, legal)."
 
 
 class Workload(NamedTuple):
@@ -29,10 +31,15 @@ class Workload(NamedTuple):
     trials: int  # the fewest episodes for each contender for champion
     ramps_up: bool = False  # from one episode at first, when members differ by far more than luck
     paced: bool = False  # by the age of the search and the length of an episode
+    budgeted: bool = (
+        False  # so that a member plays about the same number of steps, however long an episode is
+    )
 
     def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
         """Each member's episodes. Those of few `steps` are cheap and say little, so a paced run plays more."""
         most = min(self.episodes, 1 << min(generation - 1, 20)) if self.ramps_up else self.episodes
+        if self.budgeted:
+            return min(most, max(_FEWEST_BUDGETED, round(_BUDGETED_STEPS / steps())))
         if not self.paced or most == 1:
             return most
         stage = min(math.ceil(generation / _GENERATIONS_PER_STAGE), _STAGES)
@@ -52,6 +59,7 @@ class Task(ABC):
     name: str
     workload = Workload(population=64, episodes=1, trials=4)
     strategy = "cmaes"  # the default, which learns the most from each episode
+    generations = 100  # the default
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
     inputs: int | None = None
     outputs: int | None = None
@@ -102,5 +110,6 @@ class Task(ABC):
 
 
 def every_pair(members: int, seeds: Array) -> tuple[Array, Array]:
-    """Each member with each seed, member by member."""
-    return np.repeat(np.arange(members), len(seeds)), np.tile(seeds, members)
+    """Each member with each seed, or with each of its own row of seeds, member by member."""
+    episodes = seeds.shape[-1]
+    return np.repeat(np.arange(members), episodes), np.broadcast_to(seeds, (members, episodes)).flatten()

@@ -21,7 +21,11 @@ class CartPole(Simulator):
     """
 
     def __init__(self, steps: int = 500, *, velocities: bool = True) -> None:
-        rules = (_place_cart, _push_cart) if checks.flag("velocities", velocities) else (_place_still, _push_still)
+        rules = (
+            (_place_cart, _push_cart)
+            if checks.flag("velocities", velocities)
+            else (_place_still, _push_still)
+        )
         super().__init__(*rules, 2, steps, draw=_draw_cart, keys={None: 0, "ArrowRight": 1}, pace=25)
         self.perfect = self.steps
 
@@ -93,7 +97,7 @@ class Acrobot(Simulator):
 def _draw_acrobot(state: Any) -> list[Shape]:
     elbow = 0.5 + 0.22 * np.sin(state[0]), 0.5 - 0.22 * np.cos(state[0])
     tip = elbow[0] + 0.22 * np.sin(state[0] + state[1]), elbow[1] - 0.22 * np.cos(state[0] + state[1])
-    links = [line(*elbow, *end, 0.03, colour="player") for end in ((0.5, 0.5), tip)]
+    links = [line(*elbow, x, y, 0.03, colour="player") for x, y in ((0.5, 0.5), tip)]
     return [line(0, 0.72, 1, 0.72, colour="goal"), *links]
 
 
@@ -141,7 +145,7 @@ class MountainCarContinuous(Simulator):
 
 
 def _draw_car(state: Any) -> list[Shape]:
-    def place(x: Any, above: float = 0.0) -> Any:
+    def place(x: Any, above: float = 0.0) -> tuple[Any, Any]:
         return (x + 1.25) / 1.9, 0.45 + 0.25 * np.sin(3 * x) + above
 
     road = np.linspace(-1.25, 0.65, 40)

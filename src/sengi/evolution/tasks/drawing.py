@@ -66,7 +66,9 @@ def usual_keys(outputs: int, bounds: Bounds | None, has_clicks: bool) -> Keys:
         rest = np.clip(0, bounds.low, bounds.high)
         keys: Keys = {None: rest.tolist()}
         for output, pair in enumerate(_ARROWS[:outputs]):
-            for key, bound, step in zip(pair, (bounds.low[output], bounds.high[output]), (-1, 1), strict=True):
+            for key, bound, step in zip(
+                pair, (bounds.low[output], bounds.high[output]), (-1, 1), strict=True
+            ):
                 pushed = bound if np.isfinite(bound) else rest[output] + step
                 keys[key] = np.where(np.arange(outputs) == output, pushed, rest).tolist()
         return keys
@@ -78,7 +80,9 @@ def usual_keys(outputs: int, bounds: Bounds | None, has_clicks: bool) -> Keys:
 
 
 def checked_keys(keys: Any, outputs: int, bounds: Bounds | None) -> Keys:
-    if not isinstance(keys, Mapping) or not all(key is None or (isinstance(key, str) and key) for key in keys):
+    if not isinstance(keys, Mapping) or not all(
+        key is None or (isinstance(key, str) and key) for key in keys
+    ):
         raise InputError(
             'keys must give the action for each key, such as {"ArrowLeft": 0, "ArrowRight": 2, None: 1}, '
             f"but it is {brief(keys)}."

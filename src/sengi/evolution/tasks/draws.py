@@ -46,7 +46,9 @@ class Draws:
         """The chances `p` need not add up to 1. If all are 0, the choice is the first."""
         count = int(a) if isinstance(a, int | np.integer) else len(a)
         if count < 1 or (p is not None and np.shape(array(p)) != (count,)):
-            raise FormulaError("random.choice needs something to choose from, and with `p` a chance for each.")
+            raise FormulaError(
+                "random.choice needs something to choose from, and with `p` a chance for each."
+            )
         if size is not None and not replace:
             places = self._distinct(count, np.broadcast_shapes(size), p)
         elif p is None:

@@ -8,9 +8,11 @@ import numpy as np
 from gymnasium import spaces, wrappers
 
 from sengi.errors import InputError
-from sengi.network.actions import Actions, Bounds, Choice
+from sengi.network.actions import Actions, Bounds, Choice, Several
+from sengi.network.forms import Form
 from sengi.network.spaces import Group, Layout, Numbers, OneHot, Spaces
 
+_LEAVES = spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box
 _NORMALIZERS = wrappers.NormalizeObservation, wrappers.NormalizeReward
 
 
@@ -26,26 +28,70 @@ def check_spaces(name: str, environment: Any) -> None:
             f"{name} needs an observation_space and an action_space from gymnasium.spaces. "
             "Those of the old gym package will not do."
         )
-    if not (isinstance(actions, spaces.Discrete | spaces.Box) and sights.is_np_flattenable):
+    if not (all(isinstance(space, _LEAVES) for space in _leaves(actions)) and sights.is_np_flattenable):
         raise InputError(
-            f"{name} has the actions {actions} and the observations {sights}, but sengi "
-            "needs Discrete or Box actions, and observations of a fixed size. Convert them with a wrapper."
+            f"{name} has the actions {actions} and the observations {sights}, but sengi needs observations of a "
+            "fixed size, and actions that are Discrete, MultiDiscrete, MultiBinary or Box, or a Tuple or a Dict of "
+            "those. Convert them with a wrapper."
         )
 
 
+def _inner(space: Any) -> dict[Any, Any]:
+    """The parts of a Dict or a Tuple."""
+    if isinstance(space, spaces.Tuple):
+        return dict(enumerate(space.spaces))
+    return dict(space.spaces) if isinstance(space, spaces.Dict) else {}
+
+
+def _leaves(space: Any) -> list[Any]:
+    inner = _inner(space)
+    if not inner or not all(isinstance(key, int | str) for key in inner):
+        return [space]
+    return [leaf for part in inner.values() for leaf in _leaves(part)]
+
+
 def actions_of(space: Any) -> Actions:
-    if isinstance(space, spaces.Discrete):
-        return Choice(int(space.start))
-    low, high = (tuple(side.astype(np.float64).ravel().tolist()) for side in (space.low, space.high))
-    return Bounds(low, high, whole=space.dtype.kind != "f")
+    parts, sizes = zip(*(part for leaf in _leaves(space) for part in _parts_of(leaf)), strict=True)
+    return (
+        parts[0]
+        if isinstance(space, spaces.Discrete | spaces.Box | spaces.MultiBinary)
+        else Several(parts, sizes)
+    )
+
+
+def _parts_of(space: Any) -> list[tuple[Choice | Bounds, int]]:
+    """The rules for one of the `_LEAVES`, each with the number of outputs that it reads."""
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        return [(Choice(int(first)), int(count)) for first, count in np.broadcast(space.start, counts)]
+    ends = (0, 1) if isinstance(space, spaces.MultiBinary) else (space.low, space.high)
+    low, high = (tuple(np.broadcast_to(end, space.shape).astype(np.float64).ravel().tolist()) for end in ends)
+    return [(Bounds(low, high, whole=space.dtype.kind != "f"), len(low))]
 
 
 def spaces_of(sights: Any, actions: Any) -> Spaces:
     """Describe the spaces. Observations that sengi has no layout for are those that Gymnasium's `flatten` gives."""
-    layout = layout_of(sights) or Numbers((int(spaces.flatdim(sights)),))
-    if isinstance(actions, spaces.Discrete):
-        return Spaces(layout)
-    return Spaces(layout, tuple(map(int, actions.shape)), actions.dtype.name)
+    return Spaces(layout_of(sights) or Numbers((int(spaces.flatdim(sights)),)), _form_of(actions))
+
+
+def _form_of(space: Any) -> Form:
+    if inner := _inner(space):
+        parts, keys = (
+            tuple(map(_form_of, inner.values())),
+            tuple(inner) if isinstance(space, spaces.Dict) else None,
+        )
+        return Form(sum(part.outputs for part in parts), parts=parts, keys=keys)
+    outputs = sum(size for _, size in _parts_of(space))
+    if isinstance(space, spaces.Discrete):
+        return Form(outputs)
+    return Form(outputs, tuple(map(int, space.shape)), space.dtype.name)
+
+
+def mask_method(environment: Any) -> Any:
+    """Its method `action_masks`, if it has one."""
+    has_it = hasattr(environment, "has_wrapper_attr") and environment.has_wrapper_attr("action_masks")
+    method = environment.get_wrapper_attr("action_masks") if has_it else None
+    return method if callable(method) else None
 
 
 def layout_of(space: Any) -> Layout | None:
@@ -58,7 +104,7 @@ def layout_of(space: Any) -> Layout | None:
         return OneHot(space.shape, tuple(space.start.ravel().tolist()), tuple(space.nvec.ravel().tolist()))
     if not isinstance(space, spaces.Tuple | spaces.Dict):
         return None
-    inner: Any = space.spaces if isinstance(space, spaces.Dict) else dict(enumerate(space.spaces))
+    inner = _inner(space)
     parts = [part for part in map(layout_of, inner.values()) if part is not None]
     is_plain = len(parts) == len(inner) and all(isinstance(key, int | str) for key in inner)
     return Group(tuple(inner), tuple(parts)) if is_plain else None

@@ -27,8 +27,14 @@ class Flappy(Simulator):
 
 def _draw_bird(state: Any) -> list[Shape]:
     height, _, distance, gap, next_gap, last_gap = state
-    gaps, left = np.stack([last_gap, gap, next_gap]), 0.25 + distance - _BIRD - _PIPE + _SPACING * np.arange(-1, 2)
-    pipes = [rectangle(left, low, _PIPE, 1, colour="goal", opacity=gaps > 0) for low in (gaps - _HALF_GAP - 1, gaps + _HALF_GAP)]
+    gaps, left = (
+        np.stack([last_gap, gap, next_gap]),
+        0.25 + distance - _BIRD - _PIPE + _SPACING * np.arange(-1, 2),
+    )
+    pipes = [
+        rectangle(left, low, _PIPE, 1, colour="goal", opacity=gaps > 0)
+        for low in (gaps - _HALF_GAP - 1, gaps + _HALF_GAP)
+    ]
     return [*pipes, circle(0.25, height, _BIRD, colour="player")]
 
 
@@ -67,7 +73,10 @@ class Foraging(Simulator):
 
 
 def _draw_forager(state: Any) -> list[Shape]:
-    return [circle(state[4::2], state[5::2], 0.015, colour="goal"), circle(*state[:2], _REACH - 0.015, colour="player")]
+    return [
+        circle(state[4::2], state[5::2], 0.015, colour="goal"),
+        circle(state[0], state[1], _REACH - 0.015, colour="player"),
+    ]
 
 
 def _rays(x: Any, y: Any, food: Any) -> Any:

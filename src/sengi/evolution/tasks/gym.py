@@ -10,11 +10,12 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.evolution.tasks.base import Task, Workload
+from sengi.evolution.tasks.base import LEGAL_NOTE, Task, Workload
 from sengi.extras import import_extra
+from sengi.network.acting import MASK, legal_outputs, mask_for
 from sengi.network.actions import Actions
 from sengi.network.network import Network
-from sengi.network.spaces import MISFIT, Spaces, describe_misfit
+from sengi.network.spaces import MISFIT, Numbers, Spaces, describe_misfit
 from sengi.network.stream import Stream
 
 STEP_LIMIT = 10_000
@@ -36,6 +37,7 @@ class Gym(Task):
     """An environment, by its id or by a function that makes it. The fitness is the sum of the rewards.
 
     A discrete action is the largest output, and a continuous one is the outputs clipped to their bounds.
+    A mask of legal actions is read from the method `action_masks`, or "action_mask" in the info or the observation.
     An episode ends when it is terminated or truncated, or after `steps`: by default the environment's own
     limit, or else 10,000.
     """
@@ -68,7 +70,7 @@ class Gym(Task):
             self._study(made, steps)
 
     def _study(self, made: Any, steps: int | None) -> None:
-        from sengi.evolution.tasks import environments
+        from sengi.evolution.tasks import environments, vectors
 
         spec = getattr(made, "spec", None)
         self.name = spec.id if spec else type(made).__name__
@@ -79,15 +81,38 @@ class Gym(Task):
         self.steps = checks.whole("steps", steps)
         self.actions, self.spaces = environments.actions_of(actions), environments.spaces_of(sights, actions)
         self.inputs = self.spaces.observation.size
-        self.outputs = math.prod(actions.shape) if self.spaces.action_type else int(actions.n)
+        self.outputs = self.spaces.action.outputs
         self._rare_sights = sights if environments.layout_of(sights) is None else None
         self._may_remember = environments.may_remember(made)
-        if any(hasattr(wrapper, "obs_rms") for wrapper in environments.running_normalizers(made)):
-            self.note = _FROZEN
+        notes = [_FROZEN] * any(hasattr(w, "obs_rms") for w in environments.running_normalizers(made))
+        is_masked = environments.mask_method(made) or MASK in self._reset(made, 0)[1]
+        self.note = " ".join(notes + [LEGAL_NOTE] * bool(is_masked))
+        is_plain = isinstance(self.spaces.observation, Numbers) and not (
+            self._rare_sights or self.spaces.action.parts
+        )
+        self._has_lanes = is_plain and not is_masked and vectors.plays_alike(self._source)
 
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
+        if self._has_lanes:
+            return self._score_in_lanes(network, params, members, seeds)
         episodes = self._episodes(network, params, members, seeds)
         return np.array([sum(reward for _, reward in episode) for episode in episodes], float)
+
+    def _score_in_lanes(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
+        from sengi.evolution.tasks import vectors
+
+        take = self.actions.rule()
+
+        def act(outputs: Array) -> Any:
+            return self.spaces.action.action(take(outputs))
+
+        parts = np.array_split(np.arange(len(seeds)), math.ceil(len(seeds) / vectors.MOST_LANES))
+        return np.concatenate(
+            [
+                vectors.scores(self._source, network, params[members[own]], seeds[own], self.steps, act)
+                for own in parts
+            ]
+        )
 
     def observations(self, network: Network, params: Array, seeds: Array) -> Array:
         members = np.arange(min(len(params), _OBSERVED))
@@ -111,7 +136,7 @@ class Gym(Task):
         self, network: Network, params: Array, members: Array, seeds: Array
     ) -> Iterator[Iterator[tuple[Array, float]]]:
         """Play the episodes. None may depend on those before it, since they change with the number of workers."""
-        from sengi.evolution.tasks.environments import running_normalizers
+        from sengi.evolution.tasks.environments import mask_method, running_normalizers
 
         player, pairs = network.like(network.params), list(zip(members, seeds.tolist(), strict=True))
         stream = player.stream()
@@ -121,13 +146,19 @@ class Gym(Task):
                     wrapper.update_running_mean = False
                 for member, seed in sitting:
                     player.params[:] = params[member]
-                    yield self._episode(environment, stream, seed)
+                    yield self._episode(environment, stream, seed, mask_method(environment))
 
-    def _episode(self, environment: Any, stream: Stream, seed: int) -> Iterator[tuple[Array, float]]:
+    def _episode(
+        self, environment: Any, stream: Stream, seed: int, masks: Any
+    ) -> Iterator[tuple[Array, float]]:
         """What the network sees at each step, and the reward that follows."""
         if stream.network.warmup:
             stream.reset()
-        sight, take, shaped = self._reset(environment, seed), self.actions.rule(), self.spaces.action
+        (sight, info), take, shaped = (
+            self._reset(environment, seed),
+            self.actions.rule(),
+            self.spaces.action.action,
+        )
         for _ in range(self.steps):
             seen = self._flatten(sight)
             try:
@@ -137,8 +168,10 @@ class Gym(Task):
             if math.isnan(outputs[outputs.argmax()]):
                 yield seen, math.nan
                 return
+            if (mask := mask_for(sight, masks() if masks else (info or {}).get(MASK))) is not None:
+                outputs = legal_outputs(self.actions, self.spaces, outputs, mask)
             try:
-                sight, reward, terminated, truncated, _ = environment.step(shaped(take(outputs)))
+                sight, reward, terminated, truncated, info = environment.step(shaped(take(outputs)))
             except ValueError as error:
                 if "unpack (expected 5, got 4)" in str(error):  # any wrapper may be the first to unpack it
                     raise InputError(f"{self.name} has the old gym's step, {_NEW_STEP}") from error
@@ -173,4 +206,4 @@ class Gym(Task):
             raise InputError(
                 f"{self.name} has the old gym's reset: it gave {checks.brief(result)}. {_NEW_RESET}"
             )
-        return result[0]
+        return result[0], result[1] or {}

@@ -15,7 +15,8 @@ from sengi.network.network import Network
 
 # A rival's chance of a random move, in each of these shares of its games. Two fixed players would only ever
 # play one game, and a member would never meet a position that its rivals avoid.
-SLIPS = np.array([0, 0.1, 0.2, 0.4])
+SLIPS = np.array([0, 0.25, 0.5, 0.75])
+LOSS_WEIGHT = 8  # against rivals. Otherwise it pays to set traps for weak ones, and leave oneself open
 
 
 class Match(Simulator):
@@ -29,8 +30,9 @@ class Match(Simulator):
     `Simulator`. The fitness that `evaluate` gives is the mean reward against a random player, on either side.
     """
 
-    workload = Workload(population=128, episodes=256, trials=1024)
-    strategy = "cmaes"
+    workload = Workload(population=512, episodes=32, trials=256, budgeted=True)
+    strategy = "restless"
+    generations = 800
     _seats = 2
     _rivals: Array | None = None  # parameters, or None for a random player
 
@@ -60,6 +62,10 @@ class Match(Simulator):
         seats = [(network.params[None], np.zeros(games, int)) for network in networks]
         terms = np.repeat([[side], [rival is None]], games, axis=1)
         return (1 - 2 * side) * self._play(networks, Episodes(seats, seeds, terms)) + 0.0
+
+    def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
+        rewards = super().score(network, params, members, seeds)
+        return rewards if self._rivals is None else np.where(rewards < 0, LOSS_WEIGHT * rewards, rewards)
 
     def against(self, rivals: Array) -> "Match":
         """The same match, scored against networks with these parameters."""

@@ -153,7 +153,9 @@ def _swapped(pair: list[list[Any]], terms: Sequence[Any]) -> list[list[Any]]:
     """From seats to sides, or back."""
     if not terms:
         return pair
-    return [[folded("where", terms[0], b, a) for a, b in zip(*way, strict=True)] for way in (pair, pair[::-1])]
+    return [
+        [folded("where", terms[0], b, a) for a, b in zip(*way, strict=True)] for way in (pair, pair[::-1])
+    ]
 
 
 def _one_number(value: Any) -> Any:
@@ -176,7 +178,8 @@ def _action(outputs: Sequence[Any], flags: Sequence[Any], bounds: Bounds | None)
         return list(map(np.clip, outputs, bounds.low, bounds.high))
     if flags:
         outputs = [np.where(flag, output, -np.inf) for flag, output in zip(flags, outputs, strict=True)]
-    choice, top = 0, outputs[0]
+    choice: Any = 0
+    top = outputs[0]
     for number, output in enumerate(outputs[1:], 1):
         choice, top = np.where(output > top, number, choice), np.where(output > top, output, top)
     return [choice]

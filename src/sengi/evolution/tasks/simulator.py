@@ -11,7 +11,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.evolution.tasks.arena import Arena, Episodes
-from sengi.evolution.tasks.base import Task, Workload, episode_seeds
+from sengi.evolution.tasks.base import LEGAL_NOTE, Task, Workload, episode_seeds
 from sengi.evolution.tasks.drawing import checked_keys, trace_drawing, usual_keys
 from sengi.evolution.tasks.rules import Rules
 from sengi.network.actions import Bounds, Choice
@@ -86,8 +86,7 @@ class Simulator(Task):
             self.keys = usual_keys(self.outputs, bounds, bool(self.drawing and self.drawing.has_clicks))
         else:
             self.keys = checked_keys(keys, self.outputs, bounds)
-        if legal:
-            self.note = "It was only ever let make legal choices, so call act(observation, legal)."
+        self.note = LEGAL_NOTE if legal else self.note
         self._arenas: list[tuple[Any, Arena]] = []
 
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
@@ -124,7 +123,9 @@ class Simulator(Task):
     @contextmanager
     def _arena(self, networks: Sequence[Network]) -> Iterator[Arena]:
         """Borrow a planned arena for networks like these. Each thread has its own."""
-        numbers = [part for network in networks for part in (*chain(*network.scaling or ()), network.scaled_rest)]
+        numbers = [
+            part for network in networks for part in (*chain(*network.scaling or ()), network.scaled_rest)
+        ]
         kinds = [(network.topology, network.dtype, network.scaling is None) for network in networks]
         key = kinds, self.steps, np.concatenate(numbers).tobytes()
         try:

@@ -13,7 +13,9 @@ from sengi.formula.arrays import allowing_arrays
 from sengi.formula.symbol import ELEMENTWISE
 
 MOST_NODES = 20_000
-_CALLS = "A simulator is reset(random) and step(state, action, random), with legal(observation) and draw(state)."
+_CALLS = (
+    "A simulator is reset(random) and step(state, action, random), with legal(observation) and draw(state)."
+)
 _ARRAYS = (
     "NumPy's own arrays and Python's lists cannot compare traced numbers, take them as indices or be assigned "
     "them. Make the array with sg.array(...), or read it with sg.lookup(table, i, j)."

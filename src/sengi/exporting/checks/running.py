@@ -21,7 +21,7 @@ from sengi.exporting.categories import own_numbers
 from sengi.exporting.checks.probing import Probe, cells, codes_of
 from sengi.extras import import_extra
 from sengi.formats.model_file import load
-from sengi.network.actions import Choice
+from sengi.network.actions import Choice, action_size
 from sengi.tables.columns.codes import CategoryCode
 
 _PATIENCE = 600  # seconds for one tool
@@ -157,7 +157,10 @@ def _c_driver(program: ExportedProgram, probe: Probe) -> str:
     if isinstance(actions, Choice):
         results, choose = outputs + 1, f"results[{outputs}] = {name}_act({passed});"
     elif actions:
-        results, call = 2 * outputs, f"{call} {name}_act({passed}, y + {outputs});"
+        results, call = (
+            outputs + action_size(actions, outputs),
+            f"{call} {name}_act({passed}, y + {outputs});",
+        )
     return _C_DRIVER.format(declare=declare, call=call, choose=choose, results=results, **words)
 
 

@@ -23,7 +23,7 @@ from sengi.exporting.statements.printing import (
     quoted,
 )
 from sengi.exporting.statements.stages import StepStatements
-from sengi.network.actions import Bounds
+from sengi.network.actions import Choice, action_size
 
 _OPERATIONS = {
     **ARITHMETIC,
@@ -170,6 +170,10 @@ def _take(blueprint: Blueprint) -> list[Lines]:
         return []
     listing, outputs = Listing(JavaScript()), len(blueprint.output_names)
     body = acting.take(listing, blueprint.actions, outputs)
-    if isinstance(blueprint.actions, Bounds):
-        body = [listing.language.array("action", outputs), *body, "return action;"]
+    if not isinstance(blueprint.actions, Choice):
+        body = [
+            listing.language.array("action", action_size(blueprint.actions, outputs)),
+            *body,
+            "return action;",
+        ]
     return [*listing.tables, block("function take(y)", *body)]

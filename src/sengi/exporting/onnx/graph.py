@@ -21,7 +21,7 @@ from sengi.exporting.onnx.columns import along, encoded, without_marks
 from sengi.exporting.onnx.margins import margins_of
 from sengi.exporting.onnx.tensors import Graph, Tensor, element_type, floor
 from sengi.model.topology import FEEDBACK, Topology
-from sengi.network.actions import Actions, Choice
+from sengi.network.actions import Actions, Bounds, Choice, action_size, parts_of
 from sengi.network.network import Network
 from sengi.network.scaling import Scale
 from sengi.tables.columns.codes import CategoryCode, DateCode
@@ -56,7 +56,7 @@ def model(blueprint: Blueprint, double: bool, double_arguments: bool = False) ->
         y = graph.join([_head(blueprint, head, x) for head in blueprint.heads])
     y = _results(blueprint, cells, x, y).cast(argument_type, "y")
     if blueprint.actions:
-        gives.append(_action(y, blueprint.actions, argument_type))
+        gives.append(_action(y, blueprint.actions, len(blueprint.output_names), argument_type))
 
     description = f"{__doc__}\nThe metadata names the columns, as JSON.{_ENCODED * bool(blueprint.encoding)}"
     proto = graph.model(takes, gives, description)
@@ -119,15 +119,25 @@ def _results(blueprint: Blueprint, cells: Tensor, x: Tensor, y: Tensor) -> Tenso
     return y.graph.join(parts)
 
 
-def _action(y: Tensor, actions: Actions, argument_type: Any) -> ValueInfoProto:
+def _action(y: Tensor, actions: Actions, outputs: int, argument_type: Any) -> ValueInfoProto:
     """Add the output `action`, which is what `Actions.take` gives."""
     if isinstance(actions, Choice):
         choice = y.op("ArgMax", axis=1, keepdims=0) + y.graph.integers(actions.first)
         return choice.cast(np.int64, "action").port(np.int64, ["batch"])
+    parts = parts_of(actions, outputs)
     with y.graph.in_double():
-        within = y.cast().op("Max", actions.low).op("Min", actions.high)
-        action, dtype = (floor(within + 0.5), np.int64) if actions.whole else (within, argument_type)
-    return action.cast(dtype, "action").port(dtype, ["batch", len(actions.low)])
+        numbers = y.graph.join(
+            [_part(y.columns(own.start, own.stop - own.start).cast(), part) for part, own in parts]
+        )
+    dtype = np.int64 if all(isinstance(part, Choice) or part.whole for part, _ in parts) else argument_type
+    return numbers.cast(dtype, "action").port(dtype, ["batch", action_size(actions, outputs)])
+
+
+def _part(y: Tensor, part: Choice | Bounds) -> Tensor:
+    if isinstance(part, Choice):
+        return y.op("ArgMax", axis=1, keepdims=1).cast() + part.first
+    within = y.op("Max", part.low).op("Min", part.high)
+    return floor(within + 0.5) if part.whole else within
 
 
 # Networks

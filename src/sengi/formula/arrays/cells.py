@@ -29,7 +29,9 @@ def cells_of(value: Any) -> Array:
     if isinstance(value, tuple | list | range) and len(value):
         parts = [cells_of(part) for part in value]
         if len({part.shape for part in parts}) > 1:
-            raise FormulaError(f"The parts of an array differ in shape: {[part.shape for part in parts][:9]}.")
+            raise FormulaError(
+                f"The parts of an array differ in shape: {[part.shape for part in parts][:9]}."
+            )
         check_size((len(parts), *parts[0].shape))
         return np.stack(parts)
     if isinstance(value, np.ndarray | tuple | list | range):

@@ -14,11 +14,12 @@ from sengi.formula.spellings import SPELLINGS
 
 # NumPy's own code serves for these, since it only moves entries about, or adds and multiplies them.
 # Each is listed with the number of its first arguments that are arrays.
-AS_THEY_ARE = dict.fromkeys(
-    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to flip fliplr flipud rot90 tile "
-    "repeat pad delete diag diagonal trace tril triu diff copy shape ndim size split array_split".split(),
-    1,
-) | dict.fromkeys(["append", "dot", "vdot", "inner", "outer", "matmul", "cross", "kron", "tensordot"], 2)
+_MOVES = (
+    "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to flip fliplr flipud rot90 tile"
+)
+_MOVES += " repeat pad delete diag diagonal trace tril triu diff copy shape ndim size split array_split"
+_OF_TWO = "append dot vdot inner outer matmul cross kron tensordot"
+AS_THEY_ARE = dict.fromkeys(_MOVES.split(), 1) | dict.fromkeys(_OF_TWO.split(), 2)
 JOINS = ("stack", "concatenate", "hstack", "vstack", "column_stack")  # as they are too, on a list of arrays
 
 
@@ -31,7 +32,9 @@ def _var(a: Any, axis: Any = None) -> Array:
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
-    if ord is not None and (ord not in (1, 2, np.inf) or np.size(axis) > 1 or (axis is None and np.ndim(x) > 1)):
+    if ord is not None and (
+        ord not in (1, 2, np.inf) or np.size(axis) > 1 or (axis is None and np.ndim(x) > 1)
+    ):
         raise FormulaError("np.linalg.norm takes ord=1, 2 or np.inf here, along one axis.")
     if ord in (1, np.inf):
         return reduced("add" if ord == 1 else "maximum", elementwise("absolute", x), axis, keepdims=keepdims)
@@ -43,7 +46,10 @@ def _first_best(beats: str, a: Any, axis: int | None = None) -> Array:
     best, number = rows[0, ...], cells_of(np.zeros(rows.shape[1:]))
     for row in range(1, len(rows)):
         wins = elementwise(beats, rows[row, ...], best)
-        best, number = elementwise("where", wins, rows[row, ...], best), elementwise("where", wins, row, number)
+        best, number = (
+            elementwise("where", wins, rows[row, ...], best),
+            elementwise("where", wins, row, number),
+        )
     return number
 
 
@@ -57,7 +63,10 @@ def _sorted(a: Any, axis: int | None = -1) -> tuple[Array, Array]:
         swaps = elementwise("less", values[right], values[left])
         for rows in (values, origins):
             pair = rows[left], rows[right]
-            rows[left], rows[right] = elementwise("where", swaps, *pair[::-1]), elementwise("where", swaps, *pair)
+            rows[left], rows[right] = (
+                elementwise("where", swaps, *pair[::-1]),
+                elementwise("where", swaps, *pair),
+            )
     return np.moveaxis(values, 0, axis or 0), np.moveaxis(origins, 0, axis or 0)
 
 
@@ -95,13 +104,17 @@ def _searchsorted(a: Any, v: Any, side: str = "left") -> Array:
 
 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Array:
-    xp, fp = (np.asarray(p) if isinstance(p, np.ndarray) and p.dtype != object else cells_of(p) for p in (xp, fp))
+    xp, fp = (
+        np.asarray(p) if isinstance(p, np.ndarray) and p.dtype != object else cells_of(p) for p in (xp, fp)
+    )
     if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
         raise FormulaError(f"np.interp takes two vectors of one length, not {xp.shape} and {fp.shape}.")
     after = _searchsorted(xp, x, "right")
     before = elementwise("maximum", elementwise("subtract", after, 1), 0)
     x0, x1, y0, y1 = (_take(points, place) for points in (xp, fp) for place in (before, after))
-    share = elementwise("where", elementwise("less", x0, x1), _ratio(x, x0, x1), elementwise("multiply", x, 0))
+    share = elementwise(
+        "where", elementwise("less", x0, x1), _ratio(x, x0, x1), elementwise("multiply", x, 0)
+    )
     share = elementwise("where", elementwise("isinf", x), 0, share)
     y = elementwise("add", y0, elementwise("multiply", share, elementwise("subtract", y1, y0)))
     for beyond, end, value in (("less", xp[0], left), ("greater", xp[-1], right)):

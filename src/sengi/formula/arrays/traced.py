@@ -16,9 +16,9 @@ from sengi.formula.arrays.functions import AS_THEY_ARE, FUNCTIONS, JOINS
 from sengi.formula.symbol import ARRAYS, ArrayCalls, Symbol
 
 _METHODS = (
-    "sum prod max min any all mean var std argmax argmin argsort cumsum cumprod clip round take dot repeat "
-    "ravel squeeze swapaxes diagonal trace copy".split()
+    "sum prod max min any all mean var std argmax argmin argsort cumsum cumprod clip round take dot repeat"
 )
+_METHODS += " ravel squeeze swapaxes diagonal trace copy"
 
 
 class TracedArray(NDArrayOperatorsMixin):
@@ -43,10 +43,16 @@ class TracedArray(NDArrayOperatorsMixin):
     def __setitem__(self, index: Any, value: Any) -> None:
         index = index if isinstance(index, tuple) else (index,)
         if not self.cells.flags.writeable:
-            raise FormulaError("What a traced index picks is a copy. For grid[y][x] = 1, write grid[y, x] = 1.")
+            raise FormulaError(
+                "What a traced index picks is a copy. For grid[y][x] = 1, write grid[y, x] = 1."
+            )
         if not any(map(_is_traced, index)):
             self.cells[index] = cells_of(value)[()]
-        elif self._may_be_masked_by(index) and all(map(is_flag, index[0].cells.flat)) and not cells_of(value).ndim:
+        elif (
+            self._may_be_masked_by(index)
+            and all(map(is_flag, index[0].cells.flat))
+            and not cells_of(value).ndim
+        ):
             mask = index[0].cells.reshape(index[0].shape + (1,) * (self.ndim - index[0].ndim))
             self.cells[...] = elementwise("where", mask, value, self)
         else:
@@ -81,7 +87,7 @@ class TracedArray(NDArrayOperatorsMixin):
         return self.cells.astype(dtype or object)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name not in _METHODS:
+        if name not in _METHODS.split():
             raise AttributeError(f"A traced array has no attribute {name!r}")
         return partial(getattr(np, name), self)
 
@@ -108,7 +114,8 @@ class TracedArray(NDArrayOperatorsMixin):
 def _ufunc(ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
     (out,), name = options.pop("out", (None,)), ufunc.__name__
     if method in ("reduce", "accumulate"):
-        cells = (reduced if method == "reduce" else accumulated)(name, *args, **{"axis": 0} | options)
+        options.setdefault("axis", 0)
+        cells = (reduced if method == "reduce" else accumulated)(name, *args, **options)
     elif method != "__call__" or options:
         raise FormulaError(f"np.{name} cannot be traced with {', '.join(options) or method}.")
     elif name == "matmul":

@@ -137,7 +137,9 @@ class Value:
         pointers = builder.inttoptr(addresses.raw, ir.VectorType(self.element.as_pointer(), self.lanes))
         every_lane = ir.Constant(ir.VectorType(ir.IntType(1), self.lanes), [1] * self.lanes)
         operands = [pointers, INT32(1), every_lane, self.raw]
-        return self.wrap(call(builder, f"llvm.masked.gather.{self.suffix}.v{self.lanes}p0", self.type, operands))
+        return self.wrap(
+            call(builder, f"llvm.masked.gather.{self.suffix}.v{self.lanes}p0", self.type, operands)
+        )
 
     def lane(self, number: int) -> "Value":
         return self.wrap(self.builder.extract_element(self.raw, INT32(number)))

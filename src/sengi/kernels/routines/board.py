@@ -46,7 +46,9 @@ def _on_board(
 ) -> None:
     """A short formula waits on its own results, so several vectors go through it side by side."""
     board, total = emit.arguments(2)
-    together = max(n for n in (1, 2, 4) if n == 1 or (not vectors % n and n * formula.cost <= _MOST_INTERLEAVED))
+    together = max(
+        n for n in (1, 2, 4) if n == 1 or (not vectors % n and n * formula.cost <= _MOST_INTERLEAVED)
+    )
     width, pitch = together * emit.lanes, vectors * emit.lanes * emit.size
     zero = emit.zero.lane(0).spread(width)
     sums = Variable(zero)
