@@ -15,6 +15,8 @@ _parser = argparse.ArgumentParser()
 _parser.add_argument("--data", type=Path, help="the folder of public data sets")
 _parser.add_argument("--cores", type=int, default=1)
 _parser.add_argument("--avx2", action="store_true", help="ask every library to use no wider vectors")
+_parser.add_argument("--seconds", type=float, help="the time that a long search may take")
+_parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
 _parser.add_argument("only", nargs="*", help="run only these parts")
 OPTIONS = _parser.parse_args()
 
@@ -36,19 +38,19 @@ if OPTIONS.avx2:
     )
 
 
-def race(functions, rounds, typical=statistics.median):
+def race(functions, rounds, typical=statistics.median, clock=time.perf_counter):
     """The typical time of each function. They take turns, after one call each to compile and warm up."""
     for function in functions.values():
         function()
-    times = [{name: timed(function)[0] for name, function in functions.items()} for _ in range(rounds)]
+    times = [{name: timed(function, clock)[0] for name, function in functions.items()} for _ in range(rounds)]
     return {name: typical(row[name] for row in times) for name in functions}
 
 
-def timed(function):
+def timed(function, clock=time.perf_counter):
     """The time that one call takes, and its result."""
-    start = time.perf_counter()
+    start = clock()
     result = function()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def cold_and_warm(scripts):

@@ -1,4 +1,4 @@
-"""Neuroevolution, beside gymnax, evosax and neat-python. `lander` and `dask` want `--cores 2`."""
+"""Neuroevolution, beside gymnax, evosax and neat-python. `dask` wants `--cores 2`."""
 
 import common  # isort: skip
 
@@ -6,6 +6,7 @@ import math
 import statistics
 import time
 import tracemalloc
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 import sengi as sg
 
 GOALS = {"CartPole-v1": 475, "Acrobot-v1": -100, "Pendulum-v1": -200, "MountainCarContinuous-v0": 90}
-SEEDS, PATIENCE = range(5), 4.0  # seconds that a peer gets for each seed
+SEEDS, PATIENCE = range(5), 3.0  # seconds that a peer gets for each seed
 
 
 def compiled(name):
@@ -28,21 +29,36 @@ def throughput():
     import evolution_peers as peers
     import jax
 
-    task = sg.tasks.Pendulum()
-    crowd = sg.Population(network_for(task), 1024, seed=0)
-    score, keys = jax.jit(peers.gymnax_scorer("Pendulum-v1", task)), jax.random.split(jax.random.key(0), 1)
-    params = jax.numpy.asarray(crowd.params)
-    times = common.race(
-        {"sengi": lambda: task.evaluate(crowd), "gymnax": lambda: score(params, keys).block_until_ready()}, 31
+    common.header(
+        "1,024 episodes of new networks", "sengi, ms", "gymnax, ms", "ratio", "sengi, million steps a second"
     )
-    common.header("1,024 Pendulum episodes", "ms", "million steps a second", "over sengi")
-    for name, seconds in times.items():
+    for name in GOALS:
+        task = compiled(name)
+        crowd = sg.Population(network_for(task), 1024, seed=0)
+        score, keys = jax.jit(peers.gymnax_scorer(name, task)), jax.random.split(jax.random.key(0), 1)
+        params = jax.numpy.asarray(crowd.params)
+        rivals = (
+            partial(task.evaluate, crowd),
+            lambda call=partial(score, params, keys): call().block_until_ready(),
+        )
+        ours, theirs = common.race(dict(enumerate(rivals)), 15, clock=time.process_time).values()
+        steps = _counting_steps(task).evaluate(crowd).sum()
         common.row(
             name,
-            f"{seconds * 1e3:.2f}",
-            f"{1024 * task.steps / seconds / 1e6:.0f}",
-            f"{seconds / times['sengi']:.1f}×",
+            f"{ours * 1e3:.2f}",
+            f"{theirs * 1e3:.1f}",
+            f"{theirs / ours:.1f}×",
+            f"{steps / ours / 1e6:.0f}",
         )
+
+
+def _counting_steps(task):
+    def step(*arguments):
+        state, observation, _, done = task.step(*arguments)
+        return state, observation, 1, done
+
+    actions = list(zip(*task.actions[:2], strict=True)) if hasattr(task.actions, "low") else task.outputs
+    return sg.tasks.Simulator(task.reset, step, actions, task.steps)
 
 
 def champions():
@@ -79,7 +95,7 @@ def _time_to_goal(search, is_good):
     """Seconds inside the search until it yields something good. Judging is off the clock."""
     spent = 0.0
     while spent < PATIENCE:
-        seconds, found = common.timed(lambda: next(search))
+        seconds, found = common.timed(lambda: next(search), time.process_time)
         spent += seconds
         if is_good(found):
             return spent
@@ -91,7 +107,8 @@ def _sengi_time(task, goal, seed):
     history = sg.evolve(network_for(task, seed), task, seed=seed, target=goal).history
     for generations in range(max(1, len(history) - 5), 101):
         seconds, result = common.timed(
-            lambda n=generations: sg.evolve(network_for(task, seed), task, seed=seed, generations=n)
+            lambda n=generations: sg.evolve(network_for(task, seed), task, seed=seed, generations=n),
+            time.process_time,
         )
         if task.evaluate(result.best, 1000, 100) >= goal:
             return seconds
@@ -115,7 +132,7 @@ def time_to_score():
         found = []
         for title, search in peers.evosax_searches(name, task).items():
             first = search(0)
-            compiling = common.timed(lambda first=first: (next(first), next(first)))[0]
+            compiling = common.timed(lambda first=first: (next(first), next(first)), time.process_time)[0]
             found.append(
                 (statistics.median(_time_to_goal(search(seed), is_good) for seed in SEEDS), title, compiling)
             )
@@ -181,17 +198,6 @@ def memory():
         tracemalloc.stop()
 
 
-def lander():
-    task = sg.tasks.Gym("LunarLander-v3")
-    seconds, result = common.timed(
-        lambda: sg.evolve(network_for(task), task, generations=500, target=230, workers=common.OPTIONS.cores)
-    )
-    score = task.evaluate(result.best, 1000, 100)
-    print(
-        f"\nLunarLander: {score:.0f} on 100 new episodes, after {result.generations} generations, {seconds:.0f} s"
-    )
-
-
 def dask():
     from distributed import Client, LocalCluster
 
@@ -221,4 +227,4 @@ def dask():
 
 
 if __name__ == "__main__":
-    common.run(throughput, champions, time_to_score, compiling, flappy, memory, lander, dask, by_id)
+    common.run(throughput, champions, time_to_score, compiling, flappy, memory, dask, by_id)

@@ -183,3 +183,17 @@ def neat_search(seed):
     while True:
         population.run(evaluate, 1)
         yield policy(leaders[-1])
+
+
+def evosax_on_gymnasium(task, network, seed, goes_on):
+    """The mean of evosax's CMA-ES, after as many generations as `goes_on()` allows. sengi's loop plays the episodes."""
+    algorithm = CMA_ES(64, jnp.zeros(network.params.size))
+    settings, key = algorithm.default_params.replace(std_init=0.3), jax.random.key(seed)
+    state = algorithm.init(key, jnp.asarray(network.params), settings)
+    ask, tell, random = jax.jit(algorithm.ask), jax.jit(algorithm.tell), np.random.default_rng(seed)
+    while goes_on():
+        key, asking, telling = jax.random.split(key, 3)
+        members, state = ask(asking, state, settings)
+        fitness = task.score(network, np.asarray(members), np.arange(64), np.full(64, random.integers(2**31)))
+        state, _ = tell(telling, members, -jnp.asarray(fitness), state, settings)
+    return network.like(np.asarray(state.mean))

@@ -15,7 +15,7 @@ from sengi.cli.task_file import named_task
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.strategies import STRATEGIES
-from sengi.evolution.tasks import BUILT_IN
+from sengi.evolution.tasks import BUILT_IN, Match
 from sengi.storage.atomic import refuse_to_replace
 
 
@@ -33,16 +33,16 @@ def evolve(
     ],
     model: NewModel = None,
     report: Report = None,
-    generations: Annotated[
-        int | None, _count("The most generations. [default: 100, or 800 in a match]")
-    ] = None,
+    generations: Annotated[int | None, _count("The most generations. [default: by task]")] = None,
     target: Annotated[
         float | None,
         typer.Option(
             help="Stop at this fitness. [default: a perfect score, if there is one]", metavar="FITNESS"
         ),
     ] = None,
-    hidden: Annotated[list[int] | None, _count("A hidden layer's size. Repeatable. [default: 16]")] = None,
+    hidden: Annotated[
+        list[int] | None, _count("A hidden layer's size. Repeatable. [default: 16, or 32 in a match]")
+    ] = None,
     memory: Annotated[
         bool,
         typer.Option(
@@ -71,7 +71,8 @@ def evolve(
       sengi evolve flappy -o bird.sengi --report bird.html
       sengi evolve game.py:task --report game.html
     """
-    (chosen, source), hidden = named_task(task), hidden or [16]
+    chosen, source = named_task(task)
+    hidden = hidden or [32 if isinstance(chosen, Match) else 16]
     model = model or unused(Path(re.sub(r"\W", "-", source.stem if source else task) + ".sengi"))
     outputs, name = (
         Outputs.checked(model, report, *filter(None, [source])),

@@ -10,6 +10,7 @@ from sengi import checks
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
 from sengi.evolution.history import EvolveResult, Generation, Rating, Reason
+from sengi.evolution.judging import still_rises
 from sengi.evolution.run import EvolutionPlan, EvolutionRun, Standing
 from sengi.evolution.self_play import SelfPlayRun
 from sengi.evolution.strategies import Strategy, as_strategy
@@ -48,7 +49,7 @@ def evolve(
     task: one of `sg.tasks`, a Gymnasium id or factory, or a function from a network to a number.
     strategy: by default `Genetic` for compiled tasks, "restless" for a match, "mixed" for Gymnasium's, and
         `CMAES` for a function.
-    generations: the most to run. By default 100, or 800 in a match.
+    generations: the most to run. By default 100; 200 or 400 while a compiled task still gains; 800 in a match.
     target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
     scale: whether an untrained network learns to standardise the task's observations. The champion keeps that.
@@ -67,7 +68,7 @@ def evolve(
             f"evolve takes a sengi network first, such as sg.MLP(...), but got {checks.brief(network)}."
         )
     task, listeners = as_task(task), as_callbacks(callbacks)
-    generations = checks.whole("generations", task.generations if generations is None else generations)
+    limits = task.generations if generations is None else (checks.whole("generations", generations),)
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
@@ -93,7 +94,7 @@ def evolve(
         standing, history = _begin(run, file, scale=scale)
         try:
             standing = run.resumed(standing)
-            while not (reason := _reason_to_stop(standing, plan, generations)):
+            while not (reason := _reason_to_stop(standing, plan, generations := _limit(limits, history))):
                 later, record = run.next_generation(standing)
                 history.append(record)
                 standing = later
@@ -142,6 +143,14 @@ def _workload(task: Task, usual: Workload, population: Any, episodes: Any) -> Wo
         return usual
     episodes = checks.whole("episodes", episodes, 1, 100_000)
     return Workload(usual.population, episodes, max(task.workload.trials, episodes))
+
+
+def _limit(limits: tuple[int, ...], history: list[Generation]) -> int:
+    """The first limit that is yet to be reached, or by which the champions had stopped getting better."""
+    grades = np.array([record.champion for record in history] if len(limits) > 1 else [])
+    return next(
+        (limit for limit in limits[:-1] if len(grades) < limit or not still_rises(grades[:limit])), limits[-1]
+    )
 
 
 def _reason_to_stop(standing: Standing, plan: EvolutionPlan, generations: int) -> Reason | None:

@@ -44,6 +44,14 @@ def varies(scores: Array) -> bool:
     return bool(((scores != scores[:, :1]) & ~np.isnan(scores).all(axis=1, keepdims=True)).any())
 
 
+@np.errstate(all="ignore")
+def still_rises(grades: Array) -> bool:
+    """Whether the last quarter of a run's grades beats the second, beyond luck and by a hundredth of all its gain."""
+    _, earlier, _, later = (Grade.of(part) for part in np.array_split(grades, 4))
+    least = max(3 * math.hypot(earlier.error, later.error), (later.fitness - grades[0]) / 100)
+    return bool(later.fitness - earlier.fitness > least)
+
+
 def cross_graded(trial: Array) -> Grade:
     """What winning a trial is worth: the winner of each half of its episodes is graded on the other half."""
     one, other = np.array_split(trial, 2, axis=1)

@@ -22,6 +22,7 @@ from sengi.evolution.strategies import Search, Strategy
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks.base import Workload, episode_seeds
 from sengi.evolution.workers import Workers
+from sengi.model.topology import Topology
 from sengi.network.network import Network
 
 MOST_FINALISTS = 16
@@ -84,15 +85,21 @@ class EvolutionRun(NamedTuple):
     plan: EvolutionPlan
 
     def new_search(self) -> Search:
-        return self.plan.strategy.start(
-            self.network.params, self.plan.workload.population, seed=self.plan.seed
+        plan, params, stride = self.plan, self.network.params, _stride(self.network.topology)
+        first = plan.strategy.start(
+            params if stride is None else params / stride, plan.workload.population, seed=plan.seed
         )
+        return self._search(first.state, 0)
+
+    def _search(self, state: State, generation: int) -> Search:
+        plan, stride = self.plan, _stride(self.network.topology)
+        return Search(plan.strategy, state, plan.workload.population, plan.seed, generation, stride)
 
     def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
         """Play one generation, every member in the same episodes. Then the new centre, the best member and the
         champion so far meet in a trial on new ones, so that luck in the first does not carry over."""
         plan, workload, number = self.plan, self.plan.workload, standing.generation + 1
-        search = Search(plan.strategy, standing.state, workload.population, plan.seed, number - 1)
+        search = self._search(standing.state, number - 1)
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
         contest = self._facing(standing, candidates)
@@ -185,3 +192,16 @@ class EvolutionRun(NamedTuple):
         seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
         seen = self.workers.task.observations(self.network, timed, seeds)
         return 1 if seen is None else len(seen) / _TIMED
+
+
+def _stride(topology: Topology) -> Array | None:
+    """The size of each parameter's mutations, if they differ. A loop of n units would be chaotic with the usual
+    ones, since its gain grows as √n (Sompolinsky, Crisanti and Sommers 1988)."""
+    if not topology.states:
+        return None
+    stride = np.ones(topology.size)
+    for index, layer in enumerate(topology.layers):
+        for tap, weights in zip(layer.taps, topology.tap_weights(stride, index), strict=True):
+            if tap.source > index:
+                weights /= math.sqrt(weights[..., 0].size)
+    return stride

@@ -51,26 +51,40 @@ class Strategy(checks.Settings, ABC):
 
 
 class Search:
-    """A strategy under way. Its random numbers depend on the seed and the generation alone."""
+    """A strategy under way. Its random numbers depend on the seed and the generation alone.
+
+    The strategy sees each number in units of its `stride`, so one with a small stride takes small steps.
+    """
 
     def __init__(
-        self, strategy: Strategy, state: State, population: int, seed: int, generation: int = 0
+        self,
+        strategy: Strategy,
+        state: State,
+        population: int,
+        seed: int,
+        generation: int = 0,
+        stride: Array | None = None,
     ) -> None:
         self.strategy, self.population, self.seed = strategy, population, seed
         self.state, self.generation = state, generation
-        self._asked: Array | None = None
+        self._stride = stride
+        self._asked: tuple[Array, Array] | None = None  # as the strategy sees them, and as they are
 
     @property
     def centre(self) -> Array:
-        return self.state["centre"].copy()
+        return self._stretched(self.state["centre"]).copy()
 
     def ask(self) -> Array:
         """This generation's candidates, read-only. Until `tell`, asking again gives the same ones."""
         if self._asked is None:
             random = np.random.default_rng([self.seed, self.generation + 1])
-            self._asked = self.strategy.propose(self.state, self.population, random)
-            self._asked.flags.writeable = False
-        return self._asked
+            proposed = self.strategy.propose(self.state, self.population, random)
+            self._asked = proposed, self._stretched(proposed)
+            self._asked[1].flags.writeable = False
+        return self._asked[1]
+
+    def _stretched(self, vectors: Array) -> Array:
+        return vectors if self._stride is None else vectors * self._stride
 
     def tell(self, fitness: Any) -> None:
         """Give the fitness of each candidate, in order. NaN loses to everything."""
@@ -84,7 +98,9 @@ class Search:
                 f"Every fitness in generation {self.generation + 1} is NaN, so there is nothing to select. "
                 "Check the fitness for a division by zero, an overflow, or an observation that is not finite."
             )
-        self.state = self.strategy.learn(self.state, self._asked, np.where(np.isnan(values), -np.inf, values))
+        self.state = self.strategy.learn(
+            self.state, self._asked[0], np.where(np.isnan(values), -np.inf, values)
+        )
         self.generation, self._asked = self.generation + 1, None
 
 

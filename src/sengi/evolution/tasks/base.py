@@ -18,7 +18,7 @@ from sengi.network.spaces import Spaces
 # Luck helps a young search out of traps and keeps an old one from polishing, so episodes grow by stages.
 _GENERATIONS_PER_STAGE, _STAGES = 25, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
-_TRIALS_PER_EPISODE = 4
+_TRIALS_PER_EPISODE, _GENERATIONS_PER_DOUBLING = 4, 4
 _BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
 LEGAL_NOTE = "It learned with illegal actions ruled out, so call act(observation, legal)."
 
@@ -37,7 +37,8 @@ class Workload(NamedTuple):
 
     def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
         """Each member's episodes. Those of few `steps` are cheap and say little, so a paced run plays more."""
-        most = min(self.episodes, 1 << min(generation - 1, 20)) if self.ramps_up else self.episodes
+        doublings = (generation - 1) // (1 if self.paced else _GENERATIONS_PER_DOUBLING)
+        most = min(self.episodes, 1 << min(doublings, 20)) if self.ramps_up else self.episodes
         if self.budgeted:
             return min(most, max(_FEWEST_BUDGETED, round(_BUDGETED_STEPS / steps())))
         if not self.paced or most == 1:
@@ -59,7 +60,9 @@ class Task(ABC):
     name: str
     workload = Workload(population=64, episodes=1, trials=4)
     strategy = "cmaes"  # the default, which learns the most from each episode
-    generations = 100  # the default
+    generations: tuple[int, ...] = (
+        100,
+    )  # by default, a run goes on to the next of these while it still gains
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
     inputs: int | None = None
     outputs: int | None = None

@@ -133,8 +133,9 @@ def _swing_acrobot(state: Any, action: Any, random: Any) -> Any:
     )
     spins = np.clip(spin, -4 * pi, 4 * pi), np.clip(bend, -9 * pi, 9 * pi)
     state = _wrapped(shoulder), _wrapped(elbow), *spins
-    above = -np.cos(state[0]) - np.cos(state[0] + state[1]) > 1
-    return state, _acrobot_sight(*state), above - 1, above
+    sight = cos, sin, elbow_cos, elbow_sin, *_ = _acrobot_sight(*state)
+    above = sin * elbow_sin - cos * (1 + elbow_cos) > 1
+    return state, sight, above - 1, above
 
 
 class MountainCarContinuous(Simulator):

@@ -32,7 +32,7 @@ class Match(Simulator):
 
     workload = Workload(population=512, episodes=32, trials=256, budgeted=True)
     strategy = "restless"
-    generations = 800
+    generations = (800,)
     _seats = 2
     _rivals: Array | None = None  # parameters, or None for a random player
 

@@ -57,6 +57,7 @@ class Simulator(Task):
 
     workload = Workload(population=512, episodes=8, trials=64, ramps_up=True)
     strategy = "genetic"  # episodes are cheap, and breadth escapes the optima that trap the others
+    generations: tuple[int, ...] = (100, 200, 400)
     _seats = 1
 
     def __init__(

@@ -8,7 +8,7 @@ from sengi.checks import Array
 from sengi.kernels.buffers import Matrix, allocate_rows
 from sengi.kernels.codegen.emitter import Emitter, Variable
 from sengi.kernels.codegen.linking import routine
-from sengi.kernels.codegen.target import lanes
+from sengi.kernels.codegen.target import lanes, target
 from sengi.kernels.plans.forward import activate
 from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
@@ -77,13 +77,19 @@ def _multiply(program: Program, out: Matrix, weights: Array, sources: Matrix) ->
 
 
 def _product(emit: Emitter) -> None:
+    """Every weight is a load, so several units share each load of their sources."""
     units, inputs, out, weights, pitch, sources = emit.arguments(6)
-    offsets = [vector * emit.lanes * emit.size for vector in range(_VECTORS)]
-    for j in emit.range(units):
-        sums = [Variable(emit.zero) for _ in offsets]
-        for i in emit.range(inputs):
-            weight, source = weights + (i * units + j) * pitch, emit.entry(sources, i)
-            for total, offset in zip(sums, offsets, strict=True):
-                total.value = emit.load(weight + offset).times_plus(emit.load(source + offset), total.value)
-        for total, offset in zip(sums, offsets, strict=True):
-            emit.store(emit.entry(out, j) + offset, total.value)
+    offsets, done = [vector * emit.lanes * emit.size for vector in range(_VECTORS)], Variable(emit.integer(0))
+    for tile in range(target().registers // (2 * _VECTORS), 0, -1):
+        for j in emit.advance(done, units - (tile - 1), tile):
+            sums = [[Variable(emit.zero) for _ in offsets] for _ in range(tile)]
+            for i in emit.range(inputs):
+                values = [emit.load(emit.entry(sources, i) + offset) for offset in offsets]
+                for unit, own in enumerate(sums):
+                    weight = weights + (i * units + j + unit) * pitch
+                    for total, value, offset in zip(own, values, offsets, strict=True):
+                        total.value = emit.load(weight + offset).times_plus(value, total.value)
+            for unit, own in enumerate(sums):
+                place = emit.entry(out, j + unit)
+                for total, offset in zip(own, offsets, strict=True):
+                    emit.store(place + offset, total.value)

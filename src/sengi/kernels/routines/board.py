@@ -17,7 +17,7 @@ from sengi.kernels.codegen.target import lanes
 from sengi.kernels.codegen.values import sums_of
 from sengi.kernels.program import Program
 
-_MOST_INTERLEAVED = 1500  # cost of the code for all the vectors that are under way at once
+_MOST_INTERLEAVED = 2400  # cost of the code for all the vectors that are under way at once
 
 
 def on_board(
