@@ -37,11 +37,8 @@ def throughput():
         crowd = sg.Population(network_for(task), 1024, seed=0)
         score, keys = jax.jit(peers.gymnax_scorer(name, task)), jax.random.split(jax.random.key(0), 1)
         params = jax.numpy.asarray(crowd.params)
-        rivals = (
-            partial(task.evaluate, crowd),
-            lambda call=partial(score, params, keys): call().block_until_ready(),
-        )
-        ours, theirs = common.race(dict(enumerate(rivals)), 15, clock=time.process_time).values()
+        rivals = {"sengi": partial(task.evaluate, crowd), "gymnax": partial(_finished, score, params, keys)}
+        ours, theirs = common.race(rivals, 15, clock=time.process_time).values()
         steps = _counting_steps(task).evaluate(crowd).sum()
         common.row(
             name,
@@ -50,6 +47,10 @@ def throughput():
             f"{theirs / ours:.1f}×",
             f"{steps / ours / 1e6:.0f}",
         )
+
+
+def _finished(function, *arguments):
+    return function(*arguments).block_until_ready()
 
 
 def _counting_steps(task):

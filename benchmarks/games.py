@@ -29,15 +29,18 @@ def evolved(task, seed, build=network_for, **options):
     )
 
 
-def _scores(title, task, **options):
+def _scores(title, task, seconds=np.inf, enough=np.inf, **options):
+    """No target is given. A run is stopped after `seconds`, or once five champions in a row average `enough`."""
     common.header(f"{title}, seed", "on 100 new episodes", "generations", "seconds")
     for seed in SEEDS:
-        start = clock()
-        stop = {
-            name: partial(value, start) if name == "callbacks" else value for name, value in options.items()
-        }
-        seconds, result = evolved(task, seed, **stop)
-        common.row(seed, f"{task.evaluate(result.best, 1000, 100):.1f}", result.generations, f"{seconds:.0f}")
+        stop = partial(_is_judged, [], clock() + seconds, enough)
+        spent, result = evolved(task, seed, callbacks=stop, **options)
+        common.row(seed, f"{task.evaluate(result.best, 1000, 100):.1f}", result.generations, f"{spent:.0f}")
+
+
+def _is_judged(grades, deadline, enough, record):
+    grades.append(record.champion)
+    return bool(clock() > deadline or np.mean(grades[-5:]) > enough)
 
 
 def _losses(title, task, **shape):
@@ -69,7 +72,7 @@ def bare_noughts():
 
 
 def snake():
-    _scores("Snake", example("snake")["task"])
+    _scores("Snake", example("snake")["task"], seconds=110, enough=28)
 
 
 def hidden_velocities():
@@ -81,14 +84,10 @@ def hidden_velocities():
 
 
 def lander():
-    """No target is given. A run is stopped in time to be graded, or once five champions in a row average 260."""
-    seconds, grades = common.OPTIONS.seconds or 360 / CORES, []
-
-    def stop(start, record):
-        grades[record.generation - 1 :] = [record.champion]
-        return clock() - start > 0.88 * seconds or np.mean(grades[-5:]) > 260
-
-    _scores("LunarLander-v3", sg.tasks.Gym("LunarLander-v3"), callbacks=stop)
+    """Three minutes on two cores are six on one. The last eighth is left for the play-off and the grading."""
+    _scores(
+        "LunarLander-v3", sg.tasks.Gym("LunarLander-v3"), (common.OPTIONS.seconds or 360 / CORES) * 7 / 8, 260
+    )
 
 
 def walker():
@@ -96,9 +95,7 @@ def walker():
     import evolution_peers as peers
 
     task, seconds = sg.tasks.Gym("BipedalWalker-v3"), common.OPTIONS.seconds or 900
-    _scores(
-        "BipedalWalker-v3", task, generations=100_000, callbacks=lambda start, _: clock() - start > seconds
-    )
+    _scores("BipedalWalker-v3", task, seconds, generations=100_000)
     common.header("evosax's CMA-ES, seed", "on 100 new episodes", "seconds")
     for seed in SEEDS:
         start = time.process_time()

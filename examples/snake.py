@@ -9,13 +9,15 @@ PLACES = np.arange(SIZE)
 
 
 def see(body, x, y, dx, dy, food_x, food_y):
-    """For the left, ahead and the right: whether it is blocked, how much room there is, and whether food lies there."""
-    row, column = np.where(body[y] > 0, PLACES - x, np.nan), np.where(body[:, x] > 0, PLACES - y, np.nan)
-    east, west = np.where(row > 0, row, SIZE - x).min(), np.where(row < 0, -row, x + 1).min()
-    north, south = np.where(column > 0, column, SIZE - y).min(), np.where(column < 0, -column, y + 1).min()
-    ways_x, ways_y = sg.array([-dy, dx, dy]), sg.array([dx, dy, -dx])
-    room = np.select([ways_x > 0, ways_x < 0, ways_y > 0], [east, west, north], south)
-    return room == 1, room, np.sign(ways_x * (food_x - x) + ways_y * (food_y - y))
+    """Four senses for each way that the snake may go: to its left, ahead, and to its right."""
+    taken, gaps = body > 0, sg.array([PLACES - x, x - PLACES, PLACES - y, y - PLACES])  # E, W, N and S
+    lines = sg.array([taken[y]] * 2 + [taken[:, x]] * 2)
+    room = np.where(lines & (gaps > 0), gaps, gaps.max(axis=1, keepdims=True) + 1).min(axis=1)
+    counts = sg.array([taken.sum(axis=0)] * 2 + [taken.sum(axis=1)] * 2)
+    crowding = (counts * (gaps > 0)).sum(axis=1) / counts[0].sum()  # the share of the snake on that side
+    food = sg.array([food_x > x, food_x < x, food_y > y, food_y < y])
+    ways = sg.lookup([[2, 0, 3], [3, 1, 2], [1, 2, 0], [0, 3, 1]], (dx + dy < 0) + 2 * abs(dy))
+    return [sg.lookup(sense, ways) for sense in (room == 1, 1 / room, crowding, food)]
 
 
 def reset(random):

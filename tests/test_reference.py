@@ -15,11 +15,12 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 PUBLIC = {f"sg.{name}": getattr(sg, name) for name in sg.__all__}
 PUBLIC |= {f"sg.tasks.{name}": getattr(sg.tasks, name) for name in sg.tasks.__all__}
+PUBLIC |= {f"sg.shapes.{name}": getattr(sg.shapes, name) for name in sg.shapes.__all__}
 CLASSES = [value for value in PUBLIC.values() if inspect.isclass(value)]
 # These have no underscore because sengi's own packages share them. They are not for users.
 INTERNAL = {
-    "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "pace",
-    "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "scene", "second_order",
+    "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "against",
+    "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "second_order",
     "answered", "describe_backtest", "spaces", "spread", "standardised", "take_from", "workload",
 }  # fmt: skip
 

@@ -1,6 +1,7 @@
 """`sengi evolve`."""
 
 import json
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -82,3 +83,51 @@ def test_ctrl_c_saves_the_champion_beside_the_old_model(sengi, monkeypatch):
 def test_a_mistake_is_one_message_and_writes_nothing(sengi, arguments, message):
     assert message in sengi(f"evolve {arguments}").status
     assert list(Path().iterdir()) == []
+
+
+GAME = """
+import sengi as sg
+from settings import STEPS
+
+def step(x, action, random):
+    return x + action[0], x, -abs(x), False
+
+homing = sg.tasks.Simulator(lambda random: (1, 1), step, [(-1, 1)], STEPS, draw=lambda x: sg.shapes.circle(x, 0, 1))
+fitness = lambda net: 0
+if __name__ == "__main__":
+    raise SystemExit("This part is not for the command.")
+"""
+
+
+@pytest.fixture
+def game(sengi, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("my games").mkdir()
+    Path("my games/settings.py").write_text("STEPS = 5")
+    Path("my games/home.py").write_text(GAME)
+    yield
+    sys.modules.pop("settings", None)
+
+
+def test_a_task_is_loaded_from_a_file(sengi, game):
+    summary = json.loads(
+        sengi(f"evolve 'my games/home.py:homing' {QUICK} --memory --report run.html --json").out
+    )
+    assert (summary["task"], summary["model"]) == ("home.py", "home.sengi")
+    assert sg.load("home.sengi").kind == "RNN"
+    assert "function draw(" in Path("run.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("'my games/home.py'", "Try my games/home.py:homing"),
+        ("'my games/home.py:fitness'", "how many inputs and outputs"),
+        ("'my games/home.py:homing' -o 'my games/home.py'", "would replace"),
+        ("home.py:task", "There is no file home.py"),
+        ("broken.py", "broken.py raised ZeroDivisionError, at line 2"),
+    ],
+)
+def test_a_mistake_in_a_file_is_named(sengi, game, arguments, message):
+    Path("broken.py").write_text("\n1 / 0")
+    assert message in sengi(f"evolve {arguments}").status

@@ -21,7 +21,8 @@ class Sampler(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        reward = np.ravel(action) @ np.arange(1.0, np.size(action) + 1)
+        numbers = spaces.flatten(self.action_space, action)
+        reward = numbers @ np.arange(1.0, len(numbers) + 1)
         return self.observation_space.sample(), reward, False, False, {}
 
 
@@ -39,8 +40,11 @@ MAKERS = {
     "matrices": sampler(spaces.Box(-1, 1, (2, 3)), spaces.Box(1000, 3000, (2, 2))),
     "scalars": sampler(spaces.Box(-1, 1, ()), spaces.Box(-0.1, 0.1, ())),
     "whole": sampler(MIXED, spaces.Box(0, 200, (2,), np.uint8)),
+    "choices": sampler(MIXED, spaces.MultiDiscrete([[2, 3], [4, 2]], start=[[1, 0], [-1, 5]])),
+    "switches": sampler(MIXED, spaces.MultiBinary([2, 2])),
     "offset": sampler(spaces.Discrete(4, start=7), spaces.Discrete(3, start=-1)),
 }
+NESTED = sampler(spaces.Box(-1, 1, (2,)), MIXED)
 
 
 def champion_of(make, build=lambda sizes: sg.MLP(sizes, ["ident"], seed=0)):
@@ -58,11 +62,11 @@ def play(environment, player, seed):
     return total
 
 
-@pytest.mark.parametrize("kind", MAKERS)
-def test_a_saved_champion_plays_as_it_did(kind, tmp_path):
-    task, best = champion_of(MAKERS[kind])
+@pytest.mark.parametrize("make", [*MAKERS.values(), NESTED], ids=[*MAKERS, "nested"])
+def test_a_saved_champion_plays_as_it_did(make, tmp_path):
+    task, best = champion_of(make)
     sg.save(best, tmp_path / "best")
-    loaded, environment = sg.load(tmp_path / "best"), MAKERS[kind]()
+    loaded, environment = sg.load(tmp_path / "best"), make()
     for seed in range(5):
         assert play(environment, loaded, seed) == pytest.approx(task.evaluate(best, seed))
 
@@ -111,3 +115,81 @@ def test_a_simulators_lone_number_is_an_observation():
         lambda random: (0, 0), lambda x, action, random: (0, 0, action[0], True), [(0, 6)]
     )
     assert sg.evolve(sg.MLP([1, 1], ["ident"], seed=0), task, generations=1).best.act(0.0) == [6]
+
+
+class Masked(Sampler):
+    """Draws a new mask at each step, shows it in one of three ways, and insists on it."""
+
+    def __init__(self, actions, way):
+        sights = spaces.Box(-1, 1, (2,))
+        super().__init__(
+            spaces.Dict(x=sights, action_mask=spaces.MultiBinary(4)) if way == "seen" else sights, actions
+        )
+        self.way = way
+        if way == "method":
+            self.action_masks = lambda: self.mask
+
+    def _mask_of(self, space):
+        if isinstance(space, spaces.Dict):
+            return {key: self._mask_of(part) for key, part in space.items()}
+        if isinstance(space, spaces.MultiDiscrete):
+            return tuple(self._mask_of(spaces.Discrete(count)) for count in space.nvec)
+        if isinstance(space, spaces.Discrete):
+            return (np.arange(space.n) == self.np_random.integers(space.n)).astype(np.int8)
+        return (
+            None
+            if isinstance(space, spaces.Box)
+            else self.np_random.integers(2, size=space.shape, dtype=np.int8)
+        )
+
+    def _shown(self):
+        self.mask, seen = self._mask_of(self.action_space), self.observation_space.sample()
+        if self.way == "seen":
+            seen["action_mask"] = self.mask
+        return seen, {"action_mask": self.mask} if self.way == "info" else {}
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.observation_space.seed(seed)
+        return self._shown()
+
+    def step(self, action):
+        np.testing.assert_equal(action, self.action_space.sample(self.mask))  # the only legal one
+        seen, info = self._shown()
+        return seen, 1, False, False, info
+
+
+@pytest.mark.parametrize(
+    ("actions", "way"),
+    [
+        *((spaces.Discrete(4, start=1), way) for way in ("info", "seen", "method")),
+        (spaces.MultiDiscrete([3, 2]), "info"),
+        (spaces.Dict(a=spaces.MultiBinary(3), b=spaces.Discrete(3), c=spaces.Box(1, 1, (2,))), "method"),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:.*Box")
+def test_masks_hold_in_evolution_and_in_the_users_loop(actions, way):
+    task = sg.tasks.Gym(lambda: Masked(actions, way), steps=6)
+    result = sg.evolve(
+        sg.MLP([task.inputs, task.outputs], ["ident"], seed=0), task, generations=1, population=4
+    )
+    assert result.fitness == 6
+    assert ("legal" in result.note) == (way != "seen")
+    environment = Masked(actions, way)
+    seen, _ = environment.reset(seed=0)
+    for player in (result.best, result.best.stream()) * 3:
+        seen, *_ = environment.step(player.act(seen, None if way == "seen" else environment.mask))
+
+
+def test_a_flat_mask_and_rows_of_masks_work_and_a_misfit_is_named():
+    _, champion = champion_of(sampler(spaces.Box(-1, 1, (2,)), spaces.MultiDiscrete([3, 2])))
+    assert champion.act([0, 0], [0, 0, 1, 1, 0]).tolist() == [2, 0]
+    assert champion.act(np.zeros((2, 2)), np.array([[0, 1, 0, 0, 1], [1, 0, 0, 1, 0]])).tolist() == [
+        [1, 1],
+        [0, 0],
+    ]
+    with pytest.raises(sg.InputError, match="a flag for each of 5 outputs"):
+        champion.act([0, 0], [1, 0])
+    with pytest.raises(sg.InputError, match="only choices and switches"):
+        champion_of(MAKERS["box"])[1].act([0, 0, 0], [0])

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import gymnasium
@@ -13,6 +14,7 @@ import sengi as sg
 from sengi.evolution.tasks import Gym, as_task
 from sengi.evolution.tasks.base import episode_seeds
 from sengi.evolution.tasks.environments import layout_of
+from sengi.evolution.tasks.vectors import plays_alike
 
 
 class Echo(gymnasium.Env):
@@ -205,7 +207,7 @@ def test_a_faulty_environment_is_explained(make, message):
         (lambda: as_task(Echo()), "Pass a function that makes it"),
         (lambda: Gym(Echo()), "id or a function"),
         (lambda: as_task(lambda: 1.0), "takes the network as its argument"),
-        (lambda: as_task(lambda: Echo(actions=spaces.MultiBinary(2))), "Discrete or Box"),
+        (lambda: as_task(lambda: Echo(actions=spaces.Text(2))), "Discrete, MultiDiscrete"),
         (lambda: sg.evolve(constant(0), "Acrobot-v1"), "6 inputs and 3 outputs"),
     ],
 )
@@ -218,3 +220,14 @@ def test_without_gymnasium_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(sg.InputError, match="pip install"):
         as_task("CartPole-v1")
+
+
+def test_a_vector_form_is_used_only_if_it_plays_the_same_episodes():
+    crowd = sg.Population(sg.RNN([4, 3, 2], ["tanh", "ident"]), 20, seed=0)
+    by_id, singly = Gym("CartPole-v1"), Gym(lambda: gymnasium.make("CartPole-v1"))
+    assert (by_id._has_lanes, singly._has_lanes) == (True, False)
+    np.testing.assert_array_equal(by_id.evaluate(crowd, episodes=2), singly.evaluate(crowd, episodes=2))
+    spec = gymnasium.spec("CartPole-v1")
+    assert not plays_alike(
+        replace(spec, entry_point=lambda: wrappers.TransformReward(pole(), lambda r: 2 * r))
+    )

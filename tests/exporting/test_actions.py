@@ -11,12 +11,14 @@ from numpy.testing import assert_allclose
 import sengi as sg
 from sengi.exporting.checks.comparing import verify
 from sengi.exporting.export import program_for
-from sengi.network.actions import Bounds, Choice
+from sengi.network.actions import Bounds, Choice, Several
 
 ACTIONS = {
     "choice": Choice(-1),
     "bounds": Bounds((-0.3, -np.inf, 0.1), (0.7, 0.2, np.inf)),
     "whole": Bounds((-2, 0, -np.inf), (1, 5, np.inf), whole=True),
+    "choice first": Several((Choice(4), Bounds((-0.3,), (0.2,))), (2, 1)),
+    "choice last": Several((Bounds((0,), (1,), whole=True), Choice(-1)), (1, 2)),
 }
 
 
@@ -29,8 +31,10 @@ def champion(actions, memory=False):
 
 
 @every_target
-@pytest.mark.parametrize("memory", [False, True])
-@pytest.mark.parametrize("kind", ACTIONS)
+@pytest.mark.parametrize(
+    ("kind", "memory"),
+    [*((kind, False) for kind in ACTIONS), ("choice", True), ("bounds", True), ("whole", True)],
+)
 def test_it_gives_the_outputs_and_the_action(kind, memory, suffix, rng):
     net, rows = champion(ACTIONS[kind], memory), floats(rng.normal(size=(30, 2)))
     expected = np.column_stack([net.predict(rows), net.act(rows)])

@@ -30,7 +30,7 @@ def test_the_wheel_holds_the_package_and_its_command(tmp_path):
         assert b"sengi = sengi.cli:main" in wheel.read(details + "entry_points.txt")
     files = [file for file in SOURCE.rglob("*") if file.is_file() and file.suffix != ".pyc"]
     assert held == {file.relative_to(SOURCE.parent).as_posix() for file in files}
-    assert {"sengi/py.typed", "sengi/report/page.css", "sengi/report/replay.js"} <= held
+    assert {"sengi/py.typed", "sengi/report/page.css", "sengi/report/play.js"} <= held
 
 
 def test_the_dependencies_are_what_the_source_imports():

@@ -1,7 +1,7 @@
 """Symbols: stand-ins for numbers that record what is done to them."""
 
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, NoReturn
@@ -14,6 +14,7 @@ from sengi.errors import FormulaError
 from sengi.formula.spellings import SPELLINGS
 
 _LARGEST_EXPANDED_POWER = 64
+_MOST_MADE = 300_000  # symbols in one trace with arrays, most of which are repeats or go unused
 _METHODS = ("clip", "round", "sum", "min", "max", "any", "all")
 ELEMENTWISE = "A formula works on one number at a time; softmax, noise and dropout belong to the layer."
 
@@ -23,6 +24,7 @@ class ArrayCalls(NamedTuple):
 
     ufunc: Callable[..., Any]
     function: Callable[..., Any]
+    made: Iterator[int]  # counts the symbols
 
 
 ARRAYS: ContextVar[ArrayCalls | None] = ContextVar("arrays", default=None)
@@ -42,6 +44,10 @@ class Symbol(NDArrayOperatorsMixin):
     value: Any
 
     def __new__(cls, op: str, *args: "Symbol", value: Any = 0.0) -> "Symbol":
+        if (arrays := ARRAYS.get()) and next(arrays.made) > _MOST_MADE:  # one product may ask for millions
+            raise FormulaError(
+                "It takes far more operations than the limit. Make its sizes or its loops smaller."
+            )
         symbol = super().__new__(cls)
         symbol.op, symbol.args, symbol.value = op, args, value
         return cls._interned.setdefault((op, repr(value), *map(id, args)), symbol)
@@ -77,6 +83,16 @@ class Symbol(NDArrayOperatorsMixin):
         )
 
     __int__ = __float__
+
+    def __format__(self, form: str) -> str:
+        if ARRAYS.get():
+            raise FormulaError(
+                'A traced number cannot be put into a string. In a drawing, write text(x, y, "Score {}", score).'
+            )
+        return super().__format__(form)
+
+    def __round__(self, decimals: int = 0) -> "Symbol":
+        return lift(SPELLINGS["round"](self, decimals))
 
     def __index__(self) -> NoReturn:
         raise FormulaError(

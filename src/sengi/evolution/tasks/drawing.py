@@ -60,8 +60,11 @@ def _single_shapes(drawn: Any) -> Iterator[Shape]:
         raise FormulaError(f"It must return a list of shapes from sg.shapes, but gave {brief(drawn)}.")
 
 
-def usual_keys(outputs: int, bounds: Bounds | None, has_clicks: bool) -> Keys:
-    """Arrows for numbers, or for two or three choices. More choices have the digits, and the game waits for them."""
+def usual_keys(outputs: int, bounds: Bounds | None, has_clicks: bool, has_rules: bool) -> Keys:
+    """Arrows for numbers, or for two or three choices. More choices have the digits, and the game waits for them.
+
+    So do choices that are not always legal, since the one for no key might not be.
+    """
     if bounds is not None:
         rest = np.clip(0, bounds.low, bounds.high)
         keys: Keys = {None: rest.tolist()}
@@ -74,7 +77,7 @@ def usual_keys(outputs: int, bounds: Bounds | None, has_clicks: bool) -> Keys:
         return keys
     if has_clicks:
         return {}
-    if outputs <= 3:
+    if outputs <= 3 and not has_rules:
         return {None: [0], " ": [1]} if outputs == 2 else {"ArrowLeft": [0], None: [1], "ArrowRight": [2]}
     return {key: [choice] for choice, key in enumerate("1234567890"[:outputs])}
 

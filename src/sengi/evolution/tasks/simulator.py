@@ -84,7 +84,8 @@ class Simulator(Task):
         self.inputs = self.rules.observations
         self.drawing = None if draw is None else trace_drawing(draw, rules.state)
         if keys is None:
-            self.keys = usual_keys(self.outputs, bounds, bool(self.drawing and self.drawing.has_clicks))
+            has_clicks = bool(self.drawing and self.drawing.has_clicks)
+            self.keys = usual_keys(self.outputs, bounds, has_clicks, legal is not None)
         else:
             self.keys = checked_keys(keys, self.outputs, bounds)
         self.note = LEGAL_NOTE if legal else self.note

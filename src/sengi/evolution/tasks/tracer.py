@@ -18,7 +18,7 @@ _CALLS = (
 )
 _ARRAYS = (
     "NumPy's own arrays and Python's lists cannot compare traced numbers, take them as indices or be assigned "
-    "them. Make the array with sg.array(...), or read it with sg.lookup(table, i, j)."
+    "them. Make the array with sg.array(...) inside the function, or read it with sg.lookup(table, i, j)."
 )
 _OF_ARRAYS = ("array", "indices", "index", "sequence", "ufunc", "cannot be traced")  # in NumPy's messages
 
@@ -28,6 +28,7 @@ def traced(function: Callable[..., Any], inputs: int) -> tuple[Formula, int]:
     counts = []
 
     @wraps(function)
+    @allowing_arrays()
     def counting(*values: Any) -> Any:
         random = Draws(repeat(values[0]))
         try:
@@ -38,12 +39,12 @@ def traced(function: Callable[..., Any], inputs: int) -> tuple[Formula, int]:
         return values[0]
 
     @wraps(function)
+    @allowing_arrays()
     def drawing(*values: Any) -> Any:
         return function(Draws(iter(values[: counts[0]])), *values[counts[0] :])
 
-    with allowing_arrays():
-        trace(counting, inputs + 1, MOST_NODES, traces=0)
-        return trace(drawing, counts[0] + inputs, MOST_NODES, traces=3), counts[0]
+    trace(counting, inputs + 1, MOST_NODES, traces=0)
+    return trace(drawing, counts[0] + inputs, MOST_NODES, traces=3), counts[0]
 
 
 def _explained(error: Exception) -> str:

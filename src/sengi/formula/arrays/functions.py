@@ -158,6 +158,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cumprod": partial(accumulated, "multiply"),
     "count_nonzero": lambda a, axis=None: reduced("add", elementwise("not_equal", a, 0), axis),
     "array_equal": lambda a, b: reduced("logical_and", elementwise("equal", a, b)),
+    "isin": lambda a, among: reduced(
+        "logical_or", elementwise("equal", cells_of(a)[..., None], cells_of(among).ravel()), -1
+    ),
     "mean": _mean,
     "var": _var,
     "std": lambda a, axis=None: elementwise("sqrt", _var(a, axis)),

@@ -27,7 +27,7 @@ def read(cells: Array, index: tuple[Any, ...]) -> Array:
     if numbers is None:
         entries = cells_of(view)
         picks = [reduce(_pick, at, entries) for at in zip(*(place.flat for place in places), strict=True)]
-        found = np.array(picks, object).reshape(shape + view.shape[count:])
+        found = np.stack(picks).reshape(shape + view.shape[count:])
     else:
         found = _from_table(numbers, places)
     return np.moveaxis(found, range(len(shape)), range(start, start + len(shape)))

@@ -1,5 +1,6 @@
 """The array that a simulator computes with. It answers to NumPy's operators and functions."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -104,6 +105,9 @@ class TracedArray(NDArrayOperatorsMixin):
     def reshape(self, *shape: Any) -> Any:
         return _wrapped(self.cells.reshape(*shape))
 
+    def tolist(self) -> Any:
+        return self.cells.tolist()
+
     def flatten(self) -> "TracedArray":
         return TracedArray(self.cells.flatten())
 
@@ -169,7 +173,7 @@ def _is_traced(item: Any) -> bool:
 @contextmanager
 def allowing_arrays() -> Iterator[None]:
     """Within this, a symbol that meets an array gives a traced array. Elsewhere that is a mistake."""
-    token = ARRAYS.set(ArrayCalls(_ufunc, _function))
+    token = ARRAYS.set(ArrayCalls(_ufunc, _function, itertools.count()))
     try:
         yield
     finally:
