@@ -102,17 +102,15 @@ if __name__ == "__main__":
 @pytest.fixture
 def game(sengi, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    Path("my games").mkdir()
-    Path("my games/settings.py").write_text("STEPS = 5")
-    Path("my games/home.py").write_text(GAME)
+    Path("games").mkdir()
+    Path("games/settings.py").write_text("STEPS = 5")
+    Path("games/home.py").write_text(GAME)
     yield
     sys.modules.pop("settings", None)
 
 
 def test_a_task_is_loaded_from_a_file(sengi, game):
-    summary = json.loads(
-        sengi(f"evolve 'my games/home.py:homing' {QUICK} --memory --report run.html --json").out
-    )
+    summary = json.loads(sengi(f"evolve games/home.py:homing {QUICK} --memory --report run.html --json").out)
     assert (summary["task"], summary["model"]) == ("home.py", "home.sengi")
     assert sg.load("home.sengi").kind == "RNN"
     assert "function draw(" in Path("run.html").read_text(encoding="utf-8")
@@ -121,9 +119,9 @@ def test_a_task_is_loaded_from_a_file(sengi, game):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("'my games/home.py'", "Try my games/home.py:homing"),
-        ("'my games/home.py:fitness'", "how many inputs and outputs"),
-        ("'my games/home.py:homing' -o 'my games/home.py'", "would replace"),
+        ("games/home.py", "Try games/home.py:homing"),
+        ("games/home.py:fitness", "how many inputs and outputs"),
+        ("games/home.py:homing -o games/home.py", "would replace"),
         ("home.py:task", "There is no file home.py"),
         ("broken.py", "broken.py raised ZeroDivisionError, at line 2"),
     ],

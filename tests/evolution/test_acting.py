@@ -180,6 +180,9 @@ def test_masks_hold_in_evolution_and_in_the_users_loop(actions, way):
     seen, _ = environment.reset(seed=0)
     for player in (result.best, result.best.stream()) * 3:
         seen, *_ = environment.step(player.act(seen, None if way == "seen" else environment.mask))
+    if way == "seen":
+        sights = [environment.reset(seed=seed)[0] for seed in range(8)]
+        assert result.best.act(sights).tolist() == [1 + sight["action_mask"].argmax() for sight in sights]
 
 
 def test_a_flat_mask_and_rows_of_masks_work_and_a_misfit_is_named():

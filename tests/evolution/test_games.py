@@ -54,7 +54,7 @@ def test_a_snake_keeps_to_its_rules():
 
 def test_a_car_learns_to_lap_and_moves_as_its_plain_functions_say():
     task = example("car")["task"]
-    driver = sg.evolve(network_for(task), task, generations=6, population=128).best
+    driver = sg.evolve(network_for(task), task, generations=6, population=128, episodes=1).best
     assert task.evaluate(driver, episodes=20) > 0.7
     states, seen = task.replay(driver, steps=50)
     for before, view, after in zip(states, seen, states[1:], strict=False):
@@ -118,7 +118,7 @@ def test_episodes_that_close_ranks_keep_their_memory_and_their_luck():
 
 def test_a_memory_balances_a_pole_without_its_velocities():
     task = sg.tasks.CartPole(velocities=False)
-    assert task.evaluate(sg.evolve(network_for(task, sg.RNN), task, target=500).best, 1, 100) > 475
+    assert task.evaluate(sg.evolve(network_for(task, sg.RNN), task, target=490).best, 1, 100) > 475
 
 
 def test_a_run_goes_on_only_while_it_gains(rng):

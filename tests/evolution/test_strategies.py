@@ -11,6 +11,7 @@ from scipy.stats import rankdata, special_ortho_group
 import sengi as sg
 from sengi.evolution.strategies import STRATEGIES
 from sengi.evolution.strategies.base import by_rank
+from sengi.evolution.strategies.mixed import _Mirrored
 
 OPTIMUM = np.array([1, -2, 0.5, 0, 3])
 PROBLEMS = {
@@ -43,7 +44,7 @@ def test_only_the_seed_and_the_order_of_fitness_matter(strategy):
         climb(strategy.start(np.zeros(5), seed=seed), fitness, 5).centre
         for seed, fitness in [(1, sphere), (1, lambda x: 1e9 * np.cbrt(sphere(x))), (2, sphere)]
     )
-    assert np.array_equal(plain, warped)
+    assert np.array_equal(plain, warped) != (strategy is STRATEGIES["restless"])  # which ranks differences
     assert not np.array_equal(plain, other)
 
 
@@ -168,9 +169,9 @@ def test_a_cellular_lead_spreads_no_further_than_its_reach():
 
 
 def test_the_parts_of_a_mixed_search_exchange_nothing():
-    mixed, alone = STRATEGIES["mixed"].start(np.zeros(3), 40), sg.CMAES().start(np.zeros(3), 12)
+    mixed, alone = STRATEGIES["mixed"].start(np.zeros(3), 40), _Mirrored().start(np.zeros(3), 16)
     for _ in range(6):
-        np.testing.assert_array_equal(mixed.ask()[:12], alone.ask())
+        np.testing.assert_array_equal(mixed.ask()[:16], alone.ask())
         for search in (mixed, alone):
             search.tell(-np.sum((search.ask() - 5) ** 2, axis=1))
     np.testing.assert_array_equal(mixed.centre, alone.centre)

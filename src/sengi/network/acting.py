@@ -61,9 +61,11 @@ def action_for(network: "Network", outputs: Array | list[Array], mask: Any = Non
 
 def mask_for(observation: Any, legal: Any) -> Any:
     """The mask that is given, that a function gives, or that is part of the observation."""
-    if legal is None:
-        return observation.get(MASK) if isinstance(observation, Mapping) else None
-    return legal(observation) if callable(legal) else legal
+    if legal is not None:
+        return legal(observation) if callable(legal) else legal
+    if isinstance(observation, list) and observation and isinstance(observation[0], Mapping):
+        return np.array([row[MASK] for row in observation]) if MASK in observation[0] else None
+    return observation.get(MASK) if isinstance(observation, Mapping) else None
 
 
 def legal_outputs(actions: Actions, spaces: Spaces | None, outputs: Array, mask: Any) -> Array:

@@ -18,7 +18,7 @@ from sengi.network.spaces import Spaces
 # Luck helps a young search out of traps and keeps an old one from polishing, so episodes grow by stages.
 _GENERATIONS_PER_STAGE, _STAGES = 25, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
-_TRIALS_PER_EPISODE, _GENERATIONS_PER_DOUBLING = 4, 4
+_TRIALS_PER_EPISODE = 4
 _BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
 LEGAL_NOTE = "It learned with illegal actions ruled out, so call act(observation, legal)."
 
@@ -29,7 +29,9 @@ class Workload(NamedTuple):
     population: int
     episodes: int  # the most for each member
     trials: int  # the fewest episodes for each contender for champion
-    ramps_up: bool = False  # from one episode at first, when members differ by far more than luck
+    ramps_up: int = (
+        0  # generations between doublings, from one episode at first, when members differ far beyond luck
+    )
     paced: bool = False  # by the age of the search and the length of an episode
     budgeted: bool = (
         False  # so that a member plays about the same number of steps, however long an episode is
@@ -37,8 +39,8 @@ class Workload(NamedTuple):
 
     def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
         """Each member's episodes. Those of few `steps` are cheap and say little, so a paced run plays more."""
-        doublings = (generation - 1) // (1 if self.paced else _GENERATIONS_PER_DOUBLING)
-        most = min(self.episodes, 1 << min(doublings, 20)) if self.ramps_up else self.episodes
+        doublings = min((generation - 1) // self.ramps_up, 20) if self.ramps_up else 20
+        most = min(self.episodes, 1 << doublings)
         if self.budgeted:
             return min(most, max(_FEWEST_BUDGETED, round(_BUDGETED_STEPS / steps())))
         if not self.paced or most == 1:

@@ -42,7 +42,7 @@ class Gym(Task):
     limit, or else 10,000.
     """
 
-    workload = Workload(population=160, episodes=32, trials=12, ramps_up=True, paced=True)
+    workload = Workload(population=160, episodes=32, trials=12, ramps_up=1, paced=True)
     strategy = "mixed"  # nothing is known of the task, and episodes are too dear for breadth alone
     actions: Actions
     spaces: Spaces

@@ -55,7 +55,7 @@ class Simulator(Task):
     True
     """
 
-    workload = Workload(population=512, episodes=8, trials=64, ramps_up=True)
+    workload = Workload(population=512, episodes=8, trials=64, ramps_up=4)
     strategy = "genetic"  # episodes are cheap, and breadth escapes the optima that trap the others
     generations: tuple[int, ...] = (100, 200, 400)
     _seats = 1
