@@ -74,10 +74,8 @@ def evolve(
     chosen, source = named_task(task)
     hidden = hidden or [32 if isinstance(chosen, Match) else 16]
     model = model or unused(Path(re.sub(r"\W", "-", source.stem if source else task) + ".sengi"))
-    outputs, name = (
-        Outputs.checked(model, report, *filter(None, [source])),
-        source.name if source else chosen.name,
-    )
+    outputs = Outputs.checked(model, report, *filter(None, [source]))
+    name = source.name if source else chosen.name
     _check_checkpoint(checkpoint, resume, outputs)
     sizes = [chosen.inputs or 0, *hidden, chosen.outputs or 0]
     network = (sengi.RNN if memory else sengi.MLP)(sizes, ["tanh"] * len(hidden) + ["ident"], seed=seed)

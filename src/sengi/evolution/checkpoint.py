@@ -119,10 +119,8 @@ class EvolutionCheckpoint(CheckpointFile):
 def _workload_from(stored: dict[str, Any]) -> Workload:
     episodes, trials = (checks.whole(name, stored[name], 1, 100_000) for name in ("episodes", "trials"))
     flags = (checks.flag(name, stored.get(name, False)) for name in ("paced", "budgeted"))
-    ramps_up = stored.get("ramps_up", 0)
-    ramps_up = (
-        int(ramps_up) if isinstance(ramps_up, bool) else checks.whole("ramps_up", ramps_up, 0)
-    )  # a flag in format 1
+    ramp = stored.get("ramps_up", 0)  # a flag in format 1
+    ramps_up = checks.whole("ramps_up", int(ramp) if isinstance(ramp, bool) else ramp, 0)
     return Workload(checks.whole("population", stored["population"], 4), episodes, trials, ramps_up, *flags)
 
 

@@ -29,13 +29,9 @@ class Workload(NamedTuple):
     population: int
     episodes: int  # the most for each member
     trials: int  # the fewest episodes for each contender for champion
-    ramps_up: int = (
-        0  # generations between doublings, from one episode at first, when members differ far beyond luck
-    )
+    ramps_up: int = 0  # generations between doublings from one episode, while members differ far beyond luck
     paced: bool = False  # by the age of the search and the length of an episode
-    budgeted: bool = (
-        False  # so that a member plays about the same number of steps, however long an episode is
-    )
+    budgeted: bool = False  # so that a member plays about as many steps, however long an episode is
 
     def episodes_in(self, generation: int, steps: Callable[[], float]) -> int:
         """Each member's episodes. Those of few `steps` are cheap and say little, so a paced run plays more."""
@@ -62,9 +58,7 @@ class Task(ABC):
     name: str
     workload = Workload(population=64, episodes=1, trials=4)
     strategy = "cmaes"  # the default, which learns the most from each episode
-    generations: tuple[int, ...] = (
-        100,
-    )  # by default, a run goes on to the next of these while it still gains
+    generations: tuple[int, ...] = (100,)  # a run goes on to the next of these while it still gains
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
     inputs: int | None = None
     outputs: int | None = None

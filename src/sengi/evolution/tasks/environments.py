@@ -76,10 +76,8 @@ def spaces_of(sights: Any, actions: Any) -> Spaces:
 
 def _form_of(space: Any) -> Form:
     if inner := _inner(space):
-        parts, keys = (
-            tuple(map(_form_of, inner.values())),
-            tuple(inner) if isinstance(space, spaces.Dict) else None,
-        )
+        parts = tuple(map(_form_of, inner.values()))
+        keys = tuple(inner) if isinstance(space, spaces.Dict) else None
         return Form(sum(part.outputs for part in parts), parts=parts, keys=keys)
     outputs = sum(size for _, size in _parts_of(space))
     if isinstance(space, spaces.Discrete):

@@ -27,10 +27,8 @@ class Flappy(Simulator):
 
 def _draw_bird(state: Any) -> list[Shape]:
     height, _, distance, gap, next_gap, last_gap = state
-    gaps, left = (
-        np.stack([last_gap, gap, next_gap]),
-        0.25 + distance - _BIRD - _PIPE + _SPACING * np.arange(-1, 2),
-    )
+    gaps = np.stack([last_gap, gap, next_gap])
+    left = 0.25 + distance - _BIRD - _PIPE + _SPACING * np.arange(-1, 2)
     pipes = [
         rectangle(left, low, _PIPE, 1, colour="goal", opacity=gaps > 0)
         for low in (gaps - _HALF_GAP - 1, gaps + _HALF_GAP)

@@ -154,11 +154,8 @@ class Gym(Task):
         """What the network sees at each step, and the reward that follows."""
         if stream.network.warmup:
             stream.reset()
-        (sight, info), take, shaped = (
-            self._reset(environment, seed),
-            self.actions.rule(),
-            self.spaces.action.action,
-        )
+        sight, info = self._reset(environment, seed)
+        take, shaped = self.actions.rule(), self.spaces.action.action
         for _ in range(self.steps):
             seen = self._flatten(sight)
             try:

@@ -16,12 +16,8 @@ class Seat:
     """Networks like one, which read `seen` and write `outputs`. Episode i is played by the row picks[i] of a table."""
 
     def __init__(self, network: Network, seen: Array, outputs: Array, capacity: int) -> None:
-        self._scaling, self._rest, self._seen, self._outputs = (
-            network.scaling,
-            network.scaled_rest,
-            seen,
-            outputs,
-        )
+        self._scaling, self._rest = network.scaling, network.scaled_rest
+        self._seen, self._outputs = seen, outputs
         self._lanes = Lanes(network.topology, seen.dtype)
         self._table = allocate((capacity, network.params.size), seen.dtype)
         self.picks, self.memory = np.zeros(capacity, np.int32), self._lanes.memory

@@ -157,10 +157,8 @@ def _c_driver(program: ExportedProgram, probe: Probe) -> str:
     if isinstance(actions, Choice):
         results, choose = outputs + 1, f"results[{outputs}] = {name}_act({passed});"
     elif actions:
-        results, call = (
-            outputs + action_size(actions, outputs),
-            f"{call} {name}_act({passed}, y + {outputs});",
-        )
+        results = outputs + action_size(actions, outputs)
+        call = f"{call} {name}_act({passed}, y + {outputs});"
     return _C_DRIVER.format(declare=declare, call=call, choose=choose, results=results, **words)
 
 

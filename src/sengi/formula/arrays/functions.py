@@ -46,10 +46,8 @@ def _first_best(beats: str, a: Any, axis: int | None = None) -> Array:
     best, number = rows[0, ...], cells_of(np.zeros(rows.shape[1:]))
     for row in range(1, len(rows)):
         wins = elementwise(beats, rows[row, ...], best)
-        best, number = (
-            elementwise("where", wins, rows[row, ...], best),
-            elementwise("where", wins, row, number),
-        )
+        best = elementwise("where", wins, rows[row, ...], best)
+        number = elementwise("where", wins, row, number)
     return number
 
 
@@ -63,10 +61,8 @@ def _sorted(a: Any, axis: int | None = -1) -> tuple[Array, Array]:
         swaps = elementwise("less", values[right], values[left])
         for rows in (values, origins):
             pair = rows[left], rows[right]
-            rows[left], rows[right] = (
-                elementwise("where", swaps, *pair[::-1]),
-                elementwise("where", swaps, *pair),
-            )
+            lower, upper = (elementwise("where", swaps, *way) for way in (pair[::-1], pair))
+            rows[left], rows[right] = lower, upper
     return np.moveaxis(values, 0, axis or 0), np.moveaxis(origins, 0, axis or 0)
 
 
