@@ -10,9 +10,10 @@ from sengi.checks import Array
 from sengi.evolution.history import Generation
 from sengi.evolution.judging import Grade
 from sengi.evolution.run import MOST_FINALISTS, EvolutionPlan, Standing, Verdict
+from sengi.evolution.self_play import hall_generations
 from sengi.evolution.strategies import STRATEGIES, Search
 from sengi.evolution.strategies.base import State
-from sengi.evolution.tasks import Task
+from sengi.evolution.tasks import Match, Task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.tasks.gym import STEP_LIMIT, Gym
 from sengi.network.contents import checked, network_to_contents, table
@@ -56,7 +57,7 @@ class EvolutionCheckpoint(CheckpointFile):
             conditions = dict(document["evolution"])
         if conditions.get("step limit") == STEP_LIMIT and isinstance(task, Gym) and "paced" not in conditions:
             conditions["step limit"] = task.steps  # format 1 knew no limit but a registered one
-        self._check_conditions({"paced": False} | conditions)
+        self._check_conditions({"paced": False, "budgeted": False} | conditions)
         fresh = self._plan.strategy.start(network.params, self._plan.workload.population).state
         with container.reading(self.path) as (_, arrays):
             rows = table(arrays["evolution.history"], len(Generation._fields)).tolist()
@@ -65,6 +66,11 @@ class EvolutionCheckpoint(CheckpointFile):
             state = {name: _like(array, arrays[f"search.{name}"]) for name, array in fresh.items()}
             self._rehearse(state, len(history))
             standing = self._standing(arrays, state, history, stored.params)
+            if isinstance(task, Match):
+                hall = checked(
+                    arrays["evolution.hall"], (len(hall_generations(len(history))), stored.params.size)
+                )
+                standing = standing._replace(hall=tuple(hall))
         network.take_from(stored)
         return standing, history
 
@@ -93,6 +99,8 @@ class EvolutionCheckpoint(CheckpointFile):
         arrays |= {f"search.{name}": array for name, array in standing.state.items()}
         arrays["evolution.history"] = np.array(history[: standing.generation], np.float64)
         arrays["evolution.champions"] = np.array([standing.first, *standing.champions])
+        if standing.hall:
+            arrays["evolution.hall"] = np.array(standing.hall)
         numbers = *grade, is_final, reaches, standing.played, standing.noisy, standing.target
         arrays["evolution.standing"] = np.array([numbers], np.float64)
         self._write(container.Contents(document | {"evolution": self._conditions}, arrays))
@@ -110,8 +118,10 @@ class EvolutionCheckpoint(CheckpointFile):
 
 def _workload_from(stored: dict[str, Any]) -> Workload:
     episodes, trials = (checks.whole(name, stored[name], 1, 100_000) for name in ("episodes", "trials"))
-    ramps_up, paced = (checks.flag(name, stored.get(name, False)) for name in ("ramps_up", "paced"))
-    return Workload(checks.whole("population", stored["population"], 4), episodes, trials, ramps_up, paced)
+    flags = (checks.flag(name, stored.get(name, False)) for name in ("paced", "budgeted"))
+    ramp = stored.get("ramps_up", 0)  # a flag in format 1
+    ramps_up = checks.whole("ramps_up", int(ramp) if isinstance(ramp, bool) else ramp, 0)
+    return Workload(checks.whole("population", stored["population"], 4), episodes, trials, ramps_up, *flags)
 
 
 def _like(fresh: Array, stored: Array) -> Array:

@@ -9,10 +9,12 @@ import numpy as np
 from sengi import checks
 from sengi.errors import InputError
 from sengi.evolution.checkpoint import EvolutionCheckpoint
-from sengi.evolution.history import EvolveResult, Generation, Reason
+from sengi.evolution.history import EvolveResult, Generation, Rating, Reason
+from sengi.evolution.judging import still_rises
 from sengi.evolution.run import EvolutionPlan, EvolutionRun, Standing
+from sengi.evolution.self_play import SelfPlayRun
 from sengi.evolution.strategies import Strategy, as_strategy
-from sengi.evolution.tasks import Task, as_task
+from sengi.evolution.tasks import Match, Task, as_task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.units import scale_to_task
 from sengi.evolution.workers import start_workers
@@ -29,7 +31,7 @@ def evolve(
     task: Any,
     strategy: Strategy | str | None = None,
     *,
-    generations: int = 100,
+    generations: int | None = None,
     target: float | None = None,
     population: int | None = None,
     episodes: int | None = None,
@@ -45,7 +47,9 @@ def evolve(
     """Search for the parameters with the highest fitness, starting from those of `network`, which is left as it is.
 
     task: one of `sg.tasks`, a Gymnasium id or factory, or a function from a network to a number.
-    strategy: by default `Genetic` for compiled tasks, "mixed" for Gymnasium's, and `CMAES` for a function.
+    strategy: by default `Genetic` for compiled tasks, "restless" for a match, "mixed" for Gymnasium's, and
+        `CMAES` for a function.
+    generations: the most to run. By default 100; 200 or 400 while a compiled task still gains; 800 in a match.
     target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
     scale: whether an untrained network learns to standardise the task's observations. The champion keeps that.
@@ -64,7 +68,7 @@ def evolve(
             f"evolve takes a sengi network first, such as sg.MLP(...), but got {checks.brief(network)}."
         )
     task, listeners = as_task(task), as_callbacks(callbacks)
-    generations = checks.whole("generations", generations)
+    limits = task.generations if generations is None else (checks.whole("generations", generations),)
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")
@@ -85,11 +89,12 @@ def evolve(
         stage_bar(shown=progress, transient=False) as watcher,
         serial_blas(),
     ):
-        run = EvolutionRun(template, started, plan)
+        run = (SelfPlayRun if isinstance(task, Match) else EvolutionRun)(template, started, plan)
+        ratings: tuple[Rating, ...] = ()
         standing, history = _begin(run, file, scale=scale)
         try:
             standing = run.resumed(standing)
-            while not (reason := _reason_to_stop(standing, plan, generations)):
+            while not (reason := _reason_to_stop(standing, plan, generations := _limit(limits, history))):
                 later, record = run.next_generation(standing)
                 history.append(record)
                 standing = later
@@ -101,6 +106,7 @@ def evolve(
                     reason = "callback"
                     break
             standing = run.concluded(standing)
+            ratings = run.ratings(standing)
         except KeyboardInterrupt:
             if not standing.generation:
                 raise
@@ -110,7 +116,9 @@ def evolve(
                 file.write(template, standing, history)
     verdict = standing.verdict
     best, first = (template.like(params, plan.seed) for params in (verdict.params, standing.first))
-    return EvolveResult(best, first, reason, history[: standing.generation], *verdict.grade, task.note)
+    return EvolveResult(
+        best, first, reason, history[: standing.generation], *verdict.grade, task.note, ratings
+    )
 
 
 def _begin(
@@ -135,6 +143,14 @@ def _workload(task: Task, usual: Workload, population: Any, episodes: Any) -> Wo
         return usual
     episodes = checks.whole("episodes", episodes, 1, 100_000)
     return Workload(usual.population, episodes, max(task.workload.trials, episodes))
+
+
+def _limit(limits: tuple[int, ...], history: list[Generation]) -> int:
+    """The first limit that is yet to be reached, or by which the champions had stopped getting better."""
+    grades = np.array([record.champion for record in history] if len(limits) > 1 else [])
+    return next(
+        (limit for limit in limits[:-1] if len(grades) < limit or not still_rises(grades[:limit])), limits[-1]
+    )
 
 
 def _reason_to_stop(standing: Standing, plan: EvolutionPlan, generations: int) -> Reason | None:

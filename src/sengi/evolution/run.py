@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.evolution.history import Generation
+from sengi.evolution.history import Generation, Rating
 from sengi.evolution.judging import (
     FEWEST_NOISY,
     Examination,
@@ -22,6 +22,7 @@ from sengi.evolution.strategies import Search, Strategy
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks.base import Workload, episode_seeds
 from sengi.evolution.workers import Workers
+from sengi.model.topology import Topology
 from sengi.network.network import Network
 
 MOST_FINALISTS = 16
@@ -36,7 +37,7 @@ _TIMED = 3  # members whose episodes show how long this generation's are
 class Purpose(IntEnum):
     """Separate streams of episodes."""
 
-    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING = range(6)
+    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING, SCOUTING = range(9)
 
 
 class EvolutionPlan(NamedTuple):
@@ -68,6 +69,7 @@ class Standing(NamedTuple):
     played: int = 0  # episodes, by the members
     noisy: bool = False  # whether a player's score has ever varied between episodes
     target: float = math.inf  # that of the last generation
+    hall: tuple[Array, ...] = ()  # in a match, champions from all through the run
 
     @classmethod
     def at_start(cls, search: Search) -> "Standing":
@@ -83,41 +85,64 @@ class EvolutionRun(NamedTuple):
     plan: EvolutionPlan
 
     def new_search(self) -> Search:
-        return self.plan.strategy.start(
-            self.network.params, self.plan.workload.population, seed=self.plan.seed
+        plan, params, stride = self.plan, self.network.params, _stride(self.network.topology)
+        first = plan.strategy.start(
+            params if stride is None else params / stride, plan.workload.population, seed=plan.seed
         )
+        return self._search(first.state, 0)
+
+    def _search(self, state: State, generation: int) -> Search:
+        plan, stride = self.plan, _stride(self.network.topology)
+        return Search(plan.strategy, state, plan.workload.population, plan.seed, generation, stride)
 
     def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
         """Play one generation, every member in the same episodes. Then the new centre, the best member and the
         champion so far meet in a trial on new ones, so that luck in the first does not carry over."""
         plan, workload, number = self.plan, self.plan.workload, standing.generation + 1
-        search = Search(plan.strategy, standing.state, workload.population, plan.seed, number - 1)
+        search = self._search(standing.state, number - 1)
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
-        scores = self._play(Purpose.TRAINING, number)(candidates, episodes, 0)
+        contest = self._facing(standing, candidates)
+        scores = self._training(contest, search, episodes)
         with np.errstate(all="ignore"):
             fitness = scores.mean(axis=1)
         search.tell(fitness)
 
         contenders = np.array([search.centre, standing.champions[0], candidates[best_of(scores)]])
-        trial = self._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
+        trial = contest._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
         champion = contenders[best_of(trial)]
+        grade, promise = self._rough_grade(champion, trial, number)
         earlier = [params for params in standing.champions if not np.array_equal(params, champion)]
         later = Standing(
             search.state,
             standing.first if number > 1 else champion,
             np.array([champion, *(earlier if number > 1 else [])][:MOST_FINALISTS]),
-            Verdict(champion, cross_graded(trial)),
+            Verdict(champion, grade),
             number,
             standing.played + scores.size,
             standing.noisy or varies(scores) or varies(trial),
             math.inf if plan.target is None else plan.target,
         )
-        if plan.target is not None and Grade.of(trial[best_of(trial)]).fitness >= plan.target:
+        if plan.target is not None and promise >= plan.target:
             later = self._examined(later, plan.target)
         with np.errstate(all="ignore"):
             best, mean = float(np.nanmax(fitness)), float(np.nanmean(fitness))
         return later, Generation(number, best, mean, later.verdict.grade.fitness)
+
+    def _facing(self, standing: Standing, candidates: Array) -> "EvolutionRun":
+        """The run whose episodes choose among players. Only in a match does it differ from the one that grades."""
+        return self
+
+    def _training(self, contest: "EvolutionRun", search: Search, episodes: int) -> Array:
+        """The candidates' scores, (members, episodes)."""
+        return contest._play(Purpose.TRAINING, search.generation + 1)(search.ask(), episodes, 0)
+
+    def _rough_grade(self, champion: Array, trial: Array, generation: int) -> tuple[Grade, float]:
+        """A fair grade for the winner of a trial, and the mean that it showed."""
+        return cross_graded(trial), Grade.of(trial[best_of(trial)]).fitness
+
+    def ratings(self, standing: Standing) -> tuple[Rating, ...]:
+        return ()
 
     def resumed(self, standing: Standing) -> Standing:
         """Examine a stored champion, if it may already reach a target that is new."""
@@ -149,7 +174,7 @@ class EvolutionRun(NamedTuple):
     def _winner(self, standing: Standing) -> Array:
         finalists = standing.champions[: max(1, standing.generation // _GENERATIONS_PER_FINALIST)]
         affordable = min(int(_ROUND_SHARE * standing.played), _MOST_IN_FIRST_ROUND)
-        play = self._play(Purpose.PLAY_OFF, standing.generation)
+        play = self._facing(standing, finalists)._play(Purpose.PLAY_OFF, standing.generation)
         return play_off(play, finalists, max(self.plan.workload.trials, affordable))
 
     def _fewest(self, standing: Standing) -> int:
@@ -167,3 +192,16 @@ class EvolutionRun(NamedTuple):
         seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
         seen = self.workers.task.observations(self.network, timed, seeds)
         return 1 if seen is None else len(seen) / _TIMED
+
+
+def _stride(topology: Topology) -> Array | None:
+    """The size of each parameter's mutations, if they differ. A loop of n units would be chaotic with the usual
+    ones, since its gain grows as √n (Sompolinsky, Crisanti and Sommers 1988)."""
+    if not topology.states:
+        return None
+    stride = np.ones(topology.size)
+    for index, layer in enumerate(topology.layers):
+        for tap, weights in zip(layer.taps, topology.tap_weights(stride, index), strict=True):
+            if tap.source > index:
+                weights /= math.sqrt(weights[..., 0].size)
+    return stride

@@ -1,8 +1,10 @@
 """Symbols: stand-ins for numbers that record what is done to them."""
 
 import numbers
-from collections.abc import Iterable
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,11 +14,26 @@ from sengi.errors import FormulaError
 from sengi.formula.spellings import SPELLINGS
 
 _LARGEST_EXPANDED_POWER = 64
+_MOST_MADE = 300_000  # symbols in one trace with arrays, most of which are repeats or go unused
+_METHODS = ("clip", "round", "sum", "min", "max", "any", "all")
 ELEMENTWISE = "A formula works on one number at a time; softmax, noise and dropout belong to the layer."
+
+
+class ArrayCalls(NamedTuple):
+    """Where a symbol sends NumPy's calls, while arrays are allowed."""
+
+    ufunc: Callable[..., Any]
+    function: Callable[..., Any]
+    made: Iterator[int]  # counts the symbols
+
+
+ARRAYS: ContextVar[ArrayCalls | None] = ContextVar("arrays", default=None)
 
 
 class Symbol(NDArrayOperatorsMixin):
     """The result of the operation `op` on `args`; or an "input" or "constant" with its number or value.
+
+    The value of a "lookup" is its table.
 
     Symbols are interned, so equal expressions are one object and are computed once.
     """
@@ -24,21 +41,29 @@ class Symbol(NDArrayOperatorsMixin):
     _interned: ClassVar["WeakValueDictionary[tuple[Any, ...], Symbol]"] = WeakValueDictionary()
     op: str
     args: "tuple[Symbol, ...]"
-    value: float
+    value: Any
 
-    def __new__(cls, op: str, *args: "Symbol", value: float = 0.0) -> "Symbol":
+    def __new__(cls, op: str, *args: "Symbol", value: Any = 0.0) -> "Symbol":
+        if (arrays := ARRAYS.get()) and next(arrays.made) > _MOST_MADE:  # one product may ask for millions
+            raise FormulaError(
+                "It takes far more operations than the limit. Make its sizes or its loops smaller."
+            )
         symbol = super().__new__(cls)
         symbol.op, symbol.args, symbol.value = op, args, value
         return cls._interned.setdefault((op, repr(value), *map(id, args)), symbol)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> "Symbol":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if (arrays := ARRAYS.get()) and (ufunc.nout > 1 or method != "__call__" or any(map(_is_array, args))):
+            return arrays.ufunc(ufunc, method, *args, **options)
         # `x += 1` arrives with `out`. It rebinds the name, as it does for a float.
         in_place = options.pop("out", (self,))[0] is self
         if method != "__call__" or options or not in_place:
             raise FormulaError(f"np.{ufunc.__name__} is not called elementwise here. {ELEMENTWISE}")
         return apply(ufunc.__name__, *args)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> "Symbol":
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if arrays := ARRAYS.get():
+            return arrays.function(function, args, options)
         name = function.__name__
         if name == "where":
             return apply(name, *args)
@@ -59,17 +84,48 @@ class Symbol(NDArrayOperatorsMixin):
 
     __int__ = __float__
 
-    def __array__(self, *args: Any, **options: Any) -> NoReturn:
-        raise FormulaError(f"The argument cannot be turned into an array; use it as it is. {ELEMENTWISE}")
+    def __format__(self, form: str) -> str:
+        if ARRAYS.get():
+            raise FormulaError(
+                'A traced number cannot be put into a string. In a drawing, write text(x, y, "Score {}", score).'
+            )
+        return super().__format__(form)
+
+    def __round__(self, decimals: int = 0) -> "Symbol":
+        return lift(SPELLINGS["round"](self, decimals))
+
+    def __index__(self) -> NoReturn:
+        raise FormulaError(
+            "A traced number cannot index a list or a tuple, nor be a size or the end of a range."
+        )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if not ARRAYS.get():
+            raise FormulaError(f"The argument cannot be turned into an array; use it as it is. {ELEMENTWISE}")
+        cell = np.empty((), object)
+        cell[()] = self
+        return cell.astype(dtype or object)
+
+    def __getattr__(self, name: str) -> Any:
+        """The methods of NumPy's scalars. And on an array of objects, np.sin calls each one's method `sin`."""
+        if ARRAYS.get() and (name in _METHODS or isinstance(vars(np).get(name), np.ufunc)):
+            return partial(getattr(np, name), self)
+        raise AttributeError(f"'Symbol' object has no attribute {name!r}")
 
     def astype(self, dtype: Any) -> "Symbol":
         """Lets `(x > 0).astype(float)` through: every symbol is a float already."""
-        if np.dtype(dtype).kind != "f":
+        if (kind := np.dtype(dtype).kind) == "f":
+            return self
+        if not (ARRAYS.get() and kind in "bi"):
             raise FormulaError(f"A formula cannot convert to {np.dtype(dtype)}; try np.trunc(x).")
-        return self
+        return apply("not_equal", self, 0) if kind == "b" else apply("trunc", self)
 
     def is_constant(self, value: float) -> bool:
         return self.op == "constant" and self.value == value
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0
 
 
 def lift(value: Any) -> Symbol:
@@ -77,7 +133,7 @@ def lift(value: Any) -> Symbol:
     if isinstance(value, Symbol):
         return value
     if isinstance(value, np.ndarray | np.bool_) and value.size == 1:
-        value = value.item()
+        return lift(value.item())
     if not isinstance(value, numbers.Real):
         raise FormulaError(f"A formula holds single numbers, not {type(value).__name__}. {ELEMENTWISE}")
     return Symbol("constant", value=float(value))
@@ -85,6 +141,8 @@ def lift(value: Any) -> Symbol:
 
 def apply(op: str, *args: Any) -> Symbol:
     """The symbol for `op` applied to symbols or numbers."""
+    if op == "lookup":
+        return Symbol(op, lift(args[0]), value=args[1])
     symbols = [lift(arg) for arg in args]
     if op in SPELLINGS:
         return lift(SPELLINGS[op](*symbols))

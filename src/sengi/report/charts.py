@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sengi.checks import Array
-from sengi.evolution.history import Generation
+from sengi.evolution.history import Generation, Rating
 from sengi.report.drawing import BACKDROP, CLASSES, DATA, GOAL, MODEL, drawn, new_figure, outline, short
 from sengi.report.effects import Effect
 from sengi.training.history import Epoch
 
 MOST_BARS, MOST_CLASSES = 20, 30
-COLOURS = {"player": MODEL, "goal": GOAL, "world": DATA}  # for the roles in a replay
+COLOURS = {"player": MODEL, "rival": CLASSES[1], "goal": GOAL, "world": DATA}  # for the roles in a game
 
 
 @drawn
@@ -47,6 +47,16 @@ def fitness_curves(history: Sequence[Generation]) -> Figure:
     axes.set(xlabel="generation", ylabel="fitness")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+@drawn
+def rating_curve(ratings: Sequence[Rating]) -> Figure:
+    figure, (axes,) = new_figure(3.5)
+    axes.plot(*np.transpose(ratings), ".-", color=MODEL)
+    axes.axhline(0, color=BACKDROP, linewidth=0.8)
+    axes.set(xlabel="generation", ylabel="rating of its champion")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure
 
 
