@@ -1,6 +1,7 @@
 """An exported champion acts as it does in Python."""
 
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -65,3 +66,12 @@ def test_the_c_draws_no_warning(suffix, tmp_path):
         sg.export(champion(actions, number == 1), tmp_path / f"player{number}{suffix}")
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror", "-pedantic", "-fsyntax-only"]
     subprocess.run(["cc", *flags, *tmp_path.glob("*.c")], check=True)
+
+
+def test_a_sketch_prints_each_part_of_an_action_and_integers_refuse_them(tmp_path):
+    net = champion(ACTIONS["choice first"])
+    with zipfile.ZipFile(sg.export(net, tmp_path / "Player.zip").paths[0]) as library:
+        (sketch,) = (library.read(name).decode() for name in library.namelist() if name.endswith(".ino"))
+    assert sketch.count("Serial.print(y[") == 2
+    with pytest.raises(sg.SengiError, match="several parts"):
+        sg.export(net, tmp_path / "player.c", precision="int16", calibration=np.eye(2))

@@ -7,7 +7,7 @@ import zipfile
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.checks.running import ExportedProgram
 from sengi.exporting.statements.printing import Lines, block, joined, quoted
-from sengi.network.actions import Choice
+from sengi.network.actions import Choice, action_size
 
 _PROPERTIES = """\
 name={name}
@@ -103,6 +103,7 @@ def _answer(program: ExportedProgram) -> Lines:
     passed = f"&state, {x}, NULL" if blueprint.warmup else x
     if isinstance(blueprint.actions, Choice):
         return [*lines, f"Serial.println({name}_act({passed}));"]
+    outputs = outputs[: action_size(blueprint.actions, len(outputs))] if blueprint.actions else outputs
     call = "act" if blueprint.actions else "step" if blueprint.warmup else "predict"
     lines += [f"{program.arguments} y[{prefix}_OUTPUTS];", f"{name}_{call}({passed}, y);"]
     if blueprint.filters:

@@ -15,7 +15,7 @@ from sengi.exporting.integer.program import Program
 from sengi.exporting.integer.trials import trial_for
 from sengi.exporting.integer.words import LARGEST, Word
 from sengi.model.activations import logis
-from sengi.network.actions import Bounds, Choice
+from sengi.network.actions import Bounds, Choice, Several
 from sengi.network.ranges import ends
 from sengi.network.scaling import Scale, Scaling
 from sengi.tables.columns.codes import CategoryCode, DateCode
@@ -73,6 +73,8 @@ def _obstacle(blueprint: Blueprint) -> str | None:
         return f"it has a second ensemble for new identifiers. {smaller}"
     if blueprint.encoding and blueprint.encoding.relations is not None:
         return f"it infers missing cells, which takes doubles. {smaller}"
+    if isinstance(blueprint.actions, Several):
+        return "its action has several parts. Export it in float."
     if isinstance(blueprint.actions, Bounds) and blueprint.actions.whole:
         return "its actions are rounded to whole numbers, which the least error could change. Export it in float."
     for column in blueprint.encoding.used if blueprint.encoding else ():

@@ -12,7 +12,7 @@ from sengi.exporting.integer.words import LARGEST
 from sengi.exporting.statements import windows
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.printing import Lines, plus
-from sengi.network.actions import Bounds
+from sengi.network.actions import Bounds, Choice
 
 
 def sources(program: Program, stem: str, error: float) -> dict[str, str]:
@@ -80,7 +80,7 @@ def _outputs(program: Program, text: Text) -> Lines:
 def _act(program: Program, text: Text, head: str, call: str) -> dict[str, Lines]:
     """Actions within bounds are coded as the outputs are."""
     actions, outputs = program.plan.blueprint.actions, len(program.plan.y)
-    assert actions is not None
+    assert isinstance(actions, Bounds | Choice)
     start = [f"int16_t y[{outputs}];", call]
     if not isinstance(actions, Bounds):
         search = loop(outputs, "if (y[i] > y[best]) best = i;")
