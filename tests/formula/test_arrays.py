@@ -1,5 +1,7 @@
 """Traced arrays give what NumPy's give, and an index never strays."""
 
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -35,7 +37,7 @@ def traced(function, *values):
 def changed(statement):
     def function(a, i, j):
         a = a.copy()
-        exec(statement, {"np": np, "a": a, "i": i, "j": j})
+        exec(statement, {"np": np, "copy": copy, "GRID": GRID, "a": a, "i": i, "j": j})
         return a
 
     return function
@@ -56,10 +58,14 @@ np.roll(a, -1); np.roll(a, j, axis=1); np.roll(a, (i, 1), (0, 1)); np.take(a, j,
 np.select([a > 1, a > 0], [2, a], j); np.array_equal(a, a * i); np.searchsorted(KNOTS, a); np.sin(np.array([i, j]) * 2)
 np.interp(a, KNOTS, KNOTS**2); np.interp(2 * a, [-1, 0, 1], [3, i, 5], left=9); np.interp(i, np.sort(a[0]), a[1])
 a[i]; a[i, j]; a[:, j]; a[-1 - i, 1:]; a[i][j]; a[1, j]; a[[0, 2], j]; a[:, j + np.arange(-1, 1)]; a[i, [[0], [j]]]
+a[i, GRID[0] > 0]; a[[True, False, True], j]; a[0][np.argsort(a[0])]; np.diff(a[0], prepend=i)
+np.array_equal(a[0], a[:1]); j & 2; j ^ 1; 5 | j; j & -2; -j & 6; j & np.arange(4); (j > 0) & True
 """.replace("\n", ";").split(";")
 STATEMENTS = """
 a[i, j] = 9; a[i] = [1, 2, 3, j]; a[:, j] *= 2; a[i, j] += 1; a[0][j] = i; a[1:] -= j; a[a > 0] = j; a[0, 0] = i
 a[[i, 0], [j, j]] = [5, 6]; a[:, [j, 0]] = np.arange(6).reshape(3, 2); a[-1 - i, :2] = 0; a[a[:, 0] > 0] = 1
+a[i, GRID[0] > 0] = 9; a[0, i % 2 + np.arange(3)] = a[0, :3]; a[i].__iadd__(j); a[[i, 0]][0] = 9
+copy.copy(a)[0] = 9; copy.deepcopy([a, i])[0][0] = 9
 """.replace("\n", ";").split(";")
 
 
@@ -112,6 +118,9 @@ def test_a_compiled_lookup_stays_in_its_table(dtype):
         ("a[a > 0]", "varying number"),
         ("a[a] = 0", "varying number"),
         ("a[:, a[0] > 0]", "varying number"),
+        ("a[:, a[0]] = 0", "varying number"),  # flags from a state look like any numbers
+        ("a[i, [True, False]]", "does not fit"),
+        ("np.subtract.reduce(a)", "reduce cannot be traced"),
         ("a[i : i + 2]", "traced end"),
         ("a[i, j, j]", "cannot take 3 indices"),
         ("np.unique(a)", "np.unique cannot be traced"),

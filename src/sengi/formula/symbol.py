@@ -53,7 +53,8 @@ class Symbol(NDArrayOperatorsMixin):
         return cls._interned.setdefault((op, repr(value), *map(id, args)), symbol)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        if (arrays := ARRAYS.get()) and (ufunc.nout > 1 or method != "__call__" or any(map(_is_array, args))):
+        is_plain = ufunc.nout == 1 and method == "__call__" and not ufunc.__name__.startswith("bitwise")
+        if (arrays := ARRAYS.get()) and (not is_plain or any(map(is_array, args))):
             return arrays.ufunc(ufunc, method, *args, **options)
         # `x += 1` arrives with `out`. It rebinds the name, as it does for a float.
         in_place = options.pop("out", (self,))[0] is self
@@ -91,6 +92,11 @@ class Symbol(NDArrayOperatorsMixin):
             )
         return super().__format__(form)
 
+    def __deepcopy__(self, memo: Any = None) -> "Symbol":
+        return self
+
+    __copy__ = __deepcopy__
+
     def __round__(self, decimals: int = 0) -> "Symbol":
         return lift(SPELLINGS["round"](self, decimals))
 
@@ -124,7 +130,7 @@ class Symbol(NDArrayOperatorsMixin):
         return self.op == "constant" and self.value == value
 
 
-def _is_array(value: Any) -> bool:
+def is_array(value: Any) -> bool:
     return isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0
 
 

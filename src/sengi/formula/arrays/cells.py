@@ -14,6 +14,7 @@ from sengi.formula.symbol import Symbol, apply, lift
 
 MAX_CELLS = 20_000
 _COMPARISONS = ("less", "less_equal", "equal")
+_IN_ANY_ORDER = ("add", "multiply", "maximum", "minimum", "logical_and", "logical_or", "logical_xor")
 
 
 def check_size(shape: tuple[int, ...]) -> None:
@@ -77,6 +78,20 @@ def is_flag(symbol: Symbol, depth: int = 8) -> bool:
     return symbol.op in _COMPARISONS or symbol.is_constant(0) or symbol.is_constant(1)
 
 
+def may_be_flags(cells: Array) -> bool:
+    """Whether NumPy might hold these as booleans. Nothing tells that of a state's numbers, or a table's."""
+    pending, seen = list(cells.flat), set()
+    while pending:
+        if id(symbol := pending.pop()) in seen:
+            continue
+        seen.add(id(symbol))
+        if symbol.op in ("where", "add", "multiply", "maximum", "minimum"):
+            pending += symbol.args[-2:]
+        elif not (symbol.op in ("input", "lookup") or is_flag(symbol)):
+            return False
+    return True
+
+
 def constants_of(cells: Array) -> Array | None:
     """The plain numbers, if no entry is traced."""
     if cells.dtype != object:
@@ -97,6 +112,8 @@ def reduced(op: str, a: Any, axis: Any = None, *, keepdims: bool = False) -> Arr
     """Combine in pairs, so that the processor need not wait for one result before it starts on the next."""
     cells = cells_of(a)
     rows, identity = along(cells, axis), getattr(np, op).identity
+    if op not in _IN_ANY_ORDER:
+        raise FormulaError(f"np.{op}.reduce cannot be traced. Write it with np.sum, np.any or a loop.")
     if not len(rows) and identity is None:
         raise FormulaError(f"An empty array has no {op}.")
     if len(rows) < 2 and identity is not None:  # so that `any` of one number is a flag too

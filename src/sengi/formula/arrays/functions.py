@@ -8,9 +8,10 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import FormulaError
-from sengi.formula.arrays.cells import accumulated, along, cells_of, check_size, elementwise, reduced
+from sengi.formula.arrays.cells import accumulated, along, cells_of, check_size, each, elementwise, reduced
 from sengi.formula.arrays.indexing import read
 from sengi.formula.spellings import SPELLINGS
+from sengi.formula.symbol import Symbol, lift
 
 # NumPy's own code serves for these, since it only moves entries about, or adds and multiplies them.
 # Each is listed with the number of its first arguments that are arrays.
@@ -140,6 +141,26 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
     return cells_of(a)
 
 
+def bitwise(op: str, a: Any, b: Any) -> Array:
+    """Bit by bit if one side is plain whole numbers, as in `action ^ 1`. Otherwise both are taken for flags."""
+    for x, mask in ((a, b), (b, a)):
+        if isinstance(mask, int | np.integer | np.ndarray) and np.asarray(mask).dtype.kind in "iu":
+            return each(partial(_with_bits, op), cells_of(x), np.asarray(mask))
+    return elementwise(op, a, b)
+
+
+def _with_bits(op: str, x: Symbol, mask: int) -> Symbol:
+    bits = int(~mask if mask < 0 else mask)
+    shared = sum(np.floor(x / 2**k) % 2 * 2**k for k in range(bits.bit_length()) if bits >> k & 1)
+    both = x - shared if mask < 0 else shared
+    return lift({"bitwise_and": both, "bitwise_or": x + mask - both, "bitwise_xor": x + mask - 2 * both}[op])
+
+
+def _array_equal(a: Any, b: Any) -> Array:
+    is_alike = cells_of(a).shape == cells_of(b).shape
+    return reduced("logical_and", elementwise("equal", a, b)) if is_alike else cells_of(0)
+
+
 def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Array:
     return np.broadcast_to(cells_of(fill_value), cells_of(a).shape).copy()
 
@@ -153,7 +174,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cumsum": partial(accumulated, "add"),
     "cumprod": partial(accumulated, "multiply"),
     "count_nonzero": lambda a, axis=None: reduced("add", elementwise("not_equal", a, 0), axis),
-    "array_equal": lambda a, b: reduced("logical_and", elementwise("equal", a, b)),
+    "array_equal": _array_equal,
     "isin": lambda a, among: reduced(
         "logical_or", elementwise("equal", cells_of(a)[..., None], cells_of(among).ravel()), -1
     ),

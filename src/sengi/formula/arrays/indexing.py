@@ -37,7 +37,7 @@ def write(cells: Array, index: tuple[Any, ...], value: Any) -> None:
     """`cells[index] = value`. Where places repeat, the last wins."""
     view, places, start = _arranged(cells, index)
     shape, rest = places[0].shape, view.shape[len(places) :]
-    values = np.broadcast_to(cells_of(value), rest[:start] + shape + rest[start:])
+    values = np.broadcast_to(cells_of(value).copy(), rest[:start] + shape + rest[start:])
     values = np.moveaxis(values, range(start, start + len(shape)), range(len(shape)))
     for at in np.ndindex(shape):
         hits = cells_of(1)
@@ -51,6 +51,7 @@ def _arranged(cells: Array, index: tuple[Any, ...]) -> tuple[Array, list[Array],
     """A view with the picked axes first; the places on each, counted from its start; and where NumPy puts them."""
     if any(item is None or item is Ellipsis for item in index):
         raise FormulaError("A traced index goes with numbers and slices, but not with None or `...`.")
+    index = _unmasked(index, cells.shape)
     if len(index) > cells.ndim:
         raise FormulaError(f"An array of shape {cells.shape} cannot take {len(index)} indices.")
     axes = [axis for axis, item in enumerate(index) if not isinstance(item, slice)]
@@ -61,6 +62,21 @@ def _arranged(cells: Array, index: tuple[Any, ...]) -> tuple[Array, list[Array],
     places = [each(partial(_from_start, cells.shape[axis]), cells_of(index[axis])) for axis in axes]
     adjacent = axes[-1] - axes[0] < len(axes)
     return view, list(np.broadcast_arrays(*places)), axes[0] * adjacent
+
+
+def _unmasked(index: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """With the places of each mask of plain booleans, which would otherwise pass for the places 0 and 1."""
+    items: list[Any] = []
+    for item in index:
+        if not (
+            isinstance(item, list | tuple | np.ndarray) and np.ndim(item) and np.asarray(item).dtype == bool
+        ):
+            items.append(item)
+        elif np.shape(item) == shape[len(items) :][: np.ndim(item)]:
+            items += np.nonzero(item)
+        else:
+            raise FormulaError(f"A mask of shape {np.shape(item)} does not fit an array of shape {shape}.")
+    return tuple(items)
 
 
 def _from_start(size: int, place: Symbol) -> Symbol:

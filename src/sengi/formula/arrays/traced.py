@@ -12,9 +12,17 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from sengi.checks import Array
 from sengi.errors import FormulaError, InputError
 from sengi.formula.arrays import indexing
-from sengi.formula.arrays.cells import accumulated, cells_of, constants_of, elementwise, is_flag, reduced
-from sengi.formula.arrays.functions import AS_THEY_ARE, FUNCTIONS, JOINS
-from sengi.formula.symbol import ARRAYS, ArrayCalls, Symbol
+from sengi.formula.arrays.cells import (
+    accumulated,
+    cells_of,
+    constants_of,
+    elementwise,
+    is_flag,
+    may_be_flags,
+    reduced,
+)
+from sengi.formula.arrays.functions import AS_THEY_ARE, FUNCTIONS, JOINS, bitwise
+from sengi.formula.symbol import ARRAYS, ArrayCalls, Symbol, is_array
 
 _METHODS = (
     "sum prod max min any all mean var std argmax argmin argsort cumsum cumprod clip round take dot repeat"
@@ -27,6 +35,7 @@ class TracedArray(NDArrayOperatorsMixin):
 
     def __init__(self, cells: Array) -> None:
         self.cells, self.shape, self.ndim, self.size = cells, cells.shape, cells.ndim, cells.size
+        self.origin: tuple[TracedArray, tuple[Any, ...]] | None = None  # if a traced index picked it
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         return _ufunc(ufunc, method, *args, **options)
@@ -39,7 +48,11 @@ class TracedArray(NDArrayOperatorsMixin):
         if not any(map(_is_traced, index)):
             return _wrapped(self.cells[index])
         self._refuse_a_mask(index)
-        return _copied(indexing.read(self.cells, index))
+        picked = _wrapped(indexing.read(self.cells, index))
+        if isinstance(picked, TracedArray) and not any(map(is_array, index)):
+            # NumPy would give a view, so a write to this copy is passed on or refused, and not lost.
+            picked.cells.flags.writeable, picked.origin = False, (self, index)
+        return picked
 
     def __setitem__(self, index: Any, value: Any) -> None:
         index = index if isinstance(index, tuple) else (index,)
@@ -66,14 +79,15 @@ class TracedArray(NDArrayOperatorsMixin):
 
     def _refuse_a_mask(self, index: tuple[Any, ...]) -> None:
         """Traced flags are numbers like any other, so a mask is known by its shape or by its comparisons."""
-        arrays = (item.cells for item in index if isinstance(item, TracedArray))
-        if self._may_be_masked_by(index) or any(
-            all(map(is_flag, cells.flat)) and constants_of(cells) is None for cells in arrays
-        ):
-            raise FormulaError(
-                "A traced mask would pick a varying number of entries. Write np.where(mask, a, 0) for a[mask]. "
-                "If it holds places and not flags, write sg.lookup(a, places)."
-            )
+        arrays = {axis: item.cells for axis, item in enumerate(index) if isinstance(item, TracedArray)}
+        for axis, cells in arrays.items():
+            fits = len(arrays) == 1 and cells.shape == self.shape[axis : axis + cells.ndim]
+            is_plain = all(map(is_flag, cells.flat)) and constants_of(cells) is None
+            if is_plain or (fits and may_be_flags(cells)):
+                raise FormulaError(
+                    "A traced mask would pick a varying number of entries. Write np.where(mask, a, 0) for "
+                    "a[mask], and a[mask != 0] = 1 to assign. If it holds places, write a[places.astype(int)]."
+                )
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -91,6 +105,11 @@ class TracedArray(NDArrayOperatorsMixin):
         if name not in _METHODS.split():
             raise AttributeError(f"A traced array has no attribute {name!r}")
         return partial(getattr(np, name), self)
+
+    def __deepcopy__(self, memo: Any = None) -> "TracedArray":
+        return TracedArray(self.cells.copy())
+
+    __copy__ = __deepcopy__
 
     def __repr__(self) -> str:
         return f"a traced array of shape {self.shape}"
@@ -126,8 +145,14 @@ def _ufunc(ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         cells = cells_of(np.matmul(*map(cells_of, args)))
     elif name == "divmod":
         return tuple(_wrapped(elementwise(part, *args)) for part in ("floor_divide", "remainder"))
+    elif name.startswith("bitwise"):
+        cells = bitwise(name, *args)
     else:
         cells = elementwise(name, *args)
+    if isinstance(out, TracedArray) and out.origin:
+        whole, index = out.origin
+        whole[index] = cells
+        return whole[index]
     if isinstance(out, TracedArray) and out.cells.flags.writeable:
         out.cells[...] = cells
         return out
@@ -143,7 +168,13 @@ def _function(function: Any, args: Any, options: Any) -> Any:
     if name not in AS_THEY_ARE:
         raise FormulaError(f"np.{name} cannot be traced. Write it with np.where, arithmetic and reductions.")
     count = AS_THEY_ARE[name]
-    return _wrapped(function(*map(cells_of, args[:count]), *args[count:], **options))
+    options = {key: _bare(option) for key, option in options.items()}
+    return _wrapped(function(*map(cells_of, args[:count]), *map(_bare, args[count:]), **options))
+
+
+def _bare(value: Any) -> Any:
+    """As cells if it is traced, or NumPy would hand the call back."""
+    return cells_of(value) if isinstance(value, Symbol | TracedArray) else value
 
 
 def _wrapped(result: Any) -> Any:
@@ -154,12 +185,6 @@ def _wrapped(result: Any) -> Any:
         return result
     cells = result if all(isinstance(cell, Symbol) for cell in result.flat) else cells_of(result)
     return TracedArray(cells) if cells.ndim else cells[()]
-
-
-def _copied(cells: Array) -> Any:
-    """NumPy would give a view, so a write to this copy is refused and not lost."""
-    cells.flags.writeable = False
-    return _wrapped(cells)
 
 
 def _is_traced(item: Any) -> bool:
