@@ -103,6 +103,22 @@ def test_the_jacobian_refuses_memory_and_gaps():
         BUILDERS["mlp"]().jacobian(X * np.nan)
 
 
+def test_networks_take_and_give_the_arrays_of_a_simulator():
+    plant, sensor = scaled(BUILDERS["narx"]()), scaled(BUILDERS["mlp"]())
+
+    def step(state, action, random):
+        state, y = plant.advance(state, sg.array([action, 1]))
+        return state, 2 * sensor.predict(y), 0, False
+
+    start = plant.stream().state
+    task = sg.tasks.Simulator(lambda random: (start, np.zeros(2)), step, 2)
+    found = task.rules.step(0, 1, 1, 0, 0, *start)[3:]  # outputs that choose 1, and a new tally
+    np.testing.assert_allclose(found, np.concatenate(step(start, 1, None)[:2]), atol=1e-5)
+    for call, message in ((sensor.act, "use predict"), (sensor.predict, "one vector")):
+        with pytest.raises(sg.InputError, match=message):
+            sg.tasks.Simulator(lambda random, call=call: (0, call(random.random((2, 3)))), step, 2)
+
+
 def test_networks_work_inside_a_simulator():
     plant, sensor = scaled(BUILDERS["narx"]()), scaled(BUILDERS["mlp"]())
 

@@ -167,7 +167,7 @@ class Network:
         elsewhere. Row t of it is used from row t + 1 on, and a short one starts at row 0.
         With no inputs, `X` is None for as many rows as `measured` has.
 
-        Inside a simulator, a network without memory takes one sample and gives a tuple.
+        Inside a simulator, a network without memory takes one sample. A tuple gives a tuple, and an array an array.
         """
         if (
             measured is None
@@ -234,6 +234,8 @@ class Network:
         `legal` is a flag for each choice, or a function that gives those for the observation.
         """
         inputs = inputs_for(self, observation)
+        if symbolic.is_traced(inputs):
+            raise InputError("In a simulator, use predict: np.argmax(net.predict(sg.array(x))) is a choice.")
         refuse_a_lone_step(self, inputs)
         return action_for(self, self.predict(inputs), mask_for(observation, legal))
 

@@ -9,6 +9,8 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.extras import import_extra
 from sengi.formula import Formula, Symbol
+from sengi.formula.arrays import TracedArray, array
+from sengi.formula.symbol import ARRAYS
 from sengi.network.arrays import as_numbers, as_recordings, refuse_values
 from sengi.network.scaling import Scale
 from sengi.network.transition import Transition
@@ -33,12 +35,12 @@ def is_traced(values: Any) -> bool:
     """Whether a number or a vector holds a symbol, as those in a simulator do."""
     if isinstance(values, list | tuple) or (isinstance(values, np.ndarray) and values.dtype == object):
         values = values.flat if isinstance(values, np.ndarray) else values
-        return any(isinstance(value, Symbol) for value in values)
-    return isinstance(values, Symbol)
+        return any(isinstance(value, Symbol | TracedArray) for value in values)
+    return isinstance(values, Symbol | TracedArray)
 
 
 def advance(network: "Network", state: Any, x: Any) -> tuple[Any, Any]:
-    """The next state and the outputs: arrays for numbers, and tuples for symbols."""
+    """The next state and the outputs: arrays, or tuples where symbols come in no array."""
     transition, (inputs, outputs) = Transition(network), network.scaling_or_neutral
     if not is_traced(state) and not is_traced(x):
         state, x = as_vector("state", state, transition.size), as_vector("x", x, network.topology.inputs)
@@ -46,16 +48,18 @@ def advance(network: "Network", state: Any, x: Any) -> tuple[Any, Any]:
         return transition.scale.undone(after), outputs.undone(y)
     given = _inward("state", state, transition.scale), _inward("x", x, inputs)
     traced = transition.traced(*given)
-    return _outward(traced[0], transition.scale), _outward(traced[1], outputs)
+    results = _outward(traced[0], transition.scale), _outward(traced[1], outputs)
+    in_arrays = ARRAYS.get() and any(isinstance(part, np.ndarray | TracedArray) for part in (state, x))
+    return (array(results[0]), array(results[1])) if in_arrays else results
 
 
-def traced_prediction(network: "Network", x: Any) -> tuple[Any, ...]:
+def traced_prediction(network: "Network", x: Any) -> Any:
     if network.warmup:
         raise InputError(
             "This network has memory, which a simulator must keep in its state. Start from "
             "tuple(net.stream().state), and call state, y = net.advance(state, x)."
         )
-    return advance(network, (), x)[1]  # type: ignore[no-any-return,unused-ignore]
+    return advance(network, (), x)[1]
 
 
 def as_vector(name: str, values: Any, size: int) -> Array:
@@ -124,6 +128,10 @@ def jacobian(network: "Network", X: Any) -> Array:
 
 def _inward(name: str, values: Any, scale: Scale) -> list[Any]:
     values = [] if values is None else list(values) if np.iterable(values) else [values]
+    if any(map(np.iterable, values)):
+        raise InputError(
+            f"In a simulator, {name} must be one vector. Flatten it, or make a call for each row."
+        )
     if len(values) != len(scale.offset):
         raise InputError(
             f"{name} has {count(len(values), 'number')}, but this network takes {len(scale.offset)}."
