@@ -196,3 +196,11 @@ def test_a_flat_mask_and_rows_of_masks_work_and_a_misfit_is_named():
         champion.act([0, 0], [1, 0])
     with pytest.raises(sg.InputError, match="only choices and switches"):
         champion_of(MAKERS["box"])[1].act([0, 0, 0], [0])
+
+
+def test_a_flat_mask_may_allow_numbers_but_not_rule_them_out():
+    actions = spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (1,))])
+    _, champion = champion_of(sampler(spaces.Box(-1, 1, (2,)), actions))
+    assert champion.act([0, 0], [0, 1, 1]) == (1, champion.act([0, 0])[1])
+    with pytest.raises(sg.InputError, match="not numbers within bounds"):
+        champion.act([0, 0], [0, 1, 0])

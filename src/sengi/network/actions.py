@@ -91,10 +91,12 @@ def masked(actions: Actions, outputs: Array, flags: Array) -> Array:
         raise ValueError(f"it should have a flag for each of {outputs.shape[-1]} outputs")
     result = np.where(flags == 0, -np.inf, outputs)
     for part, span in parts_of(actions, outputs.shape[-1]):
-        if isinstance(part, Bounds) and (flags[..., span] != FREE).any():
-            if not (part.whole and set(part.low) == {0} and set(part.high) == {1}):
-                raise ValueError("only choices and switches can be masked, not numbers within bounds")
+        if isinstance(part, Choice):
+            continue
+        if part.whole and set(part.low) == {0} and set(part.high) == {1}:
             result[..., span] = np.where(flags[..., span] == 1, np.inf, result[..., span])
+        elif not flags[..., span].all():
+            raise ValueError("only choices and switches can be masked, not numbers within bounds")
     return result
 
 
