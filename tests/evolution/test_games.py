@@ -15,6 +15,7 @@ from sengi.evolution.tasks import Simulator
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 Place = namedtuple("Place", "x y")
+STEERED = {"actions": [(0, 1)], "step": lambda state, action, random: (0, 0, 0, True)}
 
 
 @cache
@@ -74,6 +75,17 @@ def test_a_state_keeps_its_form():
     assert task.replay(player).states[-1].tolist() == [1, 0, 0, 1, 2, 1]
     assert task.evaluate(player) == 1 + 2 + 2  # the last write is off the grid
     assert player.act(np.eye(2)) == player.act(([1, 0], (0, 1))) == player.act([1, 0, 0, 1])
+    for form in (np.eye(2)[None], np.eye(2).reshape(4, 1), (np.eye(2),)):
+        assert player.act(form) == player.act([1, 0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "message"),
+    [({"a": 0, "b": 1}, {"b": 1, "a": 0}, "keep the order"), (np.ones((2, 3)), np.ones((3, 2)), "the shape")],
+)
+def test_an_observation_that_would_be_misread_is_refused(first, later, message):
+    with pytest.raises(sg.FormulaError, match=message):
+        Simulator(lambda random: (0, first), lambda state, action, random: (0, later, 0, False), 2)
 
 
 def test_whole_draws_have_their_chances():
@@ -144,6 +156,7 @@ def test_a_run_goes_on_only_while_it_gains(rng):
         ({"draw": lambda state: sg.shapes.text(0, 0, "{} {}", state)}, "needs one {} for each"),
         ({"draw": lambda state: sg.shapes.text(0, 0, "{0.real}", state)}, "in no other way"),
         ({"draw": lambda state: sg.shapes.text(0, 0, f"Score {state}")}, "cannot be put into a string"),
+        ({"draw": lambda state: sg.shapes.circle(0, 0, 1, action=0), **STEERED}, "is a choice"),
         ({"keys": {"a": 3}}, r"keys\['a'\] must be a whole number from 0 to 2"),
         ({"keys": ["a"]}, "the action for each key"),
         ({"pace": 0}, "pace must be"),

@@ -32,7 +32,9 @@ def inputs_for(network: "Network", observation: Any) -> Any:
 def _is_nest(observation: Any) -> bool:
     """Whether it may be one observation in several parts, as a simulator's functions give it."""
     if isinstance(observation, np.ndarray):
-        return observation.ndim > 1 and min(observation.shape) > 1
+        return observation.ndim > 2 or (observation.ndim == 2 and len(observation) > 1)
+    if isinstance(observation, tuple) and len(observation) == 1:
+        return _is_nest(observation[0])
     if isinstance(observation, tuple | list):
         return len(observation) > 1 and not all(map(np.isscalar, observation))
     return isinstance(observation, dict)

@@ -47,6 +47,7 @@ class Episode {
   }
 
   allows(choice) {
+    if (!Number.isInteger(choice) || choice >= data.outputs) return false; // a shape may hold any number
     return !data.flags || this.values[TALLY + data.states + choice] !== 0;
   }
 

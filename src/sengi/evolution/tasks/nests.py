@@ -29,10 +29,15 @@ def numbers_like(first: Any, nest: Any, name: str) -> list[Symbol]:
     if isinstance(first, Mapping):
         if not isinstance(nest, Mapping) or set(nest) != set(first):
             raise FormulaError(f"Its {name} must have the keys that reset gave it: {brief(list(first))}.")
+        if name.startswith("observation") and list(nest) != list(first):  # `act` reads them as they come
+            raise FormulaError(f"Its {name} must keep the order that reset gave it: {brief(list(first))}.")
         return [n for key in first for n in numbers_like(first[key], nest[key], f"{name}[{key!r}]")]
     numbers, count = numbers_in(nest), len(numbers_in(first))
     if len(numbers) != count:
         raise FormulaError(f"Its {name} has {len(numbers)} numbers, but that of reset has {count}.")
+    shapes = [np.squeeze(cells_of(a)).shape for a in (nest, first) if getattr(a, "ndim", 0) > 1]
+    if len(set(shapes)) > 1:
+        raise FormulaError(f"Its {name} has the shape {nest.shape}, but that of reset has {first.shape}.")
     if isinstance(first, tuple | list) and isinstance(nest, tuple | list) and len(first) == len(nest):
         pairs = enumerate(zip(first, nest, strict=True))
         return [n for place, pair in pairs for n in numbers_like(*pair, f"{name}[{place}]")]

@@ -83,8 +83,10 @@ class Simulator(Task):
         self.rules = rules.trace()
         self.inputs = self.rules.observations
         self.drawing = None if draw is None else trace_drawing(draw, rules.state)
+        has_clicks = bool(self.drawing and self.drawing.has_clicks)
+        if has_clicks and bounds:
+            raise InputError("A shape's action is a choice, so `actions` must be their number, not bounds.")
         if keys is None:
-            has_clicks = bool(self.drawing and self.drawing.has_clicks)
             self.keys = usual_keys(self.outputs, bounds, has_clicks, legal is not None)
         else:
             self.keys = checked_keys(keys, self.outputs, bounds)
