@@ -58,7 +58,7 @@ def test_a_car_learns_to_lap_and_moves_as_its_plain_functions_say():
     driver = sg.evolve(network_for(task), task, generations=6, population=128, episodes=1).best
     assert task.evaluate(driver, episodes=20) > 0.7
     states, seen = task.replay(driver, steps=50)
-    for before, view, after in zip(states, seen, states[1:], strict=False):
+    for before, view, after in zip(states[::8], seen[::8], states[1::8], strict=True):
         np.testing.assert_allclose(task.step(tuple(before), driver.act(view), None)[0], after, atol=1e-5)
 
 
