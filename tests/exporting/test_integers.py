@@ -182,3 +182,19 @@ def test_what_integers_cannot_follow_is_refused_with_the_reason(rng, tmp_path):
     with pytest.raises(sg.InputError, match="int16 is for C"):
         sg.export(steep, tmp_path / "m.onnx", precision="int16")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_macros_take_readings_of_any_type(tmp_path):
+    """Built for a Cortex-M, where a long is no wider than the uint32_t that a converter's driver gives."""
+    if not shutil.which("arm-none-eabi-gcc"):
+        pytest.skip("needs gcc-arm-none-eabi")
+    net, rows = sg.MLP([2, 1], ["ident"], seed=0), [[2000, 0], [2400, 0.001]]
+    coding = sg.export(net, tmp_path / "m.c", precision="int16", calibration=rows).scaling.inputs
+    readings = {"2100UL": 2100, "2300": 2300, "2100.26": 2100.26, "0U": 0, "4000000000UL": 4e9, "-7L": -7}
+    claims = [
+        f"M_X{place}({text}) == {code}"
+        for text, value in readings.items()
+        for place, code in enumerate(whole(np.full(2, value), coding))
+    ]
+    (tmp_path / "claims.c").write_text(f'#include "m.h"\n_Static_assert({" && ".join(claims)}, "");')
+    subprocess.run(["arm-none-eabi-gcc", "-fsyntax-only", "claims.c"], cwd=tmp_path, check=True)

@@ -98,7 +98,7 @@ def macros(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
     lines = [
         f"#define {prefix}_MISSING (-{LARGEST} - 1)",
         f"#define {prefix}_CODED(v) ((int16_t)((v) != (v) ? {prefix}_MISSING : (v) >= {LARGEST} ? {LARGEST} : \\",
-        f"    (v) <= -{LARGEST} ? -{LARGEST} : ((v) * 2 + ((v) < 0 ? -1 : 1)) / 2))",
+        f"    (v) <= -{LARGEST} ? -{LARGEST} : (long)((v) * 2 + ((v) < 0 ? -1 : 1)) / 2))",
     ]
     absent = [marks(code) for code in codes_of(blueprint)] or [np.zeros(0)] * len(blueprint.input_names)
     for place, (offset, step, own) in enumerate(zip(*coding.inputs, absent, strict=True)):
@@ -125,7 +125,7 @@ def describe(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
         for place, (offset, step) in enumerate(zip(*scale, strict=True)):
             limits = f"{offset - (LARGEST + 1) * step:.12g} to {offset + (LARGEST + 1) * step:.12g}"
             lines.append(
-                f"  {letter}[{place}] = {_inward(offset, step, 'value')}, which saturates outside {limits}"
+                f"  {letter}[{place}] = {_inward(offset, step, 'value').replace('LL', '')}, which saturates outside {limits}"
             )
     return lines
 
@@ -136,5 +136,5 @@ def _inward(offset: float, step: float, value: str = "(value)") -> str:
 
 
 def _number(value: float) -> str:
-    """Long, since an int may have 16 bits."""
-    return f"{int(value)}L" if value % 1 == 0 and abs(value) < 2**31 else repr(float(value))
+    """Long long, which makes a uint32_t reading signed, and leaves room for any product with one."""
+    return f"{int(value)}LL" if value % 1 == 0 and abs(value) < 2**31 else repr(float(value))
