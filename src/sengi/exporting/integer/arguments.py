@@ -15,7 +15,7 @@ from sengi.exporting.statements.printing import Lines
 from sengi.network.arrays import as_numbers
 from sengi.network.ranges import ends
 from sengi.network.scaling import Scale, Scaling
-from sengi.reading.frames import by_name, column_names
+from sengi.reading.frames import as_frame, by_name, column_names
 from sengi.tables.columns.codes import CategoryCode, as_number
 from sengi.tables.columns.encoding import Column
 
@@ -29,7 +29,9 @@ def read_calibration(calibration: Any, blueprint: Blueprint) -> Array:
     if set(names) <= set(column_names(calibration) or ()):
         calibration = by_name("calibration", calibration, names)
         if blueprint.encoding:
-            pairs = zip(blueprint.encoding.used, calibration.series, strict=True)
+            frame = as_frame(calibration)
+            assert frame is not None
+            pairs = zip(blueprint.encoding.used, frame.series, strict=True)
             calibration = np.column_stack([_as_passed(column, cells) for column, cells in pairs])
     rows = as_numbers("calibration", calibration)
     rows = rows[:, None] if rows.ndim == 1 and len(names) == 1 else rows
