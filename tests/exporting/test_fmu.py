@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import gestures
 import numpy as np
 import pytest
 from made_plants import in_other_units, made
@@ -113,6 +114,10 @@ def test_other_models_and_awkward_names(model, tmp_path):
         ("time", ""),
     )
     assert sg.export(model, tmp_path / "unit.fmu", check=True).error < 1e-6
+
+
+def test_a_model_of_windows_takes_missing_readings(tmp_path):
+    assert sg.export(gestures.classifier(), tmp_path / "unit.fmu", check=True).error < 1e-5
 
 
 def test_the_check_notices_a_wrong_unit(tmp_path, monkeypatch):

@@ -95,6 +95,11 @@ class Blueprint(NamedTuple):
         return self.heads[0].members[0].actions
 
     @property
+    def takes_gaps(self) -> bool:
+        """Whether an input may be missing."""
+        return bool(self.encoding or self.filters)
+
+    @property
     def has_feedback(self) -> bool:
         return self.heads[0].members[0].topology.has_feedback
 

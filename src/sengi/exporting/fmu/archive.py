@@ -53,7 +53,7 @@ def _facts(blueprint: Blueprint, network: str, guid: str, double_arguments: bool
         "START_VALUES": f"{{{', '.join(repr(variable.start) for variable in variables_of(blueprint))}}}",
         "SAMPLE_TIME": repr(float(blueprint.sample_time or 1)),
         "WARMUP": blueprint.warmup,
-        "TAKES_GAPS": int(blueprint.encoding is not None),
+        "TAKES_GAPS": int(blueprint.takes_gaps),
         "ARGUMENT": "double" if double_arguments else "float",
         "MEMORY": f"{network}_state" if remembers else "char",
         "RESET(s)": f"{network}_reset(s)" if remembers else "(void)(s)",

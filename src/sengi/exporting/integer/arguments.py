@@ -40,7 +40,7 @@ def read_calibration(calibration: Any, blueprint: Blueprint) -> Array:
             f"calibration has shape {rows.shape}, but it must be rows of {len(names)} inputs, none infinite."
         )
     rows = rows.reshape(-1, len(names)).astype(float)
-    if np.isnan(rows).any() and not (blueprint.encoding or blueprint.filters):
+    if np.isnan(rows).any() and not blueprint.takes_gaps:
         raise InputError("calibration holds NaN, which this model does not take. Drop those rows.")
     return without_marks(rows, blueprint)
 
@@ -120,9 +120,12 @@ def describe(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
         f"Each is passed as an int16_t. {prefix}_X0(value) makes x[0] from a value in those units, and",
         f"{prefix}_Y0(y[0]) gives an output in them. They read their argument more than once.",
     ]
-    lines += [f"{prefix}_MEASURED0(value) makes measured[0]."] * blueprint.has_feedback
-    if blueprint.has_feedback or blueprint.encoding or blueprint.filters:
+    if blueprint.takes_gaps:
         lines.append(f"They turn NaN into {prefix}_MISSING, which you may pass yourself.")
+    else:
+        lines.append("No input may be missing: NaN counts as the lowest value.")
+    if blueprint.has_feedback:
+        lines.append(f"{prefix}_MEASURED0(value) makes measured[0], and turns NaN into {prefix}_MISSING.")
     for letter, scale in zip("xy", coding, strict=True):
         for place, (offset, step) in enumerate(zip(*scale, strict=True)):
             limits = f"{offset - (LARGEST + 1) * step:.12g} to {offset + (LARGEST + 1) * step:.12g}"
