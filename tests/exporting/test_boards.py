@@ -197,11 +197,11 @@ def test_the_sketch_of_an_arduino_library_answers_lines_of_numbers(name, precisi
     subprocess.run(
         ["gcc", "-Wall", "-Werror", "-IMy_model/src", "sketch.cpp", files[1], "-lm"], cwd=tmp_path, check=True
     )
-    text = "1\n\n" + "".join(", ".join(f"{x:.7f}" for x in row) + "\r\n" for row in rows)
-    refusal, *lines = subprocess.run(
-        [tmp_path / "a.out"], input=text, capture_output=True, text=True
-    ).stdout.splitlines()
-    assert "Each line needs" in refusal
+    cells = ["1,1", "1x", "\u22121", "inf", "1" * 40, *["", "nan"] * (name != "windows")]
+    text = "".join(f"{cell}{',1' * (rows.shape[1] - 1)}\n\n" for cell in cells)
+    text += "".join(", ".join(f"{x:.18e}" for x in row) + "\r\n" for row in rows)  # as numpy.savetxt writes
+    lines = subprocess.check_output([tmp_path / "a.out"], input=text, encoding="utf-8").splitlines()
+    assert all("Each line needs" in lines.pop(0) for _ in cells)
     if name == "windows":
         assert [line.partition(",")[0] for line in lines] == model.classes_[expected.argmax(axis=1)].tolist()
     np.testing.assert_allclose(

@@ -23,13 +23,14 @@ includes={name}.h
 """
 _READER = """\
 // Fill in the inputs, and say whether there are new ones. This takes a line of numbers with commas between them
-// from the serial port, where an empty one is missing. To use a sensor, read it here instead.
+// from the serial port. To use a sensor, read it here instead.
 bool readInputs({real} *values) {{
-    static char text[24];
+    static char text[32];
     static uint8_t length = 0;
     static int count = 0;
+    static bool isSound = true;
     while (Serial.available()) {{
-        const char letter = Serial.read();
+        const uint8_t letter = Serial.read();
         if (letter != ',' && letter != '\\n') {{
             if (letter > ' ' && length < sizeof text - 1) text[length++] = letter;
             continue;
@@ -37,13 +38,14 @@ bool readInputs({real} *values) {{
         char *end;
         text[length] = 0;
         const {real} value = strtod(text, &end);
-        if (count < {prefix}_INPUTS) values[count] = length && !*end ? value : NAN;
-        const bool isBlank = !count && !length;
+        if (count < {prefix}_INPUTS) values[count] = length ? value : NAN;
+        const bool isBlank = !count && !length && letter == '\\n';
+        if (*end || length == sizeof text - 1 || isinf(value){gaps}) isSound = false;
         count++, length = 0;
         if (letter == '\\n') {{
-            const bool isWhole = (isBlank ? 0 : count) == {prefix}_INPUTS;
+            const bool isWhole = isSound && (isBlank ? 0 : count) == {prefix}_INPUTS;
             if (!isWhole && !isBlank) Serial.println(F("Each line needs {inputs} number(s) and commas between."));
-            count = 0;
+            count = 0, isSound = true;
             if (isWhole) return true;
         }}
     }}
@@ -72,9 +74,11 @@ def library(program: ExportedProgram) -> bytes:
 def _sketch(program: ExportedProgram) -> str:
     blueprint, name, prefix = program.blueprint, program.stem, program.stem.upper()
     inputs, real = blueprint.input_names, "double" if program.double_arguments else "float"
+    gaps = "" if blueprint.takes_gaps else " || isnan(value) || (!length && !isBlank)"
     opening = [
         f"// An example for the neural network in {name}.h, which describes its inputs and outputs.",
         f"// Open the serial monitor at 115200 baud, and send lines of: {', '.join(map(quoted, inputs)) or 'nothing'}",
+        *["// Leave a missing one empty."] * blueprint.takes_gaps,
         *[f"// Its samples must come {blueprint.sample_time or 0:g} apart, in the units of the log's stamps."]
         * bool(blueprint.sample_time),
         f"#include <{name}.h>",
@@ -82,7 +86,7 @@ def _sketch(program: ExportedProgram) -> str:
     return joined(
         opening,
         [f"{name}_state state;"] * bool(blueprint.warmup),
-        _READER.format(real=real, prefix=prefix, inputs=len(inputs)).splitlines(),
+        _READER.format(real=real, prefix=prefix, inputs=len(inputs), gaps=gaps).splitlines(),
         block("void setup()", "Serial.begin(115200);", *[f"{name}_reset(&state);"] * bool(blueprint.warmup)),
         block(
             "void loop()",
