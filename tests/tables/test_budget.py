@@ -61,11 +61,15 @@ def test_it_is_saved_and_exported_as_any_other(small, name, precision, tmp_path)
     assert sg.export(loaded, tmp_path / name, precision=precision, check=True).error < 0.01
 
 
-def test_a_right_export_comes_before_the_budget(tmp_path):
+def test_the_user_chooses_between_a_right_export_and_the_budget(tmp_path):
     X = 1e9 + np.linspace(0, 1, 40)[:, None]
     model = sg.Regressor(max_bytes=200, **QUICK).fit(X, np.sin(9 * (X[:, 0] - 1e9)))
-    with pytest.warns(UserWarning, match="more than its max_bytes"):
-        assert sg.export(model, tmp_path / "model.c").precision == "double"
+    with pytest.raises(sg.ExportError, match="its max_bytes is 200"):
+        sg.export(model, tmp_path / "model.c")
+    assert list(tmp_path.iterdir()) == []
+    assert sg.export(model, tmp_path / "model.c", precision="double").constants > 200
+    with pytest.warns(UserWarning, match="In integers its constants take"):
+        assert sg.export(model, tmp_path / "model.c", precision="int16").constants > 200
 
 
 def plant():

@@ -105,11 +105,12 @@ def export(
     else:
         program = program_for(model, source, precision, interval)
         error = (verify_unit if program.suffix == ".fmu" else verify)(program) if check else None
+    if constants := flash_bytes(program.files[".h"]) if is_c else None:
+        _mind_budget(program, constants, precision)
     write_together(
         dict(zip(paths, [library(program)] if is_library else program.files.values(), strict=True))
     )
     arithmetic = f"int{program.bits}" if program.bits else "double" if program.double else "float"
-    constants = flash_bytes(program.files[".h"]) if is_c else None
     return Exported(paths, arithmetic, program.arguments.removesuffix("_t"), error, constants, program.coding)
 
 
@@ -150,14 +151,21 @@ def _doubles(blueprint: Blueprint, precision: str | None) -> tuple[bool, bool]:
         _mind_floats(blueprint)
         return False, False
     wide_arguments = precision == "double" or needs_double_arguments(blueprint)
-    wide = wide_arguments or needs_double(blueprint)
-    if wide and not precision and blueprint.max_bytes and 2 * c.float_bytes(blueprint) > blueprint.max_bytes:
-        warnings.warn(
-            "Floats would not reproduce this model, so it is in double, which takes more than its max_bytes. "
-            "To stay within them, export it with --precision float.",
-            stacklevel=4,
+    return wide_arguments or needs_double(blueprint), wide_arguments
+
+
+def _mind_budget(program: ExportedProgram, constants: int, precision: str | None) -> None:
+    """Only a precision that was asked for may break it, and the cost of doubles is no surprise."""
+    if not (budget := program.blueprint.max_bytes) or constants <= budget:
+        return
+    over = f"its constants take {constants:,} bytes, and its max_bytes is {budget:,}"
+    if program.double and not precision:
+        raise ExportError(
+            f"Floats would not reproduce this model, but in double {over}. Nothing was written. Choose: "
+            "--precision double is exact, and --precision float fits."
         )
-    return wide, wide_arguments
+    if program.bits:
+        warnings.warn(f"In integers {over}. In float they fit.", stacklevel=3)
 
 
 def _mind_floats(blueprint: Blueprint) -> None:
