@@ -10,8 +10,8 @@ from sengi.errors import InputError
 from sengi.tables.arguments import check_rows
 from sengi.tables.batch import Batch
 from sengi.tables.columns.screening import ENOUGH_ROWS
-from sengi.tables.estimator import Estimator
 from sengi.tables.frames import read_every, read_first, read_new
+from sengi.tables.learning import LearningEstimator
 from sengi.tables.search.ensemble import Ensemble
 from sengi.tables.search.members import BETA2
 from sengi.tables.streams import Early, row_hashes, stand_ins
@@ -23,7 +23,7 @@ _RATE = 2e-3  # of a pass: well below that of a fit, so that it keeps what was l
 _FULL_ROWS, _FULL_ERROR = 32, 0.5  # that earn the whole rate
 
 
-class StreamingEstimator(Estimator):
+class StreamingEstimator(LearningEstimator):
     """An estimator that can go on with more rows."""
 
     def _partial_fit(self, X: Any, y: Array, weights: Array) -> Self:

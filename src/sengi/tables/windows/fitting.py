@@ -24,13 +24,13 @@ from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
 if TYPE_CHECKING:
-    from sengi.tables.estimator import Estimator
+    from sengi.tables.learning import LearningEstimator
 
 _FOR_TABLES = "hidden", "epochs", "activation", "trainer"
 
 
 def fit_windows(
-    model: "Estimator", X: Any, targets: Batch, groups: Any, time: Any, validation: Any, seed: int
+    model: "LearningEstimator", X: Any, targets: Batch, groups: Any, time: Any, validation: Any, seed: int
 ) -> None:
     """Draw the filters, fit a last layer for each training set, and thin them out to any budget."""
     options, random = model._options(), np.random.default_rng(seed)
@@ -81,7 +81,9 @@ def _groups(groups: Any, time: Any, windows: int) -> Array:
     return np.sort(moments).searchsorted(moments) * FIFTH // windows
 
 
-def _note_channels(model: "Estimator", recordings: list[Array], names: tuple[str, ...] | None) -> None:
+def _note_channels(
+    model: "LearningEstimator", recordings: list[Array], names: tuple[str, ...] | None
+) -> None:
     """They stand where a table's columns do."""
     assert model.filters_ is not None
     codes = [
