@@ -6,6 +6,7 @@ import subprocess
 
 import gestures
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 from recurrent import state_space
@@ -147,8 +148,9 @@ def test_an_ensemble_reads_gaps_labels_and_a_line(rng, tmp_path):
     )
     X[:, 2] = model.columns_[2].code.numbers(np.array([row[2] for row in table], object))
     inside = ~model.outside(table)
+    frame = pl.DataFrame(table, schema=["x0", "x1", "x2"], orient="row").filter(inside)
     assert model.line_
-    assert_close(in_c(model, X[inside], tmp_path)[1], model.predict(table)[inside, None])
+    assert_close(in_c(model, X[inside], tmp_path, calibration=frame)[1], model.predict(table)[inside, None])
 
 
 def test_a_window_slides(rng, tmp_path):

@@ -54,6 +54,7 @@ def test_a_small_model_keeps_the_columns_that_matter_and_most_of_the_accuracy(sm
 @pytest.mark.parametrize(
     ("name", "precision"), [("m.c", None), ("m.c", "int16"), ("m.mjs", None), ("m.onnx", None)]
 )
+@pytest.mark.filterwarnings("ignore:In integers its constants")
 def test_it_is_saved_and_exported_as_any_other(small, name, precision, tmp_path):
     sg.save(small, tmp_path / "small.sengi")
     loaded, (X, _) = sg.load(tmp_path / "small.sengi"), shop(20, 1)

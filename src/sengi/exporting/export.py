@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from sengi import checks
-from sengi.errors import InputError
+from sengi.errors import ExportError, InputError
 from sengi.exporting.blueprint import Blueprint, blueprint_of
 from sengi.exporting.c import source as c
 from sengi.exporting.c.arduino import library

@@ -129,9 +129,8 @@ def describe(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
     for letter, scale in zip("xy", coding, strict=True):
         for place, (offset, step) in enumerate(zip(*scale, strict=True)):
             limits = f"{offset - (LARGEST + 1) * step:.12g} to {offset + (LARGEST + 1) * step:.12g}"
-            lines.append(
-                f"  {letter}[{place}] = {_inward(offset, step, 'value').replace('LL', '')}, which saturates outside {limits}"
-            )
+            formula = _inward(offset, step, "value").replace("LL", "")
+            lines.append(f"  {letter}[{place}] = {formula}, which saturates outside {limits}")
     return lines
 
 
