@@ -13,6 +13,7 @@ from recurrent import state_space
 from scipy.signal import lfilter
 
 import sengi as sg
+from sengi.exporting.blueprint import blueprint_of
 from sengi.exporting.integer import trials
 from sengi.exporting.integer.curves import curve_of, curve_values, extent
 from sengi.exporting.integer.words import Sums, Word
@@ -151,6 +152,17 @@ def test_an_ensemble_reads_gaps_labels_and_a_line(rng, tmp_path):
     frame = pl.DataFrame(table, schema=["x0", "x1", "x2"], orient="row").filter(inside)
     assert model.line_
     assert_close(in_c(model, X[inside], tmp_path, calibration=frame)[1], model.predict(table)[inside, None])
+
+
+def test_a_table_is_judged_where_its_rows_crowd(rng):
+    towns = np.array([[0, 0], [1, 3], [2, 1], [3, 2]])
+    X = towns[rng.integers(4, size=400)] + rng.normal(0, 0.05, (400, 2))
+    blueprint = blueprint_of(
+        sg.Regressor(hidden=[2], epochs=1, effort=0.05, random_state=0).fit(X, X.sum(axis=1))
+    )
+    trial = trials.trial_for(blueprint, blueprint.input_ranges, None)
+    in_town = (abs(trial.probe.x[: trial.judged, :, None] - towns).max(axis=-1) < 0.2).any(axis=-1)
+    assert in_town.mean(axis=1).max() > 0.9
 
 
 def test_a_window_slides(rng, tmp_path):

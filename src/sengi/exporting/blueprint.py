@@ -22,6 +22,7 @@ from sengi.tables.bounds.margins import Margins
 from sengi.tables.kinds import TableModel, is_estimator
 
 if TYPE_CHECKING:
+    from sengi.tables.bounds.domain import Domain
     from sengi.tables.columns.encoding import Encoding
     from sengi.tables.line import Line
     from sengi.tables.windows.filters import Filters
@@ -62,6 +63,7 @@ class Blueprint(NamedTuple):
     filters: "Filters | None" = None
     input_ranges: Array | None = None  # (2, inputs), if fitting noted them. Those of a category are zeros.
     max_bytes: int | None = None
+    domain: "Domain | None" = None  # where an estimator's rows lay
 
     @property
     def target_scale(self) -> Scale:
@@ -125,7 +127,7 @@ def blueprint_of(model: object, interval: float | None = None) -> Blueprint:
             "The bounds of a model of windows have one width, and are not exported. Leave the interval out."
         )
     blueprint = _of_estimator(model, interval)._replace(
-        input_ranges=_ranges(model), max_bytes=model.max_bytes
+        input_ranges=_ranges(model), max_bytes=model.max_bytes, domain=model.domain_
     )
     if filters := model.filters_:
         return blueprint._replace(

@@ -30,7 +30,7 @@ def trial_for(blueprint: Blueprint, ranges: Array, given: Array | None) -> Trial
         x = _signals(blueprint, random).clip(*ranges)
     else:
         x = _held_levels(blueprint, ranges, random) if blueprint.warmup else _rows(blueprint, ranges, random)
-    judged, typical = (len(x), len(x)) if blueprint.warmup else (1 if blueprint.encoding else 2, 1)
+    judged, typical = (len(x), len(x)) if blueprint.warmup else (len(x) - 2 if blueprint.encoding else 2, 1)
     if given is not None:
         rows = given if blueprint.warmup else random.permutation(given)
         x, judged, typical = np.vstack([np.resize(rows, (1, *x.shape[1:])), x]), judged + 1, 1
@@ -41,7 +41,7 @@ def trial_for(blueprint: Blueprint, ranges: Array, given: Array | None) -> Trial
 
 
 def _rows(blueprint: Blueprint, ranges: Array, random: np.random.Generator) -> Array:
-    """Rows spread as in training; rows anywhere in the ranges; and rows that drive a first unit to its extreme."""
+    """Rows spread as in training; any in its clusters; anywhere in the ranges; and at a first unit's extreme."""
     (low, high), (offset, scale), encoding = ranges, blueprint.scaling.inputs, blueprint.encoding
     anywhere = random.uniform(low, high, (_ROWS, len(low)))
     is_number, weights = np.ones(len(low), bool), blueprint.networks[0].weights[0]
@@ -61,7 +61,18 @@ def _rows(blueprint: Blueprint, ranges: Array, random: np.random.Generator) -> A
     )
     corners = np.where(leanings.T > 0, high, low)
     corners += random.random((_ROWS, 1)) ** 2 * (anywhere - corners)
-    return np.where(is_number, np.array([usual, anywhere, corners]).clip(low, high), usual)
+    runs = [usual, *_clustered(blueprint, usual, random), anywhere, corners]
+    return np.where(is_number, np.array(runs).clip(low, high), usual)
+
+
+def _clustered(blueprint: Blueprint, usual: Array, random: np.random.Generator) -> list[Array]:
+    """A model is steepest where its rows crowd, as in a city, and columns that are drawn apart seldom meet there."""
+    if not (blueprint.encoding and blueprint.domain and blueprint.domain.basis.any()):
+        return []
+    codes, rows = blueprint.encoding.number_codes, usual.copy()
+    centres, scales = np.transpose([(code.centre, code.scale) for code in codes.values()])
+    rows[:, list(codes)] = centres + scales * blueprint.domain.drawn(len(rows), random)
+    return [rows]
 
 
 def _held_levels(blueprint: Blueprint, ranges: Array, random: np.random.Generator) -> Array:

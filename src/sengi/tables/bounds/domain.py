@@ -19,6 +19,7 @@ _MOST_DIRECTIONS, _MOST_CLUSTERS = 32, 16
 _ROWS_PER_CLUSTER, _SMALLEST_CLUSTER = 20, 5  # so that no centre is a row
 _RIDGE = 1e-3  # on the variances within clusters, where a column's own is about 1
 _USUAL, _LEEWAY = 0.995, 1.15  # the quantile of held-out distances that is the limit, and a factor on it
+_CORE = 0.2  # the remoteness of a drawn row
 
 
 class Domain(NamedTuple):
@@ -68,6 +69,12 @@ class Domain(NamedTuple):
         distances = np.sort(self._distances(encoding, inputs))
         limit = max(1, min(np.quantile(distances, _USUAL), distances[-_SMALLEST_CLUSTER:][0]))
         return Domain(*_spans(ends), self.basis / limit, self.centres / limit)
+
+    def drawn(self, rows: int, random: np.random.Generator) -> Array:
+        """The inputs of the columns of numbers, for made-up rows within the clusters."""
+        centres = random.choice(self.centres, rows)
+        noise = random.normal(size=centres.shape) * _CORE / math.sqrt(centres.shape[1])
+        return (centres + noise) @ np.linalg.pinv(self.basis)
 
     def _distances(self, encoding: Encoding, inputs: Array) -> Array:
         return _to_nearest(inputs[:, number_inputs(encoding)] @ self.basis, self.centres)
