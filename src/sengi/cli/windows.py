@@ -139,10 +139,11 @@ def _refuse_too_little(
     lost = y.filter(~y.is_in(cut.implode())).unique(maintain_order=True) if classifying else y[:0]
     if len(cut) < 2 or len(lost):
         what = f"the class {brief(lost[0])}" if len(lost) and len(cut) else "enough rows"
+        runs = "A label's rows must fill a window, or stand apart within one. " * classifying
         raise InputError(
             f"No window of {count(window, 'step')} can be cut for {what} in {table.source}. It has "
             f"{count(pieces[-1] + 1, 'unbroken recording')}, the longest of {count(np.bincount(pieces).max(), 'row')}. "
-            "Use a shorter --window, and check that the rows are in order of time."
+            f"{runs}Use a shorter --window, and check that the rows are in order of time."
         )
 
 
