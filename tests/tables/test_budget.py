@@ -69,8 +69,13 @@ def test_the_user_chooses_between_a_right_export_and_the_budget(tmp_path):
         sg.export(model, tmp_path / "model.c")
     assert list(tmp_path.iterdir()) == []
     assert sg.export(model, tmp_path / "model.c", precision="double").constants > 200
+
+
+def test_integers_that_are_over_the_budget_say_so(tmp_path):
+    net = sg.MLP([1, 2, 1], ["tanh", "ident"], seed=0)
+    net.max_bytes = size(net, tmp_path)
     with pytest.warns(UserWarning, match="In integers its constants take"):
-        assert sg.export(model, tmp_path / "model.c", precision="int16").constants > 200
+        sg.export(net, tmp_path / "model.c", precision="int16", calibration=[-3, 3])
 
 
 def plant():

@@ -162,7 +162,7 @@ def _mind_budget(program: ExportedProgram, constants: int, precision: str | None
     if program.double and not precision:
         raise ExportError(
             f"Floats would not reproduce this model, but in double {over}. Nothing was written. Choose: "
-            "--precision double is exact, and --precision float fits."
+            "--precision double is exact, and --precision float fits but errs."
         )
     if program.bits:
         warnings.warn(f"In integers {over}. In float they fit.", stacklevel=3)
