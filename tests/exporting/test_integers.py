@@ -6,12 +6,14 @@ import subprocess
 
 import gestures
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 from recurrent import state_space
 from scipy.signal import lfilter
 
 import sengi as sg
+from sengi.exporting.blueprint import blueprint_of
 from sengi.exporting.integer import trials
 from sengi.exporting.integer.curves import curve_of, curve_values, extent
 from sengi.exporting.integer.words import Sums, Word
@@ -147,8 +149,20 @@ def test_an_ensemble_reads_gaps_labels_and_a_line(rng, tmp_path):
     )
     X[:, 2] = model.columns_[2].code.numbers(np.array([row[2] for row in table], object))
     inside = ~model.outside(table)
+    frame = pl.DataFrame(table, schema=["x0", "x1", "x2"], orient="row").filter(inside)
     assert model.line_
-    assert_close(in_c(model, X[inside], tmp_path)[1], model.predict(table)[inside, None])
+    assert_close(in_c(model, X[inside], tmp_path, calibration=frame)[1], model.predict(table)[inside, None])
+
+
+def test_a_table_is_judged_where_its_rows_crowd(rng):
+    towns = np.array([[0, 0], [1, 3], [2, 1], [3, 2]])
+    X = towns[rng.integers(4, size=400)] + rng.normal(0, 0.05, (400, 2))
+    blueprint = blueprint_of(
+        sg.Regressor(hidden=[2], epochs=1, effort=0.05, random_state=0).fit(X, X.sum(axis=1))
+    )
+    trial = trials.trial_for(blueprint, blueprint.input_ranges, None)
+    in_town = (abs(trial.probe.x[: trial.judged, :, None] - towns).max(axis=-1) < 0.2).any(axis=-1)
+    assert in_town.mean(axis=1).max() > 0.9
 
 
 def test_a_window_slides(rng, tmp_path):
@@ -182,3 +196,19 @@ def test_what_integers_cannot_follow_is_refused_with_the_reason(rng, tmp_path):
     with pytest.raises(sg.InputError, match="int16 is for C"):
         sg.export(steep, tmp_path / "m.onnx", precision="int16")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_macros_take_readings_of_any_type(tmp_path):
+    """Built for a Cortex-M, where a long is no wider than the uint32_t that a converter's driver gives."""
+    if not shutil.which("arm-none-eabi-gcc"):
+        pytest.skip("needs gcc-arm-none-eabi")
+    net, rows = sg.MLP([2, 1], ["ident"], seed=0), [[2000, 0], [2400, 0.001]]
+    coding = sg.export(net, tmp_path / "m.c", precision="int16", calibration=rows).scaling.inputs
+    readings = {"2100UL": 2100, "2300": 2300, "2100.26": 2100.26, "0U": 0, "4000000000UL": 4e9, "-7L": -7}
+    claims = [
+        f"M_X{place}({text}) == {code}"
+        for text, value in readings.items()
+        for place, code in enumerate(whole(np.full(2, value), coding))
+    ]
+    (tmp_path / "claims.c").write_text(f'#include "m.h"\n_Static_assert({" && ".join(claims)}, "");')
+    subprocess.run(["arm-none-eabi-gcc", "-fsyntax-only", "claims.c"], cwd=tmp_path, check=True)

@@ -15,7 +15,7 @@ from sengi.exporting.statements.printing import Lines
 from sengi.network.arrays import as_numbers
 from sengi.network.ranges import ends
 from sengi.network.scaling import Scale, Scaling
-from sengi.reading.frames import by_name, column_names
+from sengi.reading.frames import as_frame, by_name, column_names
 from sengi.tables.columns.codes import CategoryCode, as_number
 from sengi.tables.columns.encoding import Column
 
@@ -29,7 +29,9 @@ def read_calibration(calibration: Any, blueprint: Blueprint) -> Array:
     if set(names) <= set(column_names(calibration) or ()):
         calibration = by_name("calibration", calibration, names)
         if blueprint.encoding:
-            pairs = zip(blueprint.encoding.used, calibration.series, strict=True)
+            frame = as_frame(calibration)
+            assert frame is not None
+            pairs = zip(blueprint.encoding.used, frame.series, strict=True)
             calibration = np.column_stack([_as_passed(column, cells) for column, cells in pairs])
     rows = as_numbers("calibration", calibration)
     rows = rows[:, None] if rows.ndim == 1 and len(names) == 1 else rows
@@ -38,7 +40,7 @@ def read_calibration(calibration: Any, blueprint: Blueprint) -> Array:
             f"calibration has shape {rows.shape}, but it must be rows of {len(names)} inputs, none infinite."
         )
     rows = rows.reshape(-1, len(names)).astype(float)
-    if np.isnan(rows).any() and not (blueprint.encoding or blueprint.filters):
+    if np.isnan(rows).any() and not blueprint.takes_gaps:
         raise InputError("calibration holds NaN, which this model does not take. Drop those rows.")
     return without_marks(rows, blueprint)
 
@@ -98,7 +100,7 @@ def macros(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
     lines = [
         f"#define {prefix}_MISSING (-{LARGEST} - 1)",
         f"#define {prefix}_CODED(v) ((int16_t)((v) != (v) ? {prefix}_MISSING : (v) >= {LARGEST} ? {LARGEST} : \\",
-        f"    (v) <= -{LARGEST} ? -{LARGEST} : ((v) * 2 + ((v) < 0 ? -1 : 1)) / 2))",
+        f"    (v) <= -{LARGEST} ? -{LARGEST} : (long)((v) * 2 + ((v) < 0 ? -1 : 1)) / 2))",
     ]
     absent = [marks(code) for code in codes_of(blueprint)] or [np.zeros(0)] * len(blueprint.input_names)
     for place, (offset, step, own) in enumerate(zip(*coding.inputs, absent, strict=True)):
@@ -118,15 +120,17 @@ def describe(blueprint: Blueprint, coding: Scaling, prefix: str) -> Lines:
         f"Each is passed as an int16_t. {prefix}_X0(value) makes x[0] from a value in those units, and",
         f"{prefix}_Y0(y[0]) gives an output in them. They read their argument more than once.",
     ]
-    lines += [f"{prefix}_MEASURED0(value) makes measured[0]."] * blueprint.has_feedback
-    if blueprint.has_feedback or blueprint.encoding or blueprint.filters:
+    if blueprint.takes_gaps:
         lines.append(f"They turn NaN into {prefix}_MISSING, which you may pass yourself.")
+    else:
+        lines.append("No input may be missing: NaN counts as the lowest value.")
+    if blueprint.has_feedback:
+        lines.append(f"{prefix}_MEASURED0(value) makes measured[0], and turns NaN into {prefix}_MISSING.")
     for letter, scale in zip("xy", coding, strict=True):
         for place, (offset, step) in enumerate(zip(*scale, strict=True)):
             limits = f"{offset - (LARGEST + 1) * step:.12g} to {offset + (LARGEST + 1) * step:.12g}"
-            lines.append(
-                f"  {letter}[{place}] = {_inward(offset, step, 'value')}, which saturates outside {limits}"
-            )
+            formula = _inward(offset, step, "value").replace("LL", "")
+            lines.append(f"  {letter}[{place}] = {formula}, which saturates outside {limits}")
     return lines
 
 
@@ -136,5 +140,5 @@ def _inward(offset: float, step: float, value: str = "(value)") -> str:
 
 
 def _number(value: float) -> str:
-    """Long, since an int may have 16 bits."""
-    return f"{int(value)}L" if value % 1 == 0 and abs(value) < 2**31 else repr(float(value))
+    """Long long, which makes a uint32_t reading signed, and leaves room for any product with one."""
+    return f"{int(value)}LL" if value % 1 == 0 and abs(value) < 2**31 else repr(float(value))
