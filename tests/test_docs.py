@@ -2,11 +2,12 @@
 
 import re
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from sengi.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,8 +32,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), names)
             continue
         for line in re.findall(r"^\$ (sengi .*?)(?: > \S+)?$", text, re.M):
-            done = subprocess.run([sys.executable, "-m", *shlex.split(line)], capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
+            monkeypatch.setattr(sys, "argv", shlex.split(line))
+            with pytest.raises(SystemExit) as stop:
+                main()
+            assert stop.value.code == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

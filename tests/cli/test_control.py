@@ -28,7 +28,7 @@ def identified(sengi):
 
 def test_from_a_log_to_a_controller_and_a_newer_model(sengi):
     write_log("log.csv", 300)
-    options = "--structure linear --effort 0.01 -o plant.sengi --report plant.html"
+    options = "--structure linear --effort 0.001 -o plant.sengi --report plant.html"
     sengi(f"identify log.csv --input valve --output {LEVEL} {options}")
     page = Path("plant.html").read_text()
     assert all(

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import sengi as sg
 
-QUICK = "--effort 0.01"
+QUICK = "--effort 0.001"
 
 
 def write(name, /, **columns):

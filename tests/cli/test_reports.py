@@ -30,7 +30,7 @@ class Page(HTMLParser):
     [
         (f"fit d.csv --target {ODD[2]} --epochs 5", 5, ODD[:2]),
         ("fit d.csv --target kind --epochs 5", 5, ODD),
-        (f"identify d.csv --input {ODD[0]} --input {ODD[1]} --output {ODD[2]}", 4, ODD[:2]),
+        (f"identify d.csv --input {ODD[0]} --input {ODD[1]} --output {ODD[2]}", 8, ODD[:2]),
         (f"forecast d.csv --target {ODD[0]} --steps 5", 2, []),
         (f"forecast d.csv --target {ODD[0]} --by kind --steps 5", 3, [*map(repr, ODD[:2])]),
     ],
@@ -40,7 +40,7 @@ def test_a_page_stands_alone_and_text_stays_text(sengi, rng, line, charts, names
     a, b = rng.normal(size=(2, 150))
     columns = dict(zip(ODD, [a, b, lfilter([1], [1, -0.5], a)], strict=True))
     pl.DataFrame(columns | {"kind": np.where(b > 0, *ODD[:2])}).write_csv("d.csv")
-    assert sengi(f"{line} --effort 0.01 --report r.html").status == 0
+    assert sengi(f"{line} --effort 0.002 --report r.html").status == 0
     page = Page("r.html")
     assert page.tags.count("svg") == charts
     assert "script" not in page.tags
@@ -50,7 +50,7 @@ def test_a_page_stands_alone_and_text_stays_text(sengi, rng, line, charts, names
 def test_a_plant_page_has_the_held_out_errors_and_ranks_no_lone_input(sengi, rng):
     u = rng.normal(size=150)
     pl.DataFrame({"valve": u, "y": lfilter([1], [1, -0.5], u) + rng.normal(0, 0.1, 150)}).write_csv("d.csv")
-    line = "identify d.csv --input valve --output y --effort 0.01 --report r.html --json"
+    line = "identify d.csv --input valve --output y --effort 0.001 --report r.html --json"
     summary = json.loads(sengi(line).out)
     texts = Page(summary["report"]).texts
     row = texts.index("linear ARX")

@@ -26,7 +26,7 @@ _SHORT_RUNS, _SHORTEST_RUN = 8, 32  # how many a record is cut into, and their l
 _STAYS_FOR = 0.04  # of a record: the least memory of an output that may be an integrator
 _PROOF_OF_INTEGRATOR = 1.5  # times its error
 _VALUES_PER_PARAMETER, _SMALL, _MOST_MERGED = 4, 50, 1200  # a network that small is always tried
-_LINEAR_EPOCHS = 25
+_LINEAR_EPOCHS, _FEWEST_EPOCHS = 25, 6  # and once the budget is spent
 _FIRST_DECAY = 0.1  # times the mean squared error
 _FURTHER_WEIGHTS = 4  # that a choice among linear models is charged for
 _MOST_DOUBT = 0.3  # of the logarithm of the error; one odd quarter must not veto a large gain
@@ -104,7 +104,8 @@ class PlantTrials(Trials):
             return best
         fits = []
         for run in sorted({self.short_run, self.run}) if self.run else [0]:
-            fits.append(best := self.trained(best.members, best.pattern, run, _LINEAR_EPOCHS))
+            epochs = int(np.clip(self.affordable_epochs(best.members[0]), _FEWEST_EPOCHS, _LINEAR_EPOCHS))
+            fits.append(best := self.trained(best.members, best.pattern, run, epochs))
         return min(fits, key=lambda candidate: candidate.error)
 
     def guidance(self, member: Network, pattern: Pattern, run: int, errors: Array) -> Guidance:

@@ -37,13 +37,20 @@ class Loop:
 
     def poles(self, params: Array, integrators: int = 0) -> Array:
         """All but so many at 1."""
-        now, *past = self._weights(params)
-        companion = np.eye(len(past) * self._width, k=self._width)
-        if past:
-            companion[:, : self._width] = np.vstack(past) @ np.linalg.inv(np.eye(self._width) - now)
+        from scipy.linalg.lapack import (
+            dgeev,
+        )  # a search asks thousands of times, and NumPy's checks take longer
+
+        weights, width = self._weights(params), self._width
+        now, past = weights[0], weights[1:].reshape(-1, width or 1)
+        if not len(past):
+            return np.zeros(0)
+        companion = np.eye(len(past), k=width)
+        companion[:, :width] = past @ np.linalg.inv(np.eye(width) - now) if now.any() else past
         if not np.isfinite(companion).all():
             return np.array([np.inf])
-        poles = np.linalg.eigvals(companion)
+        real, imaginary, *_ = dgeev(companion, compute_vl=False, compute_vr=False)
+        poles = real + 1j * imaginary if imaginary.any() else real
         return poles[np.argsort(abs(poles - 1))][integrators:]
 
     def radius(self, params: Array, integrators: int = 0) -> float:
