@@ -27,14 +27,16 @@ class Ranges(NamedTuple):
 
 def ends(arrays: Sequence[Array]) -> Array:
     """Missing cells are left out, and a column of nothing else gets zeros."""
-    picks = np.fmin, np.fmax
-    found = [pick.reduce([_reduced(pick, rows) for rows in arrays if len(rows)]) for pick in picks]
-    return np.nan_to_num(np.array(found, float))
+    found = np.full((2, arrays[0].shape[1]), np.nan)
+    for end, pick in zip(found, (np.fmin, np.fmax), strict=True):
+        for rows in filter(len, arrays):
+            pick(end, _reduced(pick, rows), out=end)
+    return found if np.isfinite(found).all() else np.nan_to_num(found)
 
 
 def _reduced(pick: np.ufunc, rows: Array) -> Array:
     whole = len(rows) // _ABREAST * _ABREAST
-    if whole and rows.size and rows.flags.c_contiguous:
+    if whole > _ABREAST and rows.size and rows.flags.c_contiguous:
         abreast = pick.reduce(rows[:whole].reshape(whole // _ABREAST, -1)).reshape(_ABREAST, -1)
         rows = np.concatenate([abreast, rows[whole:]])
     return pick.reduce(rows)

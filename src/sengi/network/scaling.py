@@ -7,9 +7,12 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.kernels.program import Program
-from sengi.kernels.routines.elementwise import elementwise, run_once
+from sengi.kernels.routines.elementwise import elementwise
+from sengi.kernels.routines.folding import fold
 from sengi.model.topology import Topology
 from sengi.network.arrays import chunks
+
+_TINY = float(np.finfo(float).tiny)
 
 
 class Scale(NamedTuple):
@@ -75,21 +78,23 @@ def standardise(arrays: Sequence[Array], weights: Array) -> tuple[Scale, Array]:
     Values that are not finite or have no weight are left out. The moments are taken within each column's
     range, so neither a huge offset nor extreme units cost any precision.
     """
-    columns = arrays[0].shape[1]
-    low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
+    weights, bounds = np.ascontiguousarray(weights), np.empty((2, arrays[0].shape[1]))
+    bounds[0], bounds[1] = np.inf, -np.inf
     for rows, chunk in chunks(arrays):
-        run_once(_widen, [chunk, weights[rows, None], low, high], [low, high])
-    low, high = (np.where(low <= high, bound, 0) for bound in (low, high))
-    middle, radius = low / 2 + high / 2, high / 2 - low / 2
-    constant = radius <= 4 * np.spacing(abs(middle)) + np.finfo(float).tiny
+        fold(_widen, chunk, weights[rows], bounds)
+    low, high = np.where(bounds[0] <= bounds[1], bounds / 2, 0)
+    middle, radius = low + high, high - low
+    size = abs(middle)
+    constant = radius <= 4 * np.spacing(size) + _TINY
     radius[constant] = 1
 
-    sums = list(np.zeros((3, columns)))
+    sums = np.zeros((5, len(middle)))
+    sums[3], sums[4] = middle, 1 / radius
     for rows, chunk in chunks(arrays):
-        run_once(_accumulate, [chunk, weights[rows, None], middle, 1 / radius, *sums], sums)
-    mean, square = (total / np.where(sums[0] > 0, sums[0], 1) for total in sums[1:])
-    deviation = radius * np.sqrt(np.maximum(square - mean**2, 1e-16))
-    size = np.where(abs(middle) >= np.finfo(float).tiny, abs(middle), 1)  # all that a constant says of units
+        fold(_accumulate, chunk, weights[rows], sums)
+    mean, square = sums[1:3] / np.where(sums[0] > 0, sums[0], 1)
+    deviation = radius * np.sqrt(np.maximum(square - mean * mean, 1e-16))
+    size[size < _TINY] = 1  # its size is all that a constant says of units
     return Scale(middle + radius * mean, np.where(constant, size, deviation)), constant
 
 
@@ -98,11 +103,12 @@ def _counts(value: Any, weight: Any) -> Any:
 
 
 def _widen(value: Any, weight: Any, low: Any, high: Any) -> tuple[Any, Any]:
-    counts = _counts(value, weight)
-    return np.where(counts & (value < low), value, low), np.where(counts & (value > high), value, high)
+    value = np.where(_counts(value, weight), value, np.nan)  # which fails both tests
+    return np.where(value < low, value, low), np.where(value > high, value, high)
 
 
-def _accumulate(value: Any, weight: Any, middle: Any, factor: Any, *sums: Any) -> tuple[Any, ...]:
+def _accumulate(value: Any, weight: Any, *memory: Any) -> tuple[Any, ...]:
+    *sums, middle, factor = memory
     u = (value - middle) * factor
     terms = weight, weight * u, weight * u * u
     return tuple(

@@ -86,7 +86,7 @@ def fit(
     keeper = None if checkpoint is None else FitCheckpoint(checkpoint, checkpoint_every, resume=resume)
 
     with network.refitting(X, Y), ExitStack() as stack:
-        draft = keeper.network_like(network) if keeper and keeper.resuming else network.copy()
+        draft = keeper.network_like(network) if keeper and keeper.resuming else network.of(network)
         loss = keeper.loss_for(plan) if keeper else plan.loss
         problem = prepare(
             draft,

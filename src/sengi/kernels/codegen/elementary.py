@@ -25,6 +25,8 @@ _TANH = (
     (1, 0.133839801, 0.00349899583, 2.06612586e-05, 1.34198166e-08),
     (1, 0.467173015, 0.0258902054, 0.000329103798, 7.80472716e-07),
 )
+# eˣ up to ln 2 / 2 either way, with the least relative error: three quarters of float32's.
+_EXP = (1, 0.999999707, 0.499991483, 0.166676375, 0.0418980973, 0.00829028751)
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -98,7 +100,16 @@ def tanh(x: Value) -> Value:
 
 
 def sigmoid(x: Value) -> Value:
-    return 1 / (1 + exp(-x))
+    """In single precision, e⁻ˣ = p · 2ⁿ needs no care at its ends, where 2ⁿ is zero or infinite."""
+    if x.bits == 64:
+        return 1 / (1 + exp(-x))
+    x = _at_least(_at_most(x, 88), -88.7)
+    shifter = x.like(1.5 * 2**23 + 127)  # leaves n in the low bits, as the exponent of a float
+    shifted = x.times_plus(-1 / math.log(2), shifter)
+    for piece in _LN2[32]:
+        x = (shifted - shifter).times_plus(piece, x)
+    p = _polynomial(x, [c * (-1) ** k for k, c in enumerate(_EXP)])
+    return 1 / p.times_plus((shifted.reinterpret() << 23).reinterpret(), 1)
 
 
 def _log_near_one(f: Value) -> Value:

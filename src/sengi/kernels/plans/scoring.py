@@ -22,12 +22,15 @@ class Objective(NamedTuple):
 
     def knees(self, dtype: np.dtype) -> Array:
         """The loss's knee for each scaled output, as a column."""
-        knees = (
-            np.ones_like(self.target_scales)
-            if self.loss.knee is None
-            else np.divide(self.loss.knee, self.target_scales)
-        )
-        return knees.astype(dtype)[:, None]
+        return self.columns(dtype)[0]
+
+    def columns(self, dtype: np.dtype) -> Array:
+        """Two columns: each output's knee, and the worth of its loss in the user's units, where the greatest is 1."""
+        loss, scales = self
+        columns = np.empty((2, len(scales), 1), dtype)
+        columns[0, :, 0] = 1 if loss.knee is None else np.divide(loss.knee, scales)
+        columns[1, :, 0] = (scales / scales.max()) ** loss.power
+        return columns
 
 
 def score(
@@ -38,17 +41,19 @@ def score(
     weights: Array | float,
     factor: float,
     totals: Array,
+    columns: Array | None = None,
 ) -> Array:
     """Add the weighted loss to `totals`, in working units and in the user's. NaN targets are skipped.
 
-    Returns the buffer that receives `factor` times the loss's derivative.
+    Returns the buffer that receives `factor` times the loss's derivative. Whoever passes the objective's
+    `columns` may change them later.
     """
-    loss, scales = objective
+    loss = objective.loss
     error = allocate_rows(len(outputs), outputs.shape[1], outputs.dtype)
     if loss is CATEGORICAL:
         softmax(program, error, outputs, logarithms=True)
-    units = ((scales / scales.max()) ** loss.power).astype(outputs.dtype)[:, None]
-    inputs = (outputs, targets, weights, objective.knees(outputs.dtype), units, factor, error)
+    knees, units = objective.columns(outputs.dtype) if columns is None else columns
+    inputs = (outputs, targets, weights, knees, units, factor, error)
     elementwise(program, _scoring(loss), inputs, [error], totals)
     return error
 

@@ -24,6 +24,25 @@ class _Kind(NamedTuple):
     per_row: bool  # one number stands for the whole row
 
 
+class _Form(NamedTuple):
+    """All of an operand but its address."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class _Loop(NamedTuple):
+    routine: int
+    dtype: np.dtype[Any]
+    arguments: tuple[int, ...]  # the rows, the columns, and each operand's strides by tick and by row
+    cost: float
+    ticks: float
+
+
+_NO_TOTALS = np.zeros(0)
+
+
 def elementwise(
     program: Program,
     function: Formula | Callable[..., Any],
@@ -37,28 +56,13 @@ def elementwise(
     tick. Rows run in order, so an output with a single row, if it is an input too, accumulates over them.
     The arithmetic is in the widest type among the arrays.
     """
-    dtype = np.result_type(*(a for a in (*inputs, *outputs) if isinstance(a, np.ndarray)))
-    arrays = [a if isinstance(a, np.ndarray) else np.array(a, dtype) for a in (*inputs, *outputs)]
-    if not all(array.size for array in arrays):
-        return
-    formula = function if isinstance(function, Formula) else _traced(function, len(inputs))
-    totals = np.zeros(0) if totals is None else totals
-    if (formula.inputs, len(formula.outputs)) != (len(inputs), len(outputs) + len(totals)):
-        raise ValueError("The operands do not match the formula.")
-    if totals.dtype != np.float64 or not all(a.dtype in (np.float32, np.float64) for a in arrays):
+    operands, totals = (*inputs, *outputs), _NO_TOTALS if totals is None else totals
+    if totals.dtype != np.float64:
         raise ValueError("Operands must be floats, and totals doubles.")
-
-    rows, columns, strides = _arrange(arrays, len(inputs))
-    kinds = tuple(_Kind(a.itemsize, not across) for a, (_, _, across) in zip(arrays, strides, strict=True))
-    arguments: list[int | Array] = [rows, columns, totals]
-    for array, (per_tick, per_row, _) in zip(arrays, strides, strict=True):
-        arguments += [array, per_tick, per_row]
-    program.call(
-        routine(_map, dtype, formula, kinds, len(totals)),
-        arguments,
-        cost=rows * math.ceil(columns / lanes(dtype)) * (2 * len(formula.nodes) + len(arrays)),
-        ticks=min((len(a) for a in arrays if a.ndim == 3), default=math.inf),
-    )
+    forms = tuple([(a.shape, a.strides, a.dtype) if isinstance(a, np.ndarray) else None for a in operands])
+    if loop := _loop(function, forms, len(inputs), len(totals)):
+        arrays = [a if form else np.array(a, loop.dtype) for a, form in zip(operands, forms, strict=True)]
+        program.call(loop.routine, [*loop.arguments, totals, *arrays], loop.cost, ticks=loop.ticks)
 
 
 def run_once(function: Callable[..., Any], *operands: Any) -> None:
@@ -77,27 +81,54 @@ def assign(program: Program, out: Array, source: Array | float) -> None:
     elementwise(program, _same, [source], [out])
 
 
-_traced = lru_cache(maxsize=256)(Formula.of)
+traced = lru_cache(maxsize=256)(Formula.of)
 
 
-def _arrange(arrays: list[Array], inputs: int) -> tuple[int, int, list[tuple[int, int, int]]]:
+@lru_cache(maxsize=4096)
+def _loop(
+    function: Formula | Callable[..., Any], given: tuple[Any, ...], inputs: int, totals: int
+) -> _Loop | None:
+    """The loop over operands of these forms, of which a plain number has none. None if they are empty."""
+    dtype = np.result_type(*(form[-1] for form in given if form))
+    forms = [_Form(*form or ((), (), dtype)) for form in given]
+    if any(0 in form.shape for form in forms):
+        return None
+    formula = function if isinstance(function, Formula) else traced(function, inputs)
+    if (formula.inputs, len(formula.outputs)) != (inputs, len(forms) - inputs + totals):
+        raise ValueError("The operands do not match the formula.")
+    if not all(form.dtype in (np.float32, np.float64) for form in forms):
+        raise ValueError("Operands must be floats, and totals doubles.")
+
+    rows, columns, strides = _arrange(forms, inputs)
+    kinds = tuple(_Kind(a.dtype.itemsize, not across) for a, (*_, across) in zip(forms, strides, strict=True))
+    return _Loop(
+        routine(_map, dtype, formula, kinds, totals),
+        dtype,
+        (rows, columns, *(step for steps in strides for step in steps[:2])),
+        cost=rows * math.ceil(columns / lanes(dtype)) * (2 * len(formula.nodes) + len(forms)),
+        ticks=min((form.shape[0] for form in forms if len(form.shape) == 3), default=math.inf),
+    )
+
+
+def _arrange(arrays: list[_Form], inputs: int) -> tuple[int, int, list[tuple[int, int, int]]]:
     """Rows and columns for the loops, as long along memory as possible, and each operand's three strides."""
+    sizes = [a.dtype.itemsize for a in arrays]
     shapes = [(1, 1, *a.shape)[-2:] for a in arrays]
     rows, columns = np.broadcast_shapes(*shapes)
-    ticks = [a.strides[0] if a.ndim == 3 else 0 for a in arrays]
+    ticks = [a.strides[0] if len(a.shape) == 3 else 0 for a in arrays]
     down, across = (
         [(0, 0, *a.strides)[axis] if shape[axis] > 1 else 0 for a, shape in zip(arrays, shapes, strict=True)]
         for axis in (-2, -1)
     )
 
     def by_vectors(steps: list[int]) -> bool:
-        allowed = [(a.itemsize, 0) if i < inputs else (a.itemsize,) for i, a in enumerate(arrays)]
+        allowed = [(size, 0) if i < inputs else (size,) for i, size in enumerate(sizes)]
         return all(step in options for step, options in zip(steps, allowed, strict=True))
 
     if rows > 1 and by_vectors(down) and (columns == 1 or not by_vectors(across)):
         rows, columns, down, across = columns, rows, across, down
     elif columns == 1:
-        across = [a.itemsize for a in arrays]
+        across = sizes
     if not by_vectors(across):
         raise ValueError("The operands of a formula must be contiguous along one common axis.")
     if all(step == columns * unit for step, unit in zip(down, across, strict=True)):
@@ -106,12 +137,13 @@ def _arrange(arrays: list[Array], inputs: int) -> tuple[int, int, list[tuple[int
 
 
 def _map(emit: Emitter, formula: Formula, kinds: tuple[_Kind, ...], totals: int) -> None:
-    rows, columns, totals_address = emit.arguments(3)
-    operands = [emit.arguments(3) for _ in kinds]
+    rows, columns = emit.arguments(2)
+    strides = [emit.arguments(2) for _ in kinds]
+    totals_address, *bases = emit.arguments(1 + len(kinds))
     sums = [Variable(emit.zero) for _ in range(totals)]
     first_output = formula.inputs
     for row in emit.range(rows):
-        starts = [base + emit.tick * per_tick + row * per_row for base, per_tick, per_row in operands]
+        starts = [base + emit.tick * tick + row * down for base, (tick, down) in zip(bases, strides, strict=True)]
         # Loaded outside the loop, so that LLVM lifts out whatever depends on these alone.
         fixed = {i: emit.broadcast(starts[i], kind.size) for i, kind in enumerate(kinds) if kind.per_row}
         for column, count in emit.vectors(columns):

@@ -94,6 +94,7 @@ class Scorer:
         self.totals = allocate((blocks.shards, 8), np.float64)[:, :2]
         self.noises = [Noise() for _ in range(blocks.shards)]
         self.blocks, self.programs, self._gradients = blocks, [], gradients
+        self.columns = objective.columns(params.dtype)
         self._into = REPLACE if blocks.per_batch == blocks.shards else ADD
         for shard, noise in enumerate(self.noises):
             program = Program()
@@ -106,7 +107,8 @@ class Scorer:
                 passes.append(
                     (signals, forward(program, signals, point, noisy, logits=objective.loss.from_logits))
                 )
-            error = score(program, objective, signals.outputs, targets, weights, factor, self.totals[shard])
+            totals = self.totals[shard]
+            error = score(program, objective, signals.outputs, targets, weights, factor, totals, self.columns)
             signals, traces = passes[0]
             if gradients is not None:
                 backward(program, signals, params, traces, error, gradients[shard], self._into)

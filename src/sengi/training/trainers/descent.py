@@ -30,7 +30,7 @@ class Descent:
         blocks = minibatches(topology, samples, batch) if self.shuffled else full_batch(topology, samples)
         self.steps = -(-len(samples.starts) // batch)
         self.state = allocate_rows(len(trainer.start()), params.size, params.dtype)
-        self.state[:] = np.reshape(trainer.start(), (-1, 1))
+        self.restart(trainer)
         self._rates, self._counts, *by_step = allocate(
             (2 + len(factors.formula.outputs), self.steps), params.dtype
         )
@@ -58,6 +58,10 @@ class Descent:
             self._deals_in_place = batches.shape[1] == batch
             self._order = batches if self._deals_in_place else self._batches.copy()
             self._dealer.shuffle(self._deal, self._order.reshape(-1)[: len(samples.starts)], samples.starts)
+
+    def restart(self, trainer: "Trainer") -> None:
+        for row, number in zip(self.state, trainer.start(), strict=True):
+            row.fill(number)
 
     def deal(self, *key: int) -> None:
         """Shuffle the samples into batches and restart the noise, in a way that depends on `key` alone."""

@@ -13,9 +13,9 @@ from sengi.training.data.job import Job
 from sengi.training.data.runs import cut_into_pieces
 from sengi.training.evaluation import Score, Tally
 from sengi.training.simulation import Simulation, lengths_of, load_runs, place, scored_rows
-from sengi.training.trainers.descent import Descent
 from sengi.training.trainers.optimiser import Optimiser, Pace
 from sengi.training.trainers.schedules import Rates
+from sengi.training.trainers.spares import descent_for
 from sengi.training.trainers.tracing import rules_of
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class OnSamples(Optimiser):
     def __init__(self, job: Job, trainer: "Trainer", pace: Pace) -> None:
         rows = len(job.samples.starts)
         batch = min(pace.batch_size or rows, rows)
-        self._descent = Descent(job, trainer, batch, rows / (batch * job.divisor))
+        self._descent = descent_for(self, job, trainer, batch, rows / (batch * job.divisor))
         self._rates = Rates(trainer.learning_rate, pace.schedule, pace.epochs * self._descent.steps)
         self._tally, self._seed, self.state = Tally(job), pace.seed, self._descent.state
 

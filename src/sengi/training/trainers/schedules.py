@@ -58,10 +58,12 @@ class Rates:
     _AHEAD = 4096
 
     def __init__(self, learning_rate: float, schedule: Schedule | None, steps: int) -> None:
-        self._learning_rate, self._schedule, self._steps = learning_rate, schedule or np.ones_like, steps
+        self._learning_rate, self._schedule, self._steps = learning_rate, schedule, steps
         self._first, self._known = 0, np.zeros(0)
 
     def between(self, start: int, stop: int) -> Array:
+        if self._schedule is None:
+            return np.full(stop - start, self._learning_rate, float)
         if not self._first <= start <= stop <= self._first + len(self._known):
             done = np.arange(start, max(stop, min(start + self._AHEAD, self._steps))) / self._steps
             self._first, self._known = start, self._learning_rate * factors(self._schedule, done)

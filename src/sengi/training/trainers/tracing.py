@@ -17,7 +17,12 @@ class Rule(NamedTuple):
     """A formula whose settings are passed as data, so that new settings compile nothing."""
 
     formula: Formula
-    settings: list[float]
+    settings: tuple[float, ...]
+
+    @classmethod
+    def of(cls, formula: Formula) -> "Rule":
+        bare, settings = formula.without_constants()
+        return cls(bare, tuple(settings))
 
     def add_to(self, program: Program, inputs: list[Array], outputs: list[Array]) -> None:
         elementwise(program, self.formula, [*inputs, *self.settings], outputs)
@@ -44,7 +49,7 @@ def rules_of(trainer: "Trainer") -> UpdateRules:
         raise FormulaError(f"{name}.update() must return (w, state), with a state as long as start() gives.")
 
     ahead = Formula.of(lambda w, *state: trainer.look_ahead(w, state), 1 + len(start))
-    whole, settings = Formula.of(update, 4 + len(start)).without_constants()
+    whole, settings = Rule.of(Formula.of(update, 4 + len(start)))
     own, fixed = range(2, 4 + len(start)), range(4 + len(start), whole.inputs)
     varying = whole.depending_on(own)
     used = {
@@ -52,7 +57,7 @@ def rules_of(trainer: "Trainer") -> UpdateRules:
     }
     factors = sorted((whole.depending_on([0, 1]) - varying) & {*used, *whole.outputs})
     return UpdateRules(
-        None if ahead.outputs == (0,) else Rule(*ahead.without_constants()),
+        None if ahead.outputs == (0,) else Rule.of(ahead),
         Rule(whole.part([0, 1, *fixed], factors), settings),
         Rule(whole.part([*own, *factors, *fixed], whole.outputs), settings),
     )
