@@ -5,7 +5,6 @@ Peers compile outside the timing, start from sengi's initial weights where they 
 """
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -25,16 +24,13 @@ class Job(NamedTuple):
     Y: np.ndarray
     batch: int
     epochs: int
-    after_epoch: Callable[[], None] | None = None  # not called by scikit-learn
 
 
 def with_sengi(job):
-    callbacks = [lambda _: job.after_epoch()] if job.after_epoch else []
-
     def train():
         network = job.network.copy()
         sg.fit(
-            network, job.X, job.Y, sg.Adam(1e-3), epochs=job.epochs, batch_size=job.batch, callbacks=callbacks
+            network, job.X, job.Y, sg.Adam(1e-3), epochs=job.epochs, batch_size=job.batch
         )
         return network.predict
 
@@ -85,9 +81,6 @@ def with_jax(job):
         for _ in range(job.epochs):
             order = random.permutation(samples)[: samples // job.batch * job.batch].astype(np.int32)
             params, state = epoch(params, state, order.reshape(-1, job.batch), X, Y)
-            if job.after_epoch:
-                jax.block_until_ready(params)
-                job.after_epoch()
         jax.block_until_ready(params)
         return lambda x: np.asarray(forward(params, x[None] if warmup else x))
 
@@ -144,8 +137,6 @@ def with_torch(job):
                 adam.zero_grad()
                 torch.nn.functional.mse_loss(model(X[rows]).flatten(1), Y[rows]).backward()
                 adam.step()
-            if job.after_epoch:
-                job.after_epoch()
         if warmup:
             return lambda x: model(torch.tensor(x).T).detach().numpy().T
         return lambda x: model(torch.tensor(x)).detach().numpy()

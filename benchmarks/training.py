@@ -7,7 +7,7 @@ import common  # isort: skip
 
 import itertools
 import statistics
-import time
+from functools import partial
 from unittest import mock
 
 import hardware
@@ -16,7 +16,10 @@ import peers
 
 import sengi as sg
 
-ROWS, EPOCHS, ROUNDS = 8192, 40, 5
+if common.OPTIONS.avx2:
+    hardware.hold_jax_to_avx2()
+
+ROWS, EPOCHS, ROUNDS = 8192, 30, 5
 SHAPES = [
     ([8, 16, 1], 32),
     ([8, 32, 32, 1], 32),
@@ -26,12 +29,12 @@ SHAPES = [
     ([784, 128, 10], 128),
 ]
 ODD_SHAPES = [
-    ([7, 13, 1], 25),
-    ([9, 30, 30, 1], 33),
-    ([15, 50, 50, 3], 50),
-    ([30, 100, 100, 1], 100),
-    ([60, 250, 250, 1], 250),
-    ([777, 130, 10], 130),
+    ([5, 10, 1], 16),
+    ([7, 10, 10, 1], 25),
+    ([12, 37, 1], 50),
+    ([10, 37, 37, 2], 30),
+    ([20, 50, 1], 100),
+    ([15, 50, 50, 3], 100),
 ]
 PEERS = {"JAX": peers.with_jax, "PyTorch": peers.with_torch, "scikit-learn": peers.with_sklearn}
 
@@ -90,36 +93,12 @@ def shapes():
     table([(perceptron(sizes), batch) for sizes, batch in SHAPES], PEERS)
 
 
+def silu():
+    table([(perceptron(sizes, "silu"), batch) for sizes, batch in SHAPES], {"JAX": peers.with_jax})
+
+
 def odd_shapes():
-    table([(perceptron(sizes), batch) for sizes, batch in ODD_SHAPES], PEERS)
-
-
-def _median_epochs(job):
-    """The median time of an epoch for sengi, JAX and PyTorch, which take turns. First epochs are left out."""
-    stamps = []
-    job = job._replace(after_epoch=lambda: stamps.append(time.perf_counter()))
-    trains = [peers.with_sengi(job), peers.with_jax(job), peers.with_torch(job._replace(epochs=3))]
-    epochs = [[] for _ in trains]
-    for _ in range(2 * ROUNDS):
-        for train, times in zip(trains, epochs, strict=True):
-            stamps.clear()
-            train()
-            times.extend(np.diff(stamps))
-    return np.array([statistics.median(times) for times in epochs])
-
-
-def epochs():
-    """Without what is done once: sengi's checking, scaling and planning, like JAX's compiling."""
-    for cases in (SHAPES, ODD_SHAPES):
-        common.header("layers, batch", "sengi", "JAX", "PyTorch", "against JAX", "against PyTorch")
-        ratios = []
-        for sizes, batch in cases:
-            times = _median_epochs(job_for(perceptron(sizes), batch, 12)[0]) * 1e6 * batch / ROWS
-            ratios.append(times[1:] / times[0])
-            common.row(
-                name_of(sizes, batch), *(f"{t:,.2f}" for t in times), *(f"{r:.1f}×" for r in ratios[-1])
-            )
-        common.row("geometric mean", "", "", "", *(f"{r:.2f}×" for r in np.exp(np.log(ratios).mean(axis=0))))
+    table([(perceptron(sizes, "tanh"), batch) for sizes, batch in ODD_SHAPES], {"JAX": peers.with_jax})
 
 
 def peak():
@@ -199,7 +178,7 @@ def special_cases():
 
 
 def start_up():
-    """A new process that fits 8-32-32-1 for one epoch, and a second call within a process."""
+    """A new process that fits 8-32-32-1 for one epoch, and later calls on a few rows within a process."""
     fits = {
         "sengi": "import sengi as sg\nsg.fit(sg.MLP([8, 32, 32, 1], ['relu', 'relu', 'ident']), X, y, epochs=1)",
         "scikit-learn": "import sklearn.neural_network as nn\n"
@@ -212,9 +191,14 @@ def start_up():
     for name, seconds in later.items():
         common.row(f"a later process, {name}", f"{seconds:.2f}")
     job = job_for(perceptron([8, 32, 32, 1]), 32, 1)[0]
-    brief = peers.with_sengi(job._replace(X=job.X[:64], Y=job.Y[:64]))
-    common.row("checking and planning in each `fit`", f"{common.race({'fit': brief}, 21)['fit']:.4f}")
+
+    def brief_fit(rows):
+        fit = partial(sg.fit, job.network.copy(), job.X[:rows], job.Y[:rows], epochs=1)
+        return common.timed(fit)[0]
+
+    for name, sizes in {"a new shape": range(64, 265), "a shape seen before": [64] * 201}.items():
+        common.row(f"a `fit` of {name}", f"{statistics.median(map(brief_fit, sizes)):.5f}")
 
 
 if __name__ == "__main__":
-    common.run(shapes, odd_shapes, epochs, peak, full_batch, delays, formulas, special_cases, start_up)
+    common.run(shapes, silu, odd_shapes, peak, full_batch, delays, formulas, special_cases, start_up)

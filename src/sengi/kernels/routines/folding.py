@@ -35,7 +35,9 @@ def _fold(emit: Emitter, formula: Formula, size: int, weight_size: int) -> None:
             places = [memory + 8 * (i * columns + column) for i in range(formula.inputs - 2)]
             kept = [Variable(emit.load(place, count)) for place in places]
             for row in emit.advance(Variable(first), rows.intrinsic("smin", first + _ROWS), 1):
-                value = emit.load(data + size * (row * columns + column), count, size)
+                cell = data + size * (row * columns + column)
+                emit.prefetch(cell + size * _ROWS * columns)
+                value = emit.load(cell, count, size)
                 weight = emit.broadcast(weights + weight_size * row, weight_size)
                 results = evaluate(formula, [value, weight, *(v.value for v in kept)], emit.zero)
                 for variable, result in zip(kept, results, strict=False):
