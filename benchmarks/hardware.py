@@ -43,6 +43,9 @@ def hold_jax_to_avx2():
     first = next(line for line in maps if line.endswith("libjax_common.so"))
     symbols = subprocess.run(["nm", first.split()[-1]], capture_output=True, text=True, check=True).stdout
     variable = "ZN3ynn24get_supported_arch_flagsEvE5flags"
-    for name, value in {f" _Z{variable}": 0b1111111, f" _ZGV{variable}": 1}.items():  # the second marks it as set
+    for name, value in {
+        f" _Z{variable}": 0b1111111,
+        f" _ZGV{variable}": 1,
+    }.items():  # the second marks it as set
         offset = next(line.split()[0] for line in symbols.splitlines() if line.endswith(name))
         ctypes.c_uint64.from_address(int(first.split("-")[0], 16) + int(offset, 16)).value = value

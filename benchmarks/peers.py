@@ -29,9 +29,7 @@ class Job(NamedTuple):
 def with_sengi(job):
     def train():
         network = job.network.copy()
-        sg.fit(
-            network, job.X, job.Y, sg.Adam(1e-3), epochs=job.epochs, batch_size=job.batch
-        )
+        sg.fit(network, job.X, job.Y, sg.Adam(1e-3), epochs=job.epochs, batch_size=job.batch)
         return network.predict
 
     return train

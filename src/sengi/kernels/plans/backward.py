@@ -13,7 +13,7 @@ from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
 from sengi.kernels.routines.gated import Gated, is_worth_gating, multiply_gated
-from sengi.kernels.routines.product import ADD, MULTIPLY, REPLACE, multiply
+from sengi.kernels.routines.product import ADD, REPLACE, multiply
 from sengi.model.topology import FEEDBACK, Tap, Topology
 
 
@@ -93,7 +93,7 @@ def _error_buffer(program: Program, signals: Signals, signal: int, trace: Trace)
     straight into the slopes, which makes it the delta."""
     once = signals.is_read_once(signal)
     if once and trace.slopes is not None:
-        return trace.slopes, MULTIPLY
+        return trace.slopes, trace.meeting
     buffer = signals.like(signal)
     if not once:
         assign(program, buffer, 0.0)

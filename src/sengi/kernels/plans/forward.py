@@ -12,13 +12,20 @@ from sengi.kernels.buffers import Matrix, allocate, allocate_rows
 from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
-from sengi.kernels.routines.product import multiply
+from sengi.kernels.routines.product import MULTIPLY, multiply
 from sengi.kernels.routines.randomness import Noise
-from sengi.model.activations import Activation, ident, relu
+from sengi.model.activations import Activation, ident, logis, relu, tanh
 from sengi.model.topology import Layer
 
 _SIMPLE = {"constant", "add", "subtract", "multiply", "maximum", "minimum", "less", "less_equal", "where"}
 _MOST_FUSED = 10  # operations
+
+# The delta from the error and the output, for activations whose outputs tell their slopes.
+_FROM_OUTPUTS = {
+    relu: Formula.of(lambda error, y: np.where(y > 0, error, 0), 2),
+    tanh: Formula.of(lambda error, y: error * (1 - y * y), 2),
+    logis: Formula.of(lambda error, y: error * (y * (1 - y)), 2),
+}
 
 
 class Trace(NamedTuple):
@@ -27,15 +34,23 @@ class Trace(NamedTuple):
     slopes: Array | None = None
     probabilities: Array | None = None  # of a softmax, before dropout
     is_gate: bool = False  # whether every slope is 0 or 1
+    meeting: Formula = MULTIPLY  # the delta, from the error and what `slopes` holds
 
 
 def forward(
-    program: Program, signals: Signals, params: Array, noise: Noise | None = None, *, logits: bool = False
+    program: Program,
+    signals: Signals,
+    params: Array,
+    noise: Noise | None = None,
+    *,
+    logits: bool = False,
+    thrifty: bool = False,
 ) -> list[Trace]:
     """Compute every layer from the inputs in `signals`.
 
     Given `noise`, this is a training pass: it applies noise and dropout, and leaves traces.
-    With `logits`, the last layer stops before its activation.
+    With `logits`, the last layer stops before its activation. If `thrifty`, a hidden layer's outputs
+    may serve as its trace, and then the backward pass overwrites them.
     """
     topology, traces = signals.topology, []
     for index, layer in enumerate(topology.layers):
@@ -45,9 +60,18 @@ def forward(
         if noise is None or is_bare or (layer.activation == ident and not layer.is_random):
             _compute(program, factors, (ident if is_bare else layer.activation).formula, values)
             traces.append(Trace())
+        elif thrifty and _tells_its_slopes(signals, index):
+            _compute(program, factors, layer.activation.formula, values)
+            traces.append(Trace(values, None, layer.activation == relu, _FROM_OUTPUTS[layer.activation]))
         else:
             traces.append(_compute_in_training(program, factors, layer, values, noise))
     return traces
+
+
+def _tells_its_slopes(signals: Signals, index: int) -> bool:
+    """Whether a layer's outputs tell its slopes, and have been read for the last time when its error arrives."""
+    layer = signals.topology.layers[index]
+    return layer.activation in _FROM_OUTPUTS and not layer.is_random and signals.is_read_once(index + 1)
 
 
 def _compute(

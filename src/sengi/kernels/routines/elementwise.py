@@ -143,7 +143,9 @@ def _map(emit: Emitter, formula: Formula, kinds: tuple[_Kind, ...], totals: int)
     sums = [Variable(emit.zero) for _ in range(totals)]
     first_output = formula.inputs
     for row in emit.range(rows):
-        starts = [base + emit.tick * tick + row * down for base, (tick, down) in zip(bases, strides, strict=True)]
+        starts = [
+            base + emit.tick * tick + row * down for base, (tick, down) in zip(bases, strides, strict=True)
+        ]
         # Loaded outside the loop, so that LLVM lifts out whatever depends on these alone.
         fixed = {i: emit.broadcast(starts[i], kind.size) for i, kind in enumerate(kinds) if kind.per_row}
         for column, count in emit.vectors(columns):

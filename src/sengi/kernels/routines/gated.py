@@ -27,7 +27,7 @@ _LEAST_GATES, _LEAST_INPUTS = 24, 8  # the first counts both rows and columns
 
 
 class Gated(NamedTuple):
-    """The matrix down[i] · gates[i, j] · across[j], for contiguous vectors `down` and `across`."""
+    """The matrix down[i] · across[j] where gates[i, j] > 0, and zero elsewhere, for contiguous vectors `down` and `across`."""
 
     down: Array
     gates: Matrix
@@ -88,7 +88,7 @@ def _pack(emit: Emitter) -> None:
         for column in emit.range(columns, _LANES):
             picks = emit.zero + 2**23  # whose low bits hold the whole numbers that are added to it
             for row, worth in zip(rows, worths, strict=True):
-                picks = emit.load(row + 4 * column).times_plus(worth, picks)
+                picks = (emit.load(row + 4 * column) > 0).select(picks + worth, picks)
             emit.store(bases + _TERMS * _BYTES + 4 * column, picks)
 
 

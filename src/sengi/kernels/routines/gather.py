@@ -64,7 +64,18 @@ def _add(
     if not out.has_contiguous_rows:
         raise ValueError("A transpose writes contiguous rows.")
     arguments = [*out.shape, out.starts(), *source]
-    program.call(routine(_gather, out.dtype, bits), arguments, transposing_cost(out), (out, keep), ticks)
+    write = _gather_one if out.shape[0] == 1 else _gather
+    program.call(routine(write, out.dtype, bits), arguments, transposing_cost(out), (out, keep), ticks)
+
+
+def _gather_one(emit: Emitter, index_bits: int) -> None:
+    """`_gather` for a single row, as a target often is, which has nothing to turn."""
+    _, count, out, base, pitch, picks, picks_per_tick = emit.arguments(7)
+    picks, row, done = picks + emit.tick * picks_per_tick, emit.entry(out, 0), Variable(emit.integer(0))
+    for run in (8, 1):
+        for first in emit.advance(done, count - (run - 1), run):
+            for i in (first + i for i in range(run)):
+                emit.store(row + i * emit.size, emit.scalar(base + pitch * emit.entry(picks, i, index_bits)))
 
 
 def _gather(emit: Emitter, index_bits: int) -> None:

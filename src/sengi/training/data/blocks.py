@@ -104,9 +104,10 @@ class Scorer:
                 signals = Signals(topology, params.dtype, blocks.width, blocks.width if blocks.windows else 1)
                 targets, weights = load(program, signals, samples, picks, windows=blocks.windows)
                 noisy = None if gradients is None else noise
-                passes.append(
-                    (signals, forward(program, signals, point, noisy, logits=objective.loss.from_logits))
+                traces = forward(
+                    program, signals, point, noisy, logits=objective.loss.from_logits, thrifty=True
                 )
+                passes.append((signals, traces))
             totals = self.totals[shard]
             error = score(program, objective, signals.outputs, targets, weights, factor, totals, self.columns)
             signals, traces = passes[0]
