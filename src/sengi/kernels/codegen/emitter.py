@@ -86,11 +86,16 @@ class Emitter:
 
     def vectors(self, length: Value) -> Iterator[tuple[Value, Value | None]]:
         """Loop over `length` numbers by vectors. Yields the position, and the count if it is not a full one."""
+        return (vector for (vector,) in self.groups(length, 1))
+
+    def groups(self, length: Value, most: int) -> Iterator[list[tuple[Value, Value | None]]]:
+        """As `vectors`, but `most` of them at a time while they last."""
         position = Variable(self.integer(0))
-        for start in self.advance(position, length - (self.lanes - 1), self.lanes):
-            yield start, None
+        for size in sorted({most, 1}, reverse=True):
+            for start in self.advance(position, length - (size * self.lanes - 1), size * self.lanes):
+                yield [(start + i * self.lanes, None) for i in range(size)]
         with self.when(position.value < length):
-            yield position.value, length - position.value
+            yield [(position.value, length - position.value)]
 
     def when(self, test: Value) -> AbstractContextManager[None]:
         branch: AbstractContextManager[None] = self.builder.if_then(test.raw)

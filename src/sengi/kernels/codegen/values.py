@@ -141,6 +141,12 @@ class Value:
             call(builder, f"llvm.masked.gather.{self.suffix}.v{self.lanes}p0", self.type, operands)
         )
 
+    def part(self, number: int, lanes: int) -> "Value":
+        """One of the vectors of so many lanes that were `joined`."""
+        return (
+            self if lanes == self.lanes else self.shuffle(self, range(number * lanes, (number + 1) * lanes))
+        )
+
     def lane(self, number: int) -> "Value":
         return self.wrap(self.builder.extract_element(self.raw, INT32(number)))
 

@@ -14,7 +14,7 @@ from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
 from sengi.kernels.routines.product import MULTIPLY, multiply
 from sengi.kernels.routines.randomness import Noise
-from sengi.model.activations import Activation, ident, logis, relu, tanh
+from sengi.model.activations import Activation, ident, logis, relu, silu, tanh
 from sengi.model.topology import Layer
 
 _SIMPLE = {"constant", "add", "subtract", "multiply", "maximum", "minimum", "less", "less_equal", "where"}
@@ -128,6 +128,8 @@ def _compute_in_training(
 
 @lru_cache(maxsize=256)
 def _with_slope(activation: Activation) -> Formula:
+    if activation == silu:  # with a multiplication less than the chain rule takes
+        return Formula.of(lambda x: (silu(x), logis(x) + silu(x) * (1 - logis(x))), 1)
     return Formula.of(lambda x: (activation(x), activation.slope(x)), 1)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.formula import Formula
+from sengi.formula.primitives import SERIES
 from sengi.kernels.codegen.elementary import evaluate
 from sengi.kernels.codegen.emitter import Emitter, Variable
 from sengi.kernels.codegen.linking import routine
-from sengi.kernels.codegen.target import lanes
-from sengi.kernels.codegen.values import sums_of
+from sengi.kernels.codegen.target import lanes, target
+from sengi.kernels.codegen.values import Value, joined, sums_of
 from sengi.kernels.program import Program
 
 
@@ -146,21 +147,30 @@ def _map(emit: Emitter, formula: Formula, kinds: tuple[_Kind, ...], totals: int)
         starts = [
             base + emit.tick * tick + row * down for base, (tick, down) in zip(bases, strides, strict=True)
         ]
-        # Loaded outside the loop, so that LLVM lifts out whatever depends on these alone.
-        fixed = {i: emit.broadcast(starts[i], kind.size) for i, kind in enumerate(kinds) if kind.per_row}
-        for column, count in emit.vectors(columns):
-            places = [
-                (start + column * kind.size, kind.size) for start, kind in zip(starts, kinds, strict=True)
-            ]
-            inputs = [
-                fixed[i] if i in fixed else emit.load(place, count, size)
-                for i, (place, size) in enumerate(places[:first_output])
-            ]
-            results = evaluate(formula, inputs, emit.zero)
-            for (place, size), result in zip(places[first_output:], results, strict=False):
-                emit.store(place, result.to_float(8 * size), count)
-            for total, result in zip(sums, results[len(results) - totals :], strict=True):
-                total.value += result if count is None else emit.first_lanes(count).select(result, 0)
+        places = list(zip(starts, kinds, strict=True))
+        readers = [_reader(emit, *place) for place in places[:first_output]]
+        for group in emit.groups(columns, _abreast(formula)):
+            inputs = [joined([read(*vector) for vector in group]) for read in readers]
+            together = evaluate(formula, inputs, joined([emit.zero] * len(group)))
+            for number, (column, count) in enumerate(group):
+                results = [result.part(number, emit.lanes) for result in together]
+                for (start, kind), result in zip(places[first_output:], results, strict=False):
+                    emit.store(start + column * kind.size, result.to_float(8 * kind.size), count)
+                for total, result in zip(sums, results[len(results) - totals :], strict=True):
+                    total.value += result if count is None else emit.first_lanes(count).select(result, 0)
     for index, total in enumerate(sums):
         place = totals_address + 8 * index
         emit.store(place, emit.scalar(place, 8) + sums_of([total.value])[0].to_float(64))
+
+
+def _reader(emit: Emitter, start: Value, kind: _Kind) -> Callable[[Value, Value | None], Value]:
+    if kind.per_row:  # loaded outside the loop, so that LLVM lifts out whatever depends on such numbers alone
+        number = emit.broadcast(start, kind.size)
+        return lambda column, count: number
+    return lambda column, count: emit.load(start + column * kind.size, count, kind.size)
+
+
+def _abreast(formula: Formula) -> int:
+    """A lone series, as in an activation, is one long chain of steps. Several vectors' chains fill each other's waits."""
+    is_chain = formula.inputs == 1 and sum(node.op in SERIES for node in formula.nodes) == 1
+    return target().registers // 8 if is_chain else 1
