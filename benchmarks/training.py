@@ -155,6 +155,7 @@ def formulas():
         common.row(name, f"{times[formula] / times[name]:.2f}")
 
 
+@mock.patch("sengi.training.trainers.spares._MOST_NUMBERS", 0)  # so that every fit is planned
 def special_cases():
     """What each one gains: the time without it over the time with it."""
 
@@ -164,9 +165,11 @@ def special_cases():
     network, X = perceptron([8, 32, 32, 1]), np.random.default_rng(0).normal(size=(100_000, 8))
     unfused = mock.patch("sengi.kernels.plans.forward._as_finish", mock.Mock(return_value=None))
     ungated = mock.patch("sengi.kernels.plans.backward.is_worth_gating", mock.Mock(return_value=False))
+    with_slopes = mock.patch("sengi.kernels.plans.forward._FROM_OUTPUTS", {})
     checked = mock.patch.dict(vars(network.topology), lone_samples=())
     cases = {
         "ReLU inside the product: `predict`, 8-32-32-1": (unfused, lambda: network.copy().predict(X)),
+        "outputs for slopes: 8-32-32-1, 32": (with_slopes, training([8, 32, 32, 1], 32)),
         "looked-up sums: 16-64-64-1, 64": (ungated, training([16, 64, 64, 1], 64)),
         "looked-up sums: 64-256-256-1, 256": (ungated, training([64, 256, 256, 1], 256)),
         "one row through `predict`": (checked, lambda: [network.predict(row) for row in X[:5000]]),

@@ -27,3 +27,10 @@ def rng():
 @pytest.fixture(params=["float32", "float64"])
 def dtype(request):
     return np.dtype(request.param)
+
+
+@pytest.fixture(autouse=True)
+def _patches_reach_the_plans(request):
+    """A spare descent would neither heed what a test patches, nor forget it afterwards."""
+    if "monkeypatch" in request.fixturenames:
+        request.getfixturevalue("monkeypatch").setattr("sengi.training.trainers.spares._MOST_NUMBERS", 0)

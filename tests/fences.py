@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 
 from sengi.kernels.buffers import allocate
 from sengi.kernels.program import Program
+from sengi.kernels.routines.elementwise import elementwise
 from sengi.kernels.routines.product import ADD, MULTIPLY, REPLACE
 
 CANARY = 12345.5
@@ -30,3 +31,7 @@ def run(plan, *arguments, ticks=(0, 1), **options):
     program = Program()
     plan(program, *arguments, **options)
     program.run(*ticks)
+
+
+def run_once(function, *operands):
+    run(elementwise, function, *operands)

@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from fences import run_once
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -11,7 +12,6 @@ import sengi as sg
 from sengi.formula import Formula, trace
 from sengi.formula.arrays import allowing_arrays
 from sengi.formula.arrays.cells import cells_of
-from sengi.kernels.routines.elementwise import run_once
 
 GRID = np.random.default_rng(0).normal(size=(3, 4)).round(1)
 TABLE = np.random.default_rng(1).normal(size=(6, 5, 2))

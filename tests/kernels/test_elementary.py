@@ -4,13 +4,13 @@ from functools import cache
 
 import numpy as np
 import pytest
+from fences import run_once
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 from sengi.formula import Formula, primitives
 from sengi.formula.symbol import apply
 from sengi.kernels.codegen import elementary
-from sengi.kernels.routines.elementwise import run_once
 
 APPROXIMATE = {
     **{f.__name__: f for f in (np.exp, np.expm1, np.log, np.log1p, np.tanh, np.sin, np.cos, np.arctan)},

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from fences import run_once
 from numpy.testing import assert_array_equal
 
 from sengi.kernels.program import Program
-from sengi.kernels.routines.elementwise import assign, run_once
+from sengi.kernels.routines.elementwise import assign
 
 
 def _product_and_total(x, y):

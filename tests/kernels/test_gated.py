@@ -11,15 +11,18 @@ import sengi as sg
 from sengi.kernels.buffers import Matrix
 from sengi.kernels.codegen.target import lanes
 from sengi.kernels.plans import backward
-from sengi.kernels.routines.gated import Gated, multiply_gated
+from sengi.kernels.routines.gated import Gated, is_worth_gating, multiply_gated
 
-pytestmark = pytest.mark.skipif(lanes(np.float32) != 16, reason="Gated products need AVX-512.")
+pytestmark = pytest.mark.skipif(
+    not is_worth_gating(np.empty((64, 64), "f"), 64), reason="Gated products need AVX2."
+)
 
 
 @pytest.mark.parametrize("into", COMBINE, ids=["replace", "add", "multiply"])
 def test_gated_products_in_every_shape_of_tile(into, rng):
+    width = lanes(np.float32)
     for rows, vectors, turned in product(range(1, 6), range(1, 10), [False, True]):
-        depth, columns = rng.integers(4, 23), 16 * vectors - rng.integers(16)
+        depth, columns = rng.integers(4, 23), width * vectors - rng.integers(width)
         old, a, down, across = (
             rng.integers(-4, 5, s) for s in [(rows, columns), (rows, depth), depth, columns]
         )

@@ -66,13 +66,6 @@ def elementwise(
         program.call(loop.routine, [*loop.arguments, totals, *arrays], loop.cost, ticks=loop.ticks)
 
 
-def run_once(function: Callable[..., Any], *operands: Any) -> None:
-    """Plan `elementwise` and run it at once."""
-    program = Program()
-    elementwise(program, function, *operands)
-    program.run()
-
-
 def _same(x: Any) -> Any:
     return x
 
@@ -171,6 +164,6 @@ def _reader(emit: Emitter, start: Value, kind: _Kind) -> Callable[[Value, Value 
 
 
 def _abreast(formula: Formula) -> int:
-    """A lone series, as in an activation, is one long chain of steps. Several vectors' chains fill each other's waits."""
+    """An activation's lone series is one long chain of steps. Several vectors' chains fill each other's waits."""
     is_chain = formula.inputs == 1 and sum(node.op in SERIES for node in formula.nodes) == 1
     return target().registers // 8 if is_chain else 1

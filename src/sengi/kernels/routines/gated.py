@@ -29,7 +29,7 @@ _LEAST_GATES, _LEAST_INPUTS = 24, 8  # the first counts both rows and columns
 
 
 class Gated(NamedTuple):
-    """The matrix down[i] · across[j] where gates[i, j] > 0, and zero elsewhere, for contiguous vectors `down` and `across`."""
+    """The matrix down[i] · across[j] where gates[i, j] > 0, and zero elsewhere. The vectors are contiguous."""
 
     down: Array
     gates: Matrix

@@ -1,4 +1,4 @@
-"""Descents that outlive their fit. A small job takes longer to plan than to copy, so the next of its form is copied in."""
+"""Descents that outlive their fit. A small job takes longer to plan than to copy into the last of its form."""
 
 import weakref
 from collections.abc import Hashable
