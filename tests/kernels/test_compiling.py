@@ -117,6 +117,7 @@ def test_every_vector_width(bits, pytestconfig, monkeypatch):
             "test_elementary.py",
             "test_products.py",
             "test_gather.py",
+            "test_gated.py::test_gated_products_in_every_shape_of_tile[add]",
             "test_elementwise.py::test_every_tail_is_written_and_summed_exactly",
             "test_randomness.py::test_numbers_are_uniform_and_independent",
             "test_gradients.py::test_any_layout",

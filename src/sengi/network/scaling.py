@@ -11,6 +11,7 @@ from sengi.kernels.routines.elementwise import elementwise
 from sengi.kernels.routines.folding import fold
 from sengi.model.topology import Topology
 from sengi.network.arrays import chunks
+from sengi.network.ranges import counts, ends
 
 _TINY = float(np.finfo(float).tiny)
 
@@ -78,11 +79,8 @@ def standardise(arrays: Sequence[Array], weights: Array) -> tuple[Scale, Array]:
     Values that are not finite or have no weight are left out. The moments are taken within each column's
     range, so neither a huge offset nor extreme units cost any precision.
     """
-    weights, bounds = np.ascontiguousarray(weights), np.empty((2, arrays[0].shape[1]))
-    bounds[0], bounds[1] = np.inf, -np.inf
-    for rows, chunk in chunks(arrays):
-        fold(_widen, chunk, weights[rows], bounds)
-    low, high = np.where(bounds[0] <= bounds[1], bounds / 2, 0)
+    weights = np.ascontiguousarray(weights)
+    low, high = ends(arrays, weights) / 2
     middle, radius = low + high, high - low
     size = abs(middle)
     constant = radius <= 4 * np.spacing(size) + _TINY
@@ -98,19 +96,10 @@ def standardise(arrays: Sequence[Array], weights: Array) -> tuple[Scale, Array]:
     return Scale(middle + radius * mean, np.where(constant, size, deviation)), constant
 
 
-def _counts(value: Any, weight: Any) -> Any:
-    return (abs(value) < np.inf) & (weight > 0)
-
-
-def _widen(value: Any, weight: Any, low: Any, high: Any) -> tuple[Any, Any]:
-    value = np.where(_counts(value, weight), value, np.nan)  # which fails both tests
-    return np.where(value < low, value, low), np.where(value > high, value, high)
-
-
 def _accumulate(value: Any, weight: Any, *memory: Any) -> tuple[Any, ...]:
     *sums, middle, factor = memory
     u = (value - middle) * factor
     terms = weight, weight * u, weight * u * u
     return tuple(
-        total + np.where(_counts(value, weight), term, 0) for total, term in zip(sums, terms, strict=True)
+        total + np.where(counts(value, weight), term, 0) for total, term in zip(sums, terms, strict=True)
     )

@@ -62,7 +62,7 @@ def elementwise(
         raise ValueError("Operands must be floats, and totals doubles.")
     forms = tuple([(a.shape, a.strides, a.dtype) if isinstance(a, np.ndarray) else None for a in operands])
     if loop := _loop(function, forms, len(inputs), len(totals)):
-        arrays = [a if form else np.array(a, loop.dtype) for a, form in zip(operands, forms, strict=True)]
+        arrays = [a if isinstance(a, np.ndarray) else np.array(a, loop.dtype) for a in operands]
         program.call(loop.routine, [*loop.arguments, totals, *arrays], loop.cost, ticks=loop.ticks)
 
 

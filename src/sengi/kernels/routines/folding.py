@@ -18,7 +18,7 @@ _ROWS = 8  # that are folded in registers, before the next columns have their tu
 
 def fold(function: Callable[..., tuple[Any, ...]], rows: Array, weights: Array, memory: Array) -> None:
     """For each row in turn, put `function(row, weight, *memory)` into the first rows of `memory`, which is doubles."""
-    if (weights.shape, memory.shape[1:], memory.dtype) != (rows.shape[:1], rows.shape[1:], np.float64):
+    if (*weights.shape, *memory.shape[1:]) != rows.shape or memory.dtype != np.float64:
         raise ValueError("A fold takes a weight for each row, and doubles for each column.")
     if not all(a.flags.c_contiguous and a.dtype in (np.float32, np.float64) for a in (rows, weights, memory)):
         raise ValueError("A fold takes contiguous floats.")

@@ -166,4 +166,4 @@ def _observed(name: str, targets: Array, loss: Loss) -> Array:
                 "For several labels on one row, end the network in 'logis'."
             )
         return ~np.isnan(sums)
-    return np.logical_not(np.isnan(targets).all(axis=1))
+    return (targets == targets).any(axis=1)

@@ -67,10 +67,8 @@ def prepare(
 
 def _ranges(network: Network, examples: Examples) -> Ranges:
     """A row with no weight counts only where later rows remember it."""
-    sides = [examples.inputs, examples.targets]
-    if not (network.warmup or examples.weights.all()):
-        sides = [[np.concatenate(side)[examples.weights > 0]] for side in sides]
-    return Ranges.of(sides[0], sides[1], network.ranges)
+    weights = None if network.warmup else examples.weights
+    return Ranges.of(examples.inputs, examples.targets, network.ranges, weights)
 
 
 def _scorable(network: Network, examples: Examples, free_run: int | None) -> Examples:
