@@ -46,7 +46,7 @@ def as_frame(data: Any) -> Frame | None:
         return data
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):  # one kind of sparse matrix is a dict
         return _from_mapping(data)
-    if _is_pandas(data):  # whose names may repeat, which Narwhals refuses
+    if is_pandas(data):  # whose names may repeat, which Narwhals refuses
         return Frame(tuple(data.columns), [c for _, c in data.items()], len(data)) if data.ndim == 2 else None
     if not hasattr(type(data), "columns"):
         return None
@@ -65,7 +65,7 @@ def as_array(name: str, data: Any) -> Array:
         return np.where(data.mask, np.array(np.nan if data.dtype.kind in "biuf" else None), data.data)
     if hasattr(data, "toarray"):
         raise InputError(f"{name} is a sparse matrix, but sengi takes dense arrays. Try {name}.toarray().")
-    if not _is_pandas(data) and (frame := as_frame(data)) is not None:
+    if not is_pandas(data) and (frame := as_frame(data)) is not None:
         return np.asarray(frame)
     try:
         array = np.asarray(data)
@@ -80,8 +80,8 @@ def as_array(name: str, data: Any) -> Array:
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns, if they are distinct and all text."""
-    if _is_pandas(data):
-        names = tuple(data.columns) if data.ndim == 2 else ()
+    if is_pandas(data):
+        names = tuple(data.columns.tolist()) if data.ndim == 2 else ()
     else:
         names = () if (frame := as_frame(data)) is None else frame.names
     are_distinct_texts = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
@@ -94,14 +94,19 @@ def by_name(name: str, data: Any, wanted: Sequence[str] | None) -> Any:
         return data
     frame = as_frame(data)
     assert frame is not None
-    columns = dict(zip(found, frame.series, strict=True))
+    return Frame(tuple(wanted), [frame.series[place] for place in places_of(name, found, wanted)], frame.rows)
+
+
+def places_of(name: str, found: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Those of the columns `wanted`, among the ones `found` in a data frame."""
+    places = {column: place for place, column in enumerate(found)}
     for column in wanted:
-        if column not in columns:
+        if column not in places:
             raise InputError(
                 f"{name} has no column {column!r}, which this network was fitted with."
                 f"{suggestion(column, found)} To match columns by position, pass an array."
             )
-    return Frame(tuple(wanted), [columns[column] for column in wanted], frame.rows)
+    return [places[column] for column in wanted]
 
 
 def to_numpy(column: Any) -> Array:
@@ -109,7 +114,7 @@ def to_numpy(column: Any) -> Array:
     if isinstance(column, np.ndarray):
         return as_array("A column", column) if np.ma.isMaskedArray(column) else column
     kind = type_of(column)
-    if _is_pandas(column):
+    if is_pandas(column):
         if str(kind).startswith("period"):
             column = column.dt.to_timestamp()
         elif getattr(kind, "tz", None):
@@ -138,7 +143,7 @@ def type_of(column: Any) -> Any:
     return column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
 
 
-def _is_pandas(data: Any) -> bool:
+def is_pandas(data: Any) -> bool:
     return hasattr(type(data), "iloc")
 
 

@@ -26,7 +26,8 @@ from sengi.storage.container import Contents
 from sengi.tables.bounds.domain import Domain
 from sengi.tables.bounds.noise import Law, Noise
 from sengi.tables.classifier import MAX_CLASSES, Classifier
-from sengi.tables.columns.encoding import Encoding, finite_list
+from sengi.tables.columns.contents import encoding_from_json, encoding_to_json, finite_list
+from sengi.tables.columns.encoding import Encoding
 from sengi.tables.kinds import TableModel, has_names
 from sengi.tables.line import Line
 from sengi.tables.regressor import Regressor
@@ -53,7 +54,7 @@ def estimator_to_contents(model: TableModel) -> Contents:
     document: dict[str, Any] = {
         "kind": "Classifier" if model.classifying else "Regressor",
         "options": _options(model),
-        "columns": model.encoding_.to_json(),
+        "columns": encoding_to_json(model.encoding_),
         "named": has_names(model),
         "target_names": model.target_names_,
         "seed": seed,
@@ -78,7 +79,7 @@ def estimator_to_contents(model: TableModel) -> Contents:
 def estimator_from_contents(contents: Contents) -> TableModel:
     document, arrays = contents.document["estimator"], contents.arrays
     model = checks.named("kind of model", document["kind"], _KINDS)()
-    model.encoding_ = encoding = Encoding.from_json(document["columns"])
+    model.encoding_ = encoding = encoding_from_json(document["columns"])
     if "relations" in arrays:
         relations, width = arrays["relations"].astype(np.float64), encoding.width(fine=False)
         if relations.shape != (width + 1, width) or not (abs(relations) < 1e100).all():

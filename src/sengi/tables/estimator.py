@@ -167,11 +167,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Each ensemble's mean outputs, given the cells of the columns that are used."""
         if self.filters_:
             return [ensemble.predict(table[0]) for ensemble in self.ensembles_]
-        widest = max(network.topology.inputs for e in self.ensembles_ for network in e.networks)
-        fine = widest > self.encoding_.width(fine=False)
-        outputs = [np.empty((rows, ensemble.outputs)) for ensemble in self.ensembles_]
-        strangers = self.encoding_.strangers(table, rows)
-        for chunk, inputs in self.encoding_.in_chunks(table, rows, fine=fine):
+        encoding, outputs = self.encoding_, [np.empty((rows, each.outputs)) for each in self.ensembles_]
+        plain, has_fallback = encoding.width(fine=False), any(each.fallback for each in self.ensembles_)
+        fine = any(network.topology.inputs > plain for each in self.ensembles_ for network in each.networks)
+        strangers = encoding.strangers(table, rows) if has_fallback else np.zeros(0, bool)
+        for chunk, inputs in encoding.in_chunks(table, rows, fine=fine):
             for out, ensemble in zip(outputs, self.ensembles_, strict=True):
                 out[chunk] = ensemble.predict(inputs)
                 if ensemble.fallback and (new := strangers[chunk]).any():

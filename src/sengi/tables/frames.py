@@ -1,5 +1,6 @@
 """The `X` of a call to an estimator, as the cells of its columns."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.reading import cells
 from sengi.reading.columns.units import conversion, describe_mismatch
-from sengi.reading.frames import Frame, as_frame, by_name, column_names
+from sengi.reading.frames import Frame, as_frame, column_names, is_pandas, places_of
 from sengi.tables.columns.codes import DateCode, NumberCode
 from sengi.tables.columns.encoding import MAX_COLUMNS, Column
 from sengi.tables.kinds import has_names
@@ -19,6 +20,10 @@ from sengi.tables.windows.recordings import read_recordings
 
 if TYPE_CHECKING:
     from sengi.tables.estimator import Estimator
+
+_FEW_ROWS = (
+    200  # of pandas, up to which making objects of them takes less time than making a series of each column
+)
 
 
 def read_first(estimator: "Estimator", X: Any) -> tuple[list[Column], list[Array]]:
@@ -31,7 +36,7 @@ def read_first(estimator: "Estimator", X: Any) -> tuple[list[Column], list[Array
         raise InputError(f"X has shape {X.shape}, but it must have rows, and 1 to {MAX_COLUMNS:,} columns.")
     names = list(given or (f"x{number}" for number in range(X.shape[1])))
     columns, table = [], []
-    for name, values in zip(names, _columns(X), strict=True):
+    for name, values in zip(names, _columns(X, range(len(names))), strict=True):
         table.append(read := cells.plain(name, values))
         columns.append(Column(name, "unjudged", unit=cells.unit_of(values) if read.dtype.kind == "f" else ""))
     return columns, table
@@ -42,15 +47,21 @@ def read_new(estimator: "Estimator", X: Any) -> tuple[list[Array], int]:
 
     Windows give one array instead, of their pooled filters.
     """
-    check_is_fitted(estimator)
+    if not estimator.__sklearn_is_fitted__():  # asked first, since scikit-learn's check is slow
+        check_is_fitted(estimator)
     if isinstance(X, Pooled):
         return [X.means], len(X.means)
     if estimator.filters_:
         recordings = read_windows(estimator, X)
         return [estimator.filters_.pooled(recordings)], len(recordings)
-    X, used = _as_table(X, estimator), estimator.encoding_.used
-    given = _matched(estimator, X, [column.name for column in used])
-    return [_as_fitted(column, values) for column, values in zip(used, given, strict=True)], X.shape[0]
+    X, encoding = _as_table(X, estimator), estimator.encoding_
+    places, array = _matched(estimator, X, encoding.places), _as_array(X)
+    read = {} if array is None else encoding.blocks.read(array, places)
+    if len(read) < len(places):
+        left = [number for number in range(len(places)) if number not in read]
+        for number, given in zip(left, _columns(X, places[left]), strict=True):
+            read[number] = _as_fitted(encoding.used[number], given)
+    return [*map(read.__getitem__, range(len(places)))], len(X)
 
 
 def read_windows(estimator: "Estimator", X: Any) -> list[Array]:
@@ -60,9 +71,9 @@ def read_windows(estimator: "Estimator", X: Any) -> list[Array]:
 
 def read_every(estimator: "Estimator", X: Any) -> list[Array]:
     """The cells of all the columns, since one that is left out may prove useful with more rows."""
-    names = [column.name for column in estimator.columns_]
-    given = _matched(estimator, _as_table(X, estimator), names)
-    return [cells.plain(name, values) for name, values in zip(names, given, strict=True)]
+    X, columns = _as_table(X, estimator), estimator.columns_
+    given = _columns(X, _matched(estimator, X, np.arange(len(columns))))
+    return [cells.plain(column.name, values) for column, values in zip(columns, given, strict=True)]
 
 
 def hints(column: Column) -> dict[str, Any]:
@@ -98,26 +109,44 @@ def _as_fitted(column: Column, given: Any) -> Array:
     return in_fitted_unit(column, unit, values, "X") if unit else values
 
 
-def _matched(estimator: "Estimator", X: Any, names: list[str]) -> list[Any]:
-    """The columns of X that have these names: by name if both sides have any, and else by position."""
-    if has_names(estimator) and column_names(X):
-        return _columns(by_name("X", X, names)) if names else []
+def _matched(estimator: "Estimator", X: Any, wanted: Array) -> Array:
+    """The places in X of some of the estimator's columns: by name if both sides have any, and else by position."""
+    if has_names(estimator) and (found := column_names(X)):
+        columns = estimator.columns_
+        return np.array(places_of("X", found, [columns[place].name for place in wanted.tolist()]), int)
     if X.shape[1] != estimator.n_features_in_:
         raise InputError(
             f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
             f"{estimator.n_features_in_} features as input."
         )
-    given = dict(zip((column.name for column in estimator.columns_), _columns(X), strict=True))
-    return [given[name] for name in names]
+    return wanted
 
 
 def _as_table(X: Any, estimator: "Estimator") -> Any:
-    if (frame := as_frame(X)) is not None:
-        return frame
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
-        X = np.array(X, object)  # keep the numbers among text as they are
-    return check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+    """An array, a frame of pandas, or a `Frame`."""
+    if isinstance(X, list | tuple):
+        array = np.asarray(X)
+        X = (
+            np.array(X, object) if array.dtype.kind in "US" else array
+        )  # keep the numbers among text as they are
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return X  # it would pass scikit-learn's checks, which take longer than a row does
+    if is_pandas(X) and X.ndim == 2:
+        return X
+    frame = as_frame(X)
+    return (
+        check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator) if frame is None else frame
+    )
 
 
-def _columns(table: Frame | Array) -> list[Any]:
-    return table.series if isinstance(table, Frame) else list(table.T)
+def _as_array(table: Any) -> Array | None:
+    """All its cells, if that is quicker than taking each column."""
+    if isinstance(table, np.ndarray):
+        return table
+    return table.to_numpy(object) if is_pandas(table) and len(table) <= _FEW_ROWS else None
+
+
+def _columns(table: Any, places: Iterable[int]) -> list[Any]:
+    if isinstance(table, Frame):
+        return [table.series[place] for place in places]
+    return [getattr(table, "iloc", table)[:, place] for place in places]

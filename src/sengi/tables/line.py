@@ -39,8 +39,9 @@ class Line(NamedTuple):
 
     @np.errstate(over="ignore")
     def __call__(self, table: Sequence[Array]) -> Array:
-        offsets = np.column_stack([as_number(table[place]) for place in self.columns]) - self.centres
-        return np.nan_to_num(offsets) @ self.slopes
+        values = np.array([as_number(table[place]) for place in self.columns.tolist()])
+        offsets = np.subtract(values.T, self.centres, order="C")
+        return (offsets if np.isfinite(offsets).all() else np.nan_to_num(offsets)) @ self.slopes
 
 
 def find_line(

@@ -205,7 +205,8 @@ class Regressor(RegressorMixin, StreamingEstimator):  # type: ignore[misc]
 
     def _in_user_units(self, outputs: Array, table: list[Array]) -> Array:
         offset, scale = self.target_scale_
-        return outputs * scale + offset + (self.line_(table) if self.line_ else 0)
+        values = outputs * scale + offset
+        return values + self.line_(table) if self.line_ else values
 
     def _restart_with_stand_ins(self, latest: Batch, every: Batch) -> None:
         """Fit afresh, but keep for intervals the errors that true rows met, since stand-ins have no noise."""

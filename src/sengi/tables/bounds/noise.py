@@ -11,7 +11,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.network.network import Network
-from sengi.tables.search.ensemble import mean_outputs
+from sengi.tables.search.averaging import mean_outputs
 
 MOST_ERRORS = 2000  # that are kept
 

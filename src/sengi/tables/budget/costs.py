@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from sengi.tables.columns.codes import CategoryCode, DateCode
-from sengi.tables.columns.encoding import Code, Encoding
+from sengi.tables.columns.codes import CategoryCode, Code, DateCode
+from sengi.tables.columns.encoding import Encoding
 from sengi.tables.line import Line
 from sengi.tables.search.ensemble import Ensemble
 
@@ -25,7 +25,7 @@ def code_cost(code: Code) -> int:
 def encoding_cost(encoding: Encoding, line: Line | None) -> int:
     """Relations are held in double."""
     width = 0 if encoding.relations is None else encoding.width(fine=False)
-    codes = sum(code_cost(column.code) for column in encoding.columns if column.code)
+    codes = sum(map(code_cost, encoding.codes))
     return codes + width * (width + 3) + (line.centres.size + line.slopes.size if line else 0)
 
 

@@ -15,7 +15,8 @@ from sengi.network.network import Network
 from sengi.tables.budget.blending import blended_rows
 from sengi.tables.budget.costs import code_cost, encoding_cost
 from sengi.tables.budget.teacher import Teacher, bare, column_worth, summed_up
-from sengi.tables.columns.encoding import Code, Encoding
+from sengi.tables.columns.codes import Code
+from sengi.tables.columns.encoding import Encoding
 from sengi.tables.columns.whitening import Whitening
 from sengi.tables.line import Line
 from sengi.tables.search.ensemble import scale_outputs
@@ -61,7 +62,7 @@ class Pupil(NamedTuple):
 
 def least_cost(encoding: Encoding, outputs: int) -> int:
     """That of a linear model of the cheapest column."""
-    codes = [bare(column.code, 2) for column in encoding.columns if column.code]
+    codes = [bare(code, 2) for code in encoding.codes]
     return min((_linear_cost(code, outputs) for code in codes), default=2 * outputs)
 
 
@@ -90,7 +91,7 @@ class School:
         self._answers = teacher.answers(self._table, self._rows)
 
         most_labels = max(2, int(_LABELS_SHARE * room))
-        codes = [bare(column.code, most_labels) for column in teacher.encoding.columns if column.code]
+        codes = [bare(code, most_labels) for code in teacher.encoding.codes]
         ranked = np.argsort(-worth, kind="stable")[:room].tolist()
         self._codes = {
             False: {place: codes[place] for place in ranked},

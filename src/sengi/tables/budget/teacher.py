@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
-from sengi.tables.columns.codes import CategoryCode, DateCode, as_number
-from sengi.tables.columns.encoding import Code, Encoding
+from sengi.tables.columns.codes import CategoryCode, Code, DateCode, as_number
+from sengi.tables.columns.encoding import Encoding
 from sengi.tables.line import Line
-from sengi.tables.search.ensemble import Ensemble, mean_outputs
+from sengi.tables.search.averaging import mean_outputs
+from sengi.tables.search.ensemble import Ensemble
 
 _WORK, _PROBES = 3e10, (16, 1024)  # products spent on ranking the columns; the rows that they are shuffled in
 _JUDGES = 3  # members that rank them

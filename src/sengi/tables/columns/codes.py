@@ -1,7 +1,8 @@
-"""How one column becomes inputs of a network. Each code has plain features, and may have fine ones too."""
+"""What inputs of a network one column gives. Each code has plain features, and may have fine ones too."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -56,28 +57,19 @@ class NumberCode(NamedTuple):
     def widths(self) -> tuple[int, int]:
         return 1 + self.flags_missing, max(len(self.knots) - 1, 0)
 
-    @np.errstate(over="ignore")
-    def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        missing = np.isnan(values)
-        values = np.where(missing, self.centre, values)
-        plain[:, 0] = bent((values - self.centre) / self.scale)
-        if self.flags_missing:
-            plain[:, 1] = missing
-        if fine.size:
-            knots = np.array(self.knots)
-            fine[:] = np.clip((values[:, None] - knots[:-1]) / np.diff(knots), 0, 1) - 0.5
 
-
-class CategoryCode(NamedTuple):
-    """An input for each common label, less its share of the rows. So a label never seen, all zeros, is the average.
-
-    The label None stands for a missing cell. With rare labels too, the fine features are each label's `effects`.
-    """
-
+class _CategoryFields(NamedTuple):
     labels: list[str | None]
     shares: list[float]
     effects: Sequence[list[float]] = ()  # a number for each label, in each
     own: int = OWN_INPUTS  # the most labels that have an input
+
+
+class CategoryCode(_CategoryFields):
+    """An input for each common label, less its share of the rows. So a label never seen, all zeros, is the average.
+
+    The label None stands for a missing cell. With rare labels too, the fine features are each label's `effects`.
+    """
 
     @classmethod
     def learn(cls, labelled: Mapping[str, int], rows: int) -> "CategoryCode":
@@ -94,19 +86,36 @@ class CategoryCode(NamedTuple):
     def widths(self) -> tuple[int, int]:
         return min(len(self.labels), self.own), len(self.effects)
 
-    def numbers(self, values: Array) -> Array:
+    def places(self, cells: list[str | None]) -> list[int]:
         """Each cell's place among the labels: that of its spelling, or the first that folds alike, or −1."""
-        cells, places = values.tolist(), {label: place for place, label in enumerate(self.labels)}
-        if others := set(cells) - places.keys():
-            alike = {label and fold(label): places[label] for label in reversed(self.labels)}
-            places |= {cell: alike.get(cell and fold(cell), -1) for cell in others}
-        return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+        places = self._by_spelling
+        try:
+            return [*map(places.__getitem__, cells)]
+        except KeyError:
+            found = {c: places[c] if c in places else self._by_fold.get(c and fold(c), -1) for c in {*cells}}
+            return [*map(found.__getitem__, cells)]
 
-    def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        places, own = self.numbers(values)[:, None], self.widths[0]
-        plain[:] = np.where(places < 0, 0, (places == np.arange(own)) - np.array(self.shares[:own]))
-        if fine.size:
-            fine[:] = np.where(places < 0, 0, np.transpose(self.effects)[places[:, 0]])
+    def numbers(self, values: Array) -> Array:
+        return np.array(self.places(values.tolist()), np.intp)
+
+    def effects_at(self, places: list[int]) -> Array:
+        """(effects, places), with zeros for the place −1."""
+        return self._effects_and_zeros.take(places, axis=1)
+
+    @cached_property
+    def _effects_and_zeros(self) -> Array:
+        return np.pad(self.effects, [(0, 0), (0, 1)])
+
+    @cached_property
+    def _by_spelling(self) -> dict[str | None, int]:
+        return {label: place for place, label in enumerate(self.labels)}
+
+    @cached_property
+    def _by_fold(self) -> dict[str | None, int]:
+        return {label and fold(label): self._by_spelling[label] for label in reversed(self.labels)}
+
+    def __getstate__(self) -> None:
+        """A pickle holds the fields alone, and nothing that was worked out from them."""
 
 
 class DateCode(NamedTuple):
@@ -131,11 +140,13 @@ class DateCode(NamedTuple):
         plain, fine = self.days.widths
         return plain + 4 * len(self.periods), fine
 
-    def fill(self, values: Array, plain: Array, fine: Array) -> None:
-        times = as_number(values)
-        self.days.fill(times, plain, fine)
-        angles = 2 * np.pi * times[:, None] / np.outer(self.periods, [1, 0.5]).ravel()
-        plain[:, self.days.widths[0] :] = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
+    def cycles(self, values: Array) -> Array:
+        """(rows, 4 · periods): the plain features that follow those of the `days`."""
+        angles = 2 * np.pi * as_number(values)[:, None] / np.outer(self.periods, [1, 0.5]).ravel()
+        return np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)]))
+
+
+Code: TypeAlias = NumberCode | CategoryCode | DateCode
 
 
 def as_number(values: Array) -> Any:

@@ -1,22 +1,21 @@
 """From a table's columns to a network's inputs: the code of each, and the inputs that they fill."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sengi.checks import Array, count, whole
+from sengi.checks import Array, count
 from sengi.reading import cells
 from sengi.reading.columns.marks import without_marks
-from sengi.tables.columns.codes import MOST_LABELS, OWN_INPUTS, CategoryCode, DateCode, NumberCode
+from sengi.tables.columns.blocks import Blocks
+from sengi.tables.columns.codes import OWN_INPUTS, CategoryCode, Code, DateCode, NumberCode
+from sengi.tables.columns.features import Features
 from sengi.tables.columns.whitening import infer_gaps
 
 MAX_COLUMNS = 10_000
 _CHUNK, _FEWEST_CHUNK_ROWS = 2**19, 1024  # encoded cells that stay in the cache; rows that repay a call
-_LONGEST_LIST = 1000  # of numbers in a stored code, which is far more than fitting makes
-_LARGEST_EFFECT = 1e6  # in deviations of a target
-
-Code: TypeAlias = NumberCode | CategoryCode | DateCode
 
 
 class Column(NamedTuple):
@@ -59,18 +58,36 @@ class Column(NamedTuple):
         return self._replace(code=code, marks_found=tuple(sorted(met)))
 
 
-class Encoding(NamedTuple):
+class _EncodingFields(NamedTuple):
+    columns: list[Column]
+    relations: Array | None = None
+
+
+class Encoding(_EncodingFields):
     """The inputs are the plain features of every column that is used, then their fine ones.
 
     With `relations` between the plain ones, a gap in a column of numbers that had none is inferred from the rest.
     """
 
-    columns: list[Column]
-    relations: Array | None = None
+    def __getstate__(self) -> None:
+        """A pickle holds the fields alone, and nothing that was worked out from them."""
 
-    @property
+    @cached_property
     def used(self) -> list[Column]:
         return [column for column in self.columns if column.code is not None]
+
+    @cached_property
+    def places(self) -> Array:
+        """Those of the used columns among all."""
+        return np.flatnonzero([column.code is not None for column in self.columns])
+
+    @cached_property
+    def codes(self) -> list[Code]:
+        return [column.code for column in self.columns if column.code]
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks(self.codes)
 
     @property
     def number_codes(self) -> dict[int, NumberCode]:
@@ -81,10 +98,10 @@ class Encoding(NamedTuple):
             if isinstance(code := column.code, NumberCode | DateCode)
         }
 
-    @property
+    @cached_property
     def first_inputs(self) -> Array:
         """The place of each used column's first input."""
-        return np.cumsum([0, *(column.code.widths[0] for column in self.columns if column.code)])[:-1]
+        return np.cumsum([0, *(code.widths[0] for code in self.codes)])[:-1]
 
     @property
     def identifier_input(self) -> int | None:
@@ -124,104 +141,48 @@ class Encoding(NamedTuple):
 
     def width(self, *, fine: bool) -> int:
         """The number of inputs. A network needs one at least, even if it is always zero."""
-        return max(1, sum(sum(column.code.widths[: 1 + fine]) for column in self.columns if column.code))
+        return self._widths[fine]
 
     def groups(self) -> Array:
         """For each input, the number of its column among those that are used."""
-        widths = np.array([column.code.widths for column in self.columns if column.code] or [(1, 0)])
+        widths = np.array([code.widths for code in self.codes] or [(1, 0)])
         return np.repeat(np.tile(np.arange(len(widths)), 2), widths.T.ravel())
 
     def encode(self, table: Sequence[Array], rows: int, *, fine: bool) -> Array:
         """The inputs, in float32, given the cells of the columns that are used."""
         out = np.zeros((rows, self.width(fine=fine)), np.float32)
-        for chunk in self._chunks(rows):
-            plain, detail = out[chunk], out[chunk, self.width(fine=False) :]
-            for column, values in zip(self.used, table, strict=True):
-                assert column.code is not None
-                few, many = column.code.widths
-                column.code.fill(values[chunk], plain[:, :few], detail[:, :many])
-                plain, detail = plain[:, few:], detail[:, many:]
-        if self.relations is not None:
-            infer_gaps(out[:, : self.width(fine=False)], self._gaps(table, rows), self.relations)
+        for chunk, part in self._chunks(table, rows) if self.codes else ():
+            (self._all_features if fine else self._plain_features).fill(part, out[chunk])
+        if self.relations is not None and (missing := np.isnan([table[p] for p in self._inferred])).any():
+            gaps = np.zeros((rows, self.width(fine=False)), bool)
+            gaps[:, self.first_inputs[self._inferred]] = missing.T
+            infer_gaps(out[:, : self.width(fine=False)], gaps, self.relations)
         return out
-
-    def _gaps(self, table: Sequence[Array], rows: int) -> Array:
-        """For each plain input, the rows in which it is to be inferred."""
-        gaps = np.zeros((rows, self.width(fine=False)), bool)
-        for column, values, first in zip(self.used, table, self.first_inputs, strict=True):
-            if self.is_inferred(column.code):
-                gaps[:, first] = np.isnan(values)
-        return gaps
 
     def in_chunks(self, table: Sequence[Array], rows: int, *, fine: bool) -> Iterator[tuple[slice, Array]]:
         """The inputs of a few rows at a time."""
-        for chunk in self._chunks(rows):
-            yield chunk, self.encode([values[chunk] for values in table], chunk.stop - chunk.start, fine=fine)
+        for chunk, part in self._chunks(table, rows):
+            yield chunk, self.encode(part, chunk.stop - chunk.start, fine=fine)
 
-    def _chunks(self, rows: int) -> list[slice]:
+    def _chunks(self, table: Sequence[Array], rows: int) -> Iterable[tuple[slice, Sequence[Array]]]:
+        if 0 < rows <= _FEWEST_CHUNK_ROWS:
+            return [(slice(0, rows), table)]
         step = max(_FEWEST_CHUNK_ROWS, _CHUNK // self.width(fine=True))
-        return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+        chunks = (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+        return ((chunk, [values[chunk] for values in table]) for chunk in chunks)
 
-    def to_json(self) -> list[Any]:
-        """An entry for each column, without the fields that have their defaults."""
-        return [
-            {field: value for field, value in column._asdict().items() if value or field == "name"}
-            | {"code": column.code and _code_to_json(column.code)}
-            for column in self.columns
-        ]
+    @cached_property
+    def _widths(self) -> list[int]:
+        return [max(1, sum(sum(code.widths[:kinds]) for code in self.codes)) for kinds in (1, 2)]
 
-    @classmethod
-    def from_json(cls, data: list[Any]) -> "Encoding":
-        columns = [
-            Column(
-                str(entry["name"]),
-                str(entry["kind"]),
-                None if entry["code"] is None else _READERS[entry["kind"]](entry["code"]),
-                str(entry.get("unit", "")),
-                bool(entry.get("decimal_comma")),
-                bool(entry.get("identifies")),
-                tuple(finite_list(entry.get("marks_found", []))),
-            )
-            for entry in data
-        ]
-        if not 0 < len(columns) <= MAX_COLUMNS:
-            raise ValueError(f"it has {len(columns):,} columns")
-        return cls(columns)
+    @cached_property
+    def _inferred(self) -> list[int]:
+        return [place for place, code in enumerate(self.codes) if self.is_inferred(code)]
 
+    @cached_property
+    def _plain_features(self) -> Features:
+        return Features(self.codes, fine=False)
 
-def _code_to_json(code: Code) -> dict[str, Any]:
-    return code._asdict() | ({"days": code.days._asdict()} if isinstance(code, DateCode) else {})
-
-
-def finite_list(values: Any, *, positive: bool = False, longest: int = _LONGEST_LIST) -> list[float]:
-    array = np.array(values, float)
-    are_right = np.isfinite(array) & (array > 0 if positive else True)
-    if array.ndim != 1 or len(array) > longest or not are_right.all():
-        raise ValueError("it holds a list of numbers that cannot be right")
-    return array.tolist()
-
-
-def _read_number(data: dict[str, Any]) -> NumberCode:
-    knots = finite_list(data["knots"])
-    finite_list([data["scale"], *np.diff(knots)], positive=True)
-    centre, scale = finite_list([data["centre"], data["scale"]])
-    return NumberCode(centre, scale, knots, bool(data["flags_missing"]), tuple(finite_list(data["marks"])))
-
-
-def _read_category(data: dict[str, Any]) -> CategoryCode:
-    labels = [None if label is None else str(label) for label in data["labels"]]
-    shares = finite_list(data["shares"], positive=True, longest=MOST_LABELS)
-    effects = [finite_list(effect, longest=MOST_LABELS) for effect in data["effects"]]
-    if not labels or any(len(numbers) != len(labels) for numbers in (shares, *effects)):
-        raise ValueError("a category should have labels, and a share and effects for each")
-    if effects and np.abs(effects).max() > _LARGEST_EFFECT:
-        raise ValueError("the effects of its labels cannot be right")
-    own = whole("A category's inputs", data["own"], 1, OWN_INPUTS)
-    return CategoryCode(labels, shares, effects or (), own)
-
-
-_READERS: dict[str, Callable[[Any], Code]] = {
-    "number": _read_number,
-    "category": _read_category,
-    "date": lambda data: DateCode(_read_number(data["days"]), finite_list(data["periods"], positive=True)),
-}
+    @cached_property
+    def _all_features(self) -> Features:
+        return Features(self.codes, fine=True)

@@ -1,12 +1,10 @@
 """Networks whose outputs are averaged."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
-
-import numpy as np
 
 from sengi.checks import Array
 from sengi.network.network import Network
+from sengi.tables.search.averaging import mean_outputs
 from sengi.training.history import Epoch
 
 if TYPE_CHECKING:
@@ -34,11 +32,6 @@ class Ensemble(NamedTuple):
 
     def predict(self, inputs: Array) -> Array:
         return mean_outputs(self.members, inputs)
-
-
-def mean_outputs(members: Sequence[Network], inputs: Array) -> Array:
-    outputs = (member.predict(inputs[:, : member.topology.inputs]) for member in members)
-    return sum(outputs, np.zeros(1)) / max(len(members), 1)
 
 
 def scale_outputs(network: Network, factors: float | Array) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.tables.columns.whitening import Whitening
-from sengi.tables.search.ensemble import Ensemble, mean_outputs, scale_outputs
+from sengi.tables.search.averaging import mean_outputs
+from sengi.tables.search.ensemble import Ensemble, scale_outputs
 from sengi.tables.search.goals import CLASSES
 from sengi.tables.search.recipes import STEP, explore, usual_epochs, usual_recipe
 from sengi.tables.search.trials import RecipeTrial, RecipeTrials
