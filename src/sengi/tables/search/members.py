@@ -12,6 +12,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.kernels.team import usable
 from sengi.model.activations import Activation, leaky_relu, silu
+from sengi.model.topology import Topology
 from sengi.network.builders import MLP
 from sengi.tables.batch import Batch
 from sengi.tables.columns.encoding import Encoding
@@ -98,6 +99,7 @@ class MemberTraining:
         self.batch_size = int(np.clip(2 ** round(math.log2(rows**0.5)), *_BATCH_SIZES))
         self._packed: list[tuple[Recipe, Problem]] = []
         self._stop = threading.Event()
+        self._spares: dict[tuple[int, Topology], MLP] = {}
 
     def train(self, orders: Sequence[Order], stage: str) -> list[Member]:
         """A member for each order. Each takes one thread, so the result does not depend on their number."""
@@ -121,6 +123,13 @@ class MemberTraining:
             except BaseException:
                 self._stop.set()
                 raise
+
+    def outputs(self, network: MLP, inputs: Array) -> Array:
+        """Those of `predict`. Planning that would take longer than running it, so one copy serves each shape."""
+        if (key := (threading.get_ident(), network.topology)) not in self._spares:
+            self._spares[key] = network.copy()
+        self._spares[key].params[:] = network.params
+        return self._spares[key].predict(inputs[:, : network.topology.inputs])
 
     def _pack(self, recipes: Sequence[Recipe]) -> None:
         """Pack the table as these recipes read it. No other copy is kept, as they are the largest things in memory."""
@@ -185,7 +194,7 @@ class MemberTraining:
             return self._stop.is_set()
 
         run.train([is_stopped])
-        outputs = network.predict(samples.inputs[fold.held]) if fold else np.zeros(0)
+        outputs = self.outputs(network, samples.inputs[fold.held]) if fold else np.zeros(0)
         if recipe.whitening:
             recipe.whitening.fold_into(network)
         return Member(network, curve, outputs)

@@ -8,7 +8,6 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.tables.columns.whitening import Whitening
-from sengi.tables.search.averaging import mean_outputs
 from sengi.tables.search.ensemble import Ensemble, scale_outputs
 from sengi.tables.search.goals import CLASSES
 from sengi.tables.search.recipes import STEP, explore, usual_epochs, usual_recipe
@@ -98,7 +97,7 @@ def wobble(trials: RecipeTrials, team: Team, rows: Array) -> Array:
         return np.zeros((len(rows), trials.data.y.shape[1]))
     table = [values[trials.held[rows]] for values in trials.data.table]
     inputs, seats = trials.encoding.encode(table, len(rows), fine=True), [seats for _, seats in team]
-    outputs = [[mean_outputs([member.network], inputs) for member in trial.members] for trial, _ in team]
+    outputs = [[trials.training.outputs(m.network, inputs) for m in trial.members] for trial, _ in team]
     mixes: Array = np.average(outputs, axis=0, weights=seats)
     own = np.repeat(range(len(mixes)), [len(fold.held) for fold in trials.folds])[rows]
     mixes[own, range(len(rows))] = np.nan
