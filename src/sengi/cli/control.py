@@ -10,6 +10,7 @@ import typer
 from sengi import checks
 from sengi.cli.common import Effort, Json, NewModel, Report, Seed
 from sengi.cli.outputs import Outputs, unused
+from sengi.control.duty import MOVE_COST, check_plant
 from sengi.errors import InputError
 from sengi.formats.model_file import load
 
@@ -39,7 +40,7 @@ def control(
     ] = None,
     move_cost: Annotated[
         float, typer.Option(min=0, max=1000, help="More makes the inputs move less.", metavar="COST")
-    ] = 0.1,
+    ] = MOVE_COST,
     effort: Effort = 1.0,
     seed: Seed = 0,
     as_json: Json = False,
@@ -53,7 +54,6 @@ def control(
       sengi control plant.sengi --setpoint level=4:8 --limit valve=0:6 -o controller.sengi
     """
     from sengi.control.design import design
-    from sengi.control.duty import check_plant
     from sengi.control.track import Track
 
     destinations = Outputs.checked(model or unused(Path(f"{plant.stem}-controller.sengi")), report, plant)

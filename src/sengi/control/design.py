@@ -6,10 +6,11 @@ import numpy as np
 
 from sengi import checks
 from sengi.control.controller import LAWS, SETPOINT, Controller, LoopReport, Marks
+from sengi.control.duty import MOVE_COST
 from sengi.control.judging import marks_of
 from sengi.control.laws import Gains, pi_law
 from sengi.control.rig import Rig
-from sengi.control.track import MOVE_COST, Spans, Track
+from sengi.control.track import Spans, Track
 from sengi.control.tuning import trained_network, tuned_pi
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
@@ -56,10 +57,12 @@ def design(task: Track, law: str | None, effort: float, progress: bool, seed: in
     )
     with serial_blas(), stage_bar(shown=checks.flag("progress", progress)) as watcher:
         watcher("tuning a PI controller", 0)
-        laws = {"pi": pi_law(rig, gains := tuned_pi(task, seed))}
+        gains, settles = tuned_pi(task, seed)
+        laws = {"pi": pi_law(rig, gains)}
+        marks = {"pi": marks_of(rig, laws["pi"], settles, task.steps, seed)}
         if law != "pi":
-            laws["network"] = trained_network(rig, gains, task.steps, effort, seed, watcher)
-        marks = {name: marks_of(rig, network, task.steps, seed) for name, network in laws.items()}
+            laws["network"], settles = trained_network(rig, gains, task.steps, effort, seed, watcher)
+            marks["network"] = marks_of(rig, laws["network"], settles, task.steps, seed)
     chosen = _chosen({law: marks[law]} if law else marks)
     return Design(_described(laws[chosen], rig, _report(rig, chosen, marks, gains)), rig, laws)
 

@@ -13,6 +13,7 @@ from sengi.dynamics.report import from_to
 from sengi.errors import InputError
 from sengi.network.scaling import Scale
 
+MOVE_COST = 0.1  # by default
 MOST_SIGNALS = 8  # inputs, and outputs
 _USUAL_ERROR = 0.02  # deviations, for a model that has no report
 

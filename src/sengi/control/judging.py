@@ -14,7 +14,7 @@ _RINGING, _OFFSET = 0.02, 0.01  # of the setpoints' span
 _LARGEST = 1e30  # a mark that a file can hold
 
 
-def marks_of(rig: Rig, law: Network, steps: int, seed: int) -> Marks:
+def marks_of(rig: Rig, law: Network, has_settled: bool, steps: int, seed: int) -> Marks:
     """Every law meets the same episodes."""
     random, loop, found = np.random.default_rng([seed, 2]), ClosedLoop(rig, law, steps, _BLOCK), []
     for _ in range(np.clip(_MOST_STEPS // (steps * _BLOCK), 1, _MOST_BLOCKS)):
@@ -25,7 +25,7 @@ def marks_of(rig: Rig, law: Network, steps: int, seed: int) -> Marks:
     held, (seen, inputs) = len(rig.duty.held), rig.scaling
     means = np.fmin(np.mean(found, axis=0) * np.r_[1, seen.scale[:held], inputs.scale], _LARGEST).tolist()
     robustness = float(_in_peace(rig, law, flawed=True)[0].mean())
-    return Marks(means[0], means[1 : 1 + held], means[1 + held :], settles(rig, law), robustness)
+    return Marks(means[0], means[1 : 1 + held], means[1 + held :], has_settled, robustness)
 
 
 def settles(rig: Rig, law: Network) -> bool:

@@ -45,6 +45,9 @@ class Portrait:
         self.model, self._statics = model, Statics(model)
         self.inputs, self.outputs = names_of(model, "input"), names_of(model, "output")
         self._scaling, self._ranges = model.scaling_or_neutral, model.logged.inputs
+        self._units = (
+            self._scaling.outputs.scale / self._scaling.inputs.scale[:, None]
+        )  # of each input's gains
         self.states = self._statics.transition.size
         self._points: dict[bytes, list[Equilibrium]] = {}
 
@@ -144,9 +147,9 @@ class Portrait:
 
     def bode(self, column: int) -> dict[str, Array]:
         """At each of `LEVELS`, the response to the `frequencies`: (frequencies, outputs), in the user's units."""
-        units = self._scaling.outputs.scale / self._scaling.inputs.scale[column]
         return {
-            name: frequency_response(self._statics, points[0], self.frequencies)[:, :, column] * units
+            name: frequency_response(self._statics, points[0], self.frequencies)[:, :, column]
+            * self._units[column]
             for name, share in LEVELS.items()
             if (points := self._at(column, share))
         }
@@ -176,10 +179,10 @@ class Portrait:
 
     def _tests(self, column: int, share: float, size: float) -> list[StepTest]:
         """One for each output, or none."""
-        tests, units = [], self._scaling.outputs.scale / self._scaling.inputs.scale[column]
+        tests = []
         for point in self._at(column, share)[:1]:
             level = float(self._scaling.inputs.undone(point.u)[column])
-            for response in (step_response(self._statics, point, column, size) * units).T:
+            for response in (step_response(self._statics, point, column, size) * self._units[column]).T:
                 moves = np.ptp(response[len(response) // 2 :]) > _PLAIN * abs(response).max()
                 kind = "settles" if not moves else "ramps" if self._statics.integrators else "runs away"
                 tests.append(
@@ -192,8 +195,7 @@ class Portrait:
         return tests
 
     def is_idle(self, test: StepTest, column: int, output: int) -> bool:
-        units = self._scaling.outputs.scale[output] / self._scaling.inputs.scale[column]
-        return bool(abs(test.response).max() < _NO_EFFECT * units)
+        return bool(abs(test.response).max() < _NO_EFFECT * self._units[column, output])
 
     def _figures(self, test: StepTest, column: int, output: int) -> str:
         if self.is_idle(test, column, output):

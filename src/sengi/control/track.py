@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sengi import checks
-from sengi.control.duty import Duty
+from sengi.control.duty import MOVE_COST, Duty
 from sengi.control.rig import FLAWS, Rig, Upsets
 from sengi.dynamics.model import IdentifiedModel
 from sengi.errors import InputError
@@ -15,7 +15,6 @@ from sengi.evolution.tasks.simulator import Simulator
 from sengi.network.transition import Transition
 
 Spans = Sequence[tuple[float, float] | None]
-MOVE_COST = 0.1
 HOLDS = 4  # in an episode
 MOST_PARAMETERS = 6000
 

@@ -31,10 +31,11 @@ _FLOOR = (
 _CHECKS = 20  # times in training at which the law is judged
 
 
-def tuned_pi(task: Track, seed: int) -> Gains:
+def tuned_pi(task: Track, seed: int) -> tuple[Gains, bool]:
     """The loops are parted by the inverse of the plant's push. A grid finds their size, and CMA-ES all the rest.
 
     What is best on average may ring where the plant's gain is highest. It is then turned down.
+    With the gains comes whether they settle.
     """
     rig, size = task.rig, len(task.rig.duty.held)
     parting = np.linalg.pinv(rig.pace.push, rcond=1e-3).T
@@ -59,13 +60,16 @@ def tuned_pi(task: Track, seed: int) -> Gains:
         search.tell(fitness(search.ask(), _EPISODES, 1, generation))
     best = gains(search.centre)
     calmer = (Gains(share * best.proportional, share * best.integral, best.unwinding) for share in _CALMER)
-    return next((each for each in calmer if settles(rig, pi_law(rig, each))), best)
+    return next(((each, True) for each in calmer if settles(rig, pi_law(rig, each))), (best, False))
 
 
 def trained_network(
     rig: Rig, gains: Gains, steps: int, effort: float, seed: int, watcher: Watcher
-) -> Network:
-    """It starts as the PI controller, and ends as it was when it did best on other episodes, and still settled."""
+) -> tuple[Network, bool]:
+    """It starts as the PI controller, and ends as it was when it did best on other episodes, and still settled.
+
+    With it comes whether it ever did.
+    """
     random = np.random.default_rng([seed, 1])
     count = max(_POOL // steps, 4 * _LANES)
     pool, aside = (Episodes.drawn(rig, steps, n, random) for n in (count, 4 * _LANES))
@@ -84,6 +88,8 @@ def trained_network(
             elif not cost < _SETBACK * least:
                 params, state, boldness, age = best[-1].params.copy(), adam.start(), boldness / 2, 0
         watcher("training a network", update / updates)
+        if update == updates:
+            break
         loop.play(params, pool.some(random.integers(count, size=_LANES)))
         gradient = loop.gradient()[mask].astype(np.float64)
         if not 0 < (size := float(np.linalg.norm(gradient))) < math.inf:
@@ -94,7 +100,7 @@ def trained_network(
         age += 1
         rate = boldness * min(age / _WARM_UP, 1) * (1 + math.cos(math.pi * update / updates)) / 2
         params[mask], state = adam.update(params[mask], gradient, state, rate, age)
-    return next((each for each in reversed(best) if settles(rig, each)), best[-1])
+    return next(((each, True) for each in reversed(best) if settles(rig, each)), (best[-1], False))
 
 
 def _whitening(
