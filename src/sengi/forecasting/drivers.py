@@ -1,7 +1,6 @@
 """What is known of the steps ahead: the user's columns, holidays and the day of the month."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,12 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array, brief, count
 from sengi.errors import InputError
+from sengi.forecasting.days import KINDS_OF_DAY, holiday_names, holidays_on, kinds_of_day
+from sengi.forecasting.labels import Labels, spelled
 from sengi.forecasting.panel import Panel, Series, of_series, titles
 from sengi.forecasting.rows import Rows, clipped, shifted
-from sengi.forecasting.sources import Labels, Source, spelled
-from sengi.reading.time.calendars import may_repeat
+from sengi.forecasting.sources import Source
+from sengi.reading.time.clock_changes import may_repeat
 from sengi.reading.time.moments import DAY
 
 MOST_TERMS = 100
@@ -51,9 +52,7 @@ class Driver(NamedTuple):
         return cls(str(name), tuple(map(str, labels)), *numbers, checks.named("shape", shape, _SHAPES))
 
 
-DAY_OF_MONTH = Driver(
-    "day of the month", ("another", "the first", "the second or third", "the 15th", "the last")
-)
+DAY_OF_MONTH = Driver("day of the month", KINDS_OF_DAY)
 
 
 def drivers_of(source: Source, panel: Panel, holidays: str | None) -> list[Driver]:
@@ -63,8 +62,8 @@ def drivers_of(source: Source, panel: Panel, holidays: str | None) -> list[Drive
     if holidays is not None:
         if source.stamps is None or source.stamps.dtype.kind != "M":
             raise InputError("Holidays need dates, but the series has none.")
-        names = _holidays(holidays, *_years(source.stamps))[1]
-        drivers += [Driver("holidays"), Driver("holiday", ("none", *_commonest(names)))]
+        names = holiday_names(source.stamps, holidays)[:_MOST_LABELS]
+        drivers += [Driver("holidays"), Driver("holiday", ("none", *names))]
     if panel.calendar and panel.calendar[:2] == ("second", DAY):
         drivers.append(DAY_OF_MONTH)
     if (size := sum(driver.size for driver in drivers)) > MOST_TERMS:
@@ -190,41 +189,4 @@ def _as_numbers(driver: Driver, column: Array | Labels) -> Array:
 
 
 def _of_dates(driver: Driver, holidays: str | None, days: Array) -> Array:
-    """For each of the days but the last, which ends the step before it."""
-    if driver == DAY_OF_MONTH:
-        day, is_last = (
-            (days - days.astype("M8[M]")).astype(int) + 1,
-            days[1:].astype("M8[M]") > days[:-1].astype("M8[M]"),
-        )
-        is_first = np.r_[day[0] == 1, is_last[:-1]]
-        return np.select([is_first, is_last, day[:-1] <= 3, day[:-1] == 15], [1, 4, 2, 3])
-    dates, names = _holidays(holidays, *_years(days))
-    is_long = np.median(np.diff(days).astype(int)) > 4
-    firsts, ends = dates.searchsorted(days[:-1]), dates.searchsorted(days[1:] if is_long else days[:-1] + 1)
-    if not driver.labels:
-        return ends - firsts
-    places = np.array([*(driver.labels.index(name) if name in driver.labels else 0 for name in names), 0])
-    return np.where(ends > firsts, places[firsts], 0)
-
-
-def _years(stamps: Array) -> tuple[int, int]:
-    first, last = (int(end.astype("M8[Y]").astype(int)) + 1970 for end in (stamps.min(), stamps.max()))
-    return first, min(last, first + 300)
-
-
-@lru_cache(maxsize=64)
-def _holidays(place: str, first: int, last: int) -> tuple[Array, list[str]]:
-    import holidays
-
-    country, _, region = place.upper().partition("-")
-    try:
-        found = holidays.country_holidays(country, region or None, range(first, last + 1), language="en_US")
-    except NotImplementedError:
-        raise InputError(
-            f"No holidays are known for {brief(place)}. Give the code of a country or a region, as US or DE-BY."
-        ) from None
-    return np.array(sorted(found), "M8[D]"), [found[day] for day in sorted(found)]
-
-
-def _commonest(names: list[str]) -> list[str]:
-    return sorted(dict.fromkeys(names), key=names.count, reverse=True)[:_MOST_LABELS]
+    return kinds_of_day(days) if driver == DAY_OF_MONTH else holidays_on(days, str(holidays), driver.labels)

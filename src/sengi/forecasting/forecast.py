@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from sengi import checks
 from sengi.errors import InputError
 from sengi.forecasting.asking import start_workers
@@ -79,12 +77,7 @@ def forecast(
             members, mix, steps, level, source.names, calendar, holidays, drivers, keys, coefficients
         )
         if backtest:
-            by_series = {
-                name: np.full(len(panel.labels[0]) if panel.labels else 1, np.nan)
-                for name in backtest.by_series
-            }
-            for name, errors in by_series.items():
-                errors[panel.places] = backtest.by_series[name]
+            by_series = {name: panel.among_all(errors) for name, errors in backtest.by_series.items()}
             backtest = backtest._replace(by_series=by_series)
         return model.answered(series, source, panel, ahead, steps, level, workers, backtest)
 

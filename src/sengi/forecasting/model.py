@@ -1,6 +1,5 @@
 """`Forecaster`, a fitted model of some series, and `Forecast`, its answer."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from sengi.forecasting.mixing import Mix
 from sengi.forecasting.outlook import as_frame_like, columns_of
 from sengi.forecasting.panel import Panel, read_panel, title
 from sengi.forecasting.sources import Names, Source, read_source
+from sengi.reading.frames import is_pandas
 from sengi.reading.time.calendars import Calendar
 
 MOST_STEPS, _MOST_VALUES = 1_000_000, 20_000_000  # ahead of a series, and of all
@@ -35,11 +35,14 @@ class Forecast:
     level: float
     model: "Forecaster"
     backtest: Backtest | None  # None if the series are too short, or the model was fitted before
-    notes: list[str]
     columns: dict[str, Array]  # of the `frame`
     panel: Panel
     _time: tuple[str, Any] | None  # the column of the stamps, and the type that the user's had
     _is_for_pandas: bool
+
+    @property
+    def notes(self) -> list[str]:
+        return self.panel.notes
 
     @cached_property
     def frame(self) -> Any:
@@ -137,16 +140,11 @@ class Forecaster:
             raise InputError(
                 f"The values of the series {name} are too large to compute with. Change their unit."
             )
-        answers = np.full((3, len(panel.labels[0]) if panel.labels else 1, steps), np.nan)
-        answers[:, panel.places] = found
+        answers = np.array([*map(panel.among_all, found)])
         columns, time = columns_of(source, panel, found)
-        is_for_pandas = "pandas" in sys.modules and hasattr(
-            data[0] if isinstance(data, list | tuple) else data, "iloc"
-        )
+        is_for_pandas = is_pandas(data[0] if isinstance(data, list | tuple) else data)
         point, lower, upper = answers if source.keys else answers[:, 0]
-        return Forecast(
-            point, lower, upper, level, self, backtest, panel.notes, columns, panel, time, is_for_pandas
-        )
+        return Forecast(point, lower, upper, level, self, backtest, columns, panel, time, is_for_pandas)
 
     def summary(self) -> str:
         seasons = (

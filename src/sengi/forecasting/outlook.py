@@ -8,7 +8,8 @@ import polars as pl
 
 from sengi.checks import Array
 from sengi.forecasting.panel import Panel
-from sengi.forecasting.sources import Source, zone_of
+from sengi.forecasting.sources import Source
+from sengi.reading.frames import zone_of
 
 
 def columns_of(

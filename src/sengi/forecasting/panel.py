@@ -1,6 +1,5 @@
 """Rows of a table as series on even steps, in which an absent row is a missing value."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,13 +7,18 @@ import numpy as np
 
 from sengi.checks import Array, brief, count
 from sengi.errors import InputError
-from sengi.forecasting.sources import Labels, Source, spelled, zone_of
-from sengi.reading.time.calendars import Calendar, UnevenError, may_repeat, shown_stamps
+from sengi.forecasting.labels import Labels, spelled
+from sengi.forecasting.sources import Source
+from sengi.reading.frames import zone_of
+from sengi.reading.time.calendars import Calendar, UnevenError, shown_stamps
+from sengi.reading.time.clock_changes import may_repeat
+from sengi.reading.time.keys import by_options, parting_columns
 from sengi.reading.time.moments import DAY, HOUR
 
 _MOST_SERIES_FOR_A_CALENDAR = 500
 _SPARSEST, _ALWAYS_ALLOWED = 100, 100_000  # steps for each row, and in all
 _MOST_NAMED = 5
+_SHORTEST_SERIES = 3  # rows, on average, for a column to be named as their key
 
 
 class Series(NamedTuple):
@@ -35,6 +39,12 @@ class Panel(NamedTuple):
     labels: list[Array]  # for each key column, the label of every series
     calendar: Calendar | None
     notes: list[str]
+
+    def among_all(self, values: Array) -> Array:
+        """From a row for each of these series, one for every series. The others have NaN."""
+        rows = np.full((len(self.labels[0]) if self.labels else 1, *values.shape[1:]), np.nan)
+        rows[self.places] = values
+        return rows
 
 
 def title(key: tuple[str, ...]) -> str:
@@ -173,18 +183,10 @@ def _places(source: Source, key: tuple[str, ...], rows: Array, calendar: Calenda
 
 def _remedy(rows: Array, places: Array, others: Callable[[], Iterator[tuple[str, Labels]]]) -> str:
     """Name the columns that tell apart the rows of one stamp."""
-    most, joint, names = np.unique(places, return_counts=True)[1].max(), places, list[str]()
-    columns = {name: np.unique(codes[rows], return_inverse=True)[1] for name, (codes, _) in others()}
-    left = sorted(
-        (name for name in columns if columns[name].max() < min(2 * most, len(rows) // 3)),
-        key=lambda name: columns[name].max(),
-    )
-    while left and len(names) < _MOST_NAMED:
-        parted = {name: np.unique(joint * len(rows) + columns[name], return_inverse=True)[1] for name in left}
-        names.append(best := max(left, key=lambda name: parted[name].max()))
-        if (joint := parted[best]).max() + 1 == len(rows):
-            options = " ".join(f"--by {shlex.quote(name)}" for name in names)
-            return f"The rows are several series. Add {options}, or in Python by={names!r}."
+    if names := parting_columns(
+        places, ((name, codes[rows]) for name, (codes, _) in others()), _SHORTEST_SERIES
+    ):
+        return f"The rows are several series. Add {by_options(names)}, or in Python by={names!r}."
     return (
         "Correct the stamp that is wrong, keep one row of each step, or tell several series apart with --by."
     )

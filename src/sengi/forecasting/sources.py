@@ -11,13 +11,14 @@ import polars as pl
 from sengi import checks
 from sengi.checks import Array, brief
 from sengi.errors import InputError
+from sengi.forecasting.labels import Labels, labels_of
 from sengi.network.arrays import as_numbers
-from sengi.reading.frames import Frame, as_frame, is_categorical, to_numpy, type_of
+from sengi.reading.frames import Frame, as_frame, is_categorical, is_pandas, to_numpy, type_of
 from sengi.reading.table import Table
 from sengi.reading.time.clocks import holds_dates
 from sengi.reading.time.moments import typed_stamps
 from sengi.reading.time.names import claim
-from sengi.reading.time.stamps import series_stamps
+from sengi.reading.time.series import series_stamps
 from sengi.reading.time.weeks import as_mondays
 
 
@@ -28,11 +29,6 @@ class Names(NamedTuple):
     time: str | bool | None = None
     by: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
-
-
-class Labels(NamedTuple):
-    codes: Array  # the place of each row's label, or -1
-    labels: Array  # in the order in which they first appear
 
 
 class Source(NamedTuple):
@@ -113,9 +109,7 @@ def _from_frame(frame: Frame, index: Any, names: Names, categories: Sequence[str
         time = _name_of(index)
     left = [name for name in left if name != time]
     if names.target is None and len(left) != 1:
-        raise InputError(
-            f"Say which column to forecast: target= takes one of {', '.join(map(brief, left[:8]))}."
-        )
+        raise _no_target(left)
     target, clock = names.target or left.pop(), columns.get(time, index) if isinstance(time, str) else None
     return Source(
         _distinct(names._replace(target=target, time=time)),
@@ -132,9 +126,7 @@ def _from_frame(frame: Frame, index: Any, names: Names, categories: Sequence[str
 
 def _from_table(table: Table, names: Names, categories: Sequence[str]) -> Source:
     if names.target is None:
-        raise InputError(
-            f"Say which column to forecast: target= takes one of {', '.join(map(brief, table.names[:8]))}."
-        )
+        raise _no_target(table.names)
     target, by, known = (
         table.find(names.target),
         (*map(table.find, names.by),),
@@ -163,34 +155,15 @@ def _from_table(table: Table, names: Names, categories: Sequence[str]) -> Source
     )
 
 
+def _no_target(columns: Sequence[str]) -> InputError:
+    return InputError(
+        f"Say which column to forecast: target= takes one of {', '.join(map(brief, columns[:8]))}."
+    )
+
+
 def _with_own_names(labels: pl.Series, cells: pl.Series) -> pl.Series:
     """A series may be called NA."""
     return cells.zip_with(labels.is_null() & (cells != ""), labels) if labels.has_nulls() else labels
-
-
-def labels_of(column: Any) -> Labels:
-    if hasattr(column, "factorize"):  # pandas, whose text would cost far more as Python's
-        codes, labels = column.factorize()
-        return Labels(codes.astype(np.int32), np.asarray(labels))
-    is_object = getattr(column, "dtype", None) == np.dtype(object)
-    cells = pl.Series(values=column.tolist() if is_object else column, strict=False)
-    cells = (
-        cells.cast(pl.String)
-        if is_categorical(cells)
-        else cells.fill_nan(None)
-        if cells.dtype.is_float()
-        else cells
-    )
-    ranks = cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    firsts = cells.arg_unique().to_numpy()
-    firsts, places = firsts[ranks[firsts] > 0], np.full(len(firsts) + 1, -1, np.int32)
-    places[ranks[firsts]] = np.arange(len(firsts))
-    return Labels(places[ranks], cells.gather(firsts).to_numpy())
-
-
-def spelled(label: Any) -> str:
-    """A label as text, in which 1, 1.0 and "1" are alike."""
-    return str(label).removesuffix(".0") if isinstance(label, Number) else str(label)
 
 
 def _numbers_or_labels(name: str, column: Any, *, is_category: bool) -> Array | Labels:
@@ -222,7 +195,7 @@ def _holds_dates(column: Any) -> bool:
 
 def _spells_dates(name: str, column: Any) -> bool:
     """Whether it starts with Python's dates, or with the text of dates or of weeks."""
-    first = to_numpy(column.iloc[:20] if hasattr(column, "iloc") else column[:20])
+    first = to_numpy(column.iloc[:20] if is_pandas(column) else column[:20])
     cells = [cell for cell in first.tolist() if isinstance(cell, date | str)]
     is_dated = 2 * len(cells) > len(first) and holds_dates(pl.Series([*map(str, cells)]))
     return is_dated or as_mondays(name, first) is not None
@@ -240,8 +213,3 @@ def _name_of(index: Any) -> str:
 def _stamps(name: str, column: Any) -> Array:
     mondays = as_mondays(name, cells := to_numpy(column))
     return typed_stamps(name, cells) if mondays is None else mondays
-
-
-def zone_of(kind: Any) -> str | None:
-    zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
-    return zone and str(zone)

@@ -124,10 +124,9 @@ def to_numpy(column: Any) -> Array:
         return np.array(column, object)
     if is_categorical(column) and hasattr(kind, "value_type"):  # Arrow would fill the gaps with some label
         column = column.cast(kind.value_type)
-    zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
     is_series = hasattr(column, "dtype") and hasattr(column, "to_numpy")
     array = column.to_numpy() if is_series else np.asarray(column)
-    return wall_times(array, zone) if zone else array
+    return wall_times(array, zone) if (zone := zone_of(kind)) else array
 
 
 def in_microseconds(array: Array) -> Array:
@@ -141,6 +140,12 @@ def is_categorical(column: Any) -> bool:
 
 def type_of(column: Any) -> Any:
     return column.dtype if hasattr(column, "dtype") else getattr(column, "type", None)
+
+
+def zone_of(kind: Any) -> str | None:
+    """The time zone in a column's type, if any."""
+    zone = getattr(kind, "time_zone", None) or getattr(kind, "tz", None)
+    return zone and str(zone)
 
 
 def is_pandas(data: Any) -> bool:

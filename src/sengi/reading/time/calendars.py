@@ -166,15 +166,6 @@ def _days_in_a_step(gaps: Array, usual: int) -> int:
     )
 
 
-def may_repeat(stamps: Array) -> Array:
-    """Whether each stamp lies in an hour that local time goes through twice: on a night of a weekend in autumn."""
-    if stamps.dtype.kind != "M":
-        return np.zeros(len(stamps), bool)
-    days, hours = np.divmod((_numbers(stamps) + HOUR) // HOUR, 24)
-    months = stamps.astype("M8[M]").astype(int) % 12 + 1
-    return (days % 7 == 6) & (hours < 5) & np.isin(months, (2, 3, 4, 9, 10, 11))
-
-
 def shown_stamps(stamps: Array) -> Array:
     """Dates as text, with no more of the time of day than they need. Anything else stays as it is."""
     if stamps.dtype.kind != "M":

@@ -7,14 +7,14 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import InputError
+from sengi.reading.time.clock_changes import are_due
 from sengi.reading.time.moments import DAY, HOUR, Moments, have_zone, read_moments
+from sengi.reading.time.weeks import weekdays
 
 JITTER = 0.25  # of a step. Calendar months and a logger's clock stay well within it.
 _MOST_GAPS = 0.1  # of the steps
 _SHORTEST_RUN = 8  # rows, between two starts of a clock
 _MIDNIGHTS = (1440, DAY, 1000 * DAY)  # for a number that counts the minutes, seconds or milliseconds of a day
-# The weeks, by month and first day, in which North America, Europe, Australia or New Zealand skip or repeat an hour.
-_CLOCK_CHANGES = {1: [(3, 8), (3, 25), (9, 24), (10, 1)], -1: [(4, 1), (10, 25), (11, 1)]}
 _SORT = "Sort the rows by time."
 _APART = "Give each its own file, or in Python its own array."
 
@@ -93,17 +93,12 @@ def _past_clock_changes(moments: Moments, steps: Array, notes: list[str]) -> Arr
     odd = np.flatnonzero(abs(abs(steps - usual) - HOUR) <= JITTER * min(usual, HOUR / 2))
     shifts, reach = np.sign(steps[odd] - usual), usual * (1 + JITTER)
     due = moments.origin + moments.times[odd] + reach
-    is_night = (_weekdays(due) == 6) & np.isin(due % DAY // HOUR, (1, 2, 3, 4)) & (due % HOUR <= reach)
-    dates = due[is_night].astype("M8[s]").tolist()
-    is_due = [
-        any(day.month == month and 0 <= day.day - first < 7 for month, first in _CLOCK_CHANGES[shift])
-        for day, shift in zip(dates, shifts[is_night], strict=True)
-    ]
-    if not any(is_due) or usual > 6 * HOUR:
+    is_change = are_due(due, shifts) & (due % HOUR <= reach)
+    if not is_change.any() or usual > 6 * HOUR:
         return steps
     notes.append("Took the stamps as local time, in which the clocks change.")
     steps = steps.copy()
-    steps[odd[is_night][is_due]] -= HOUR * shifts[is_night][is_due]
+    steps[odd[is_change]] -= HOUR * shifts[is_change]
     return steps
 
 
@@ -123,18 +118,13 @@ def _working_week(moments: Moments, steps: Array) -> list[bool] | None:
         or np.ptp(moments.times) < 21 * DAY
     ):
         return None
-    week = np.isin(np.arange(7), _weekdays(DAY * _days(moments)))
+    week = np.isin(np.arange(7), weekdays(DAY * _days(moments)))
     return None if week.all() else [*map(bool, week)]
 
 
 def _days(moments: Moments) -> Array:
     """Counted from the first stamp, so that a change of the clocks moves none across midnight."""
     return np.asarray(moments.origin // DAY + np.round(moments.times / DAY), np.int64)
-
-
-def _weekdays(seconds: Array) -> Array:
-    """Monday is 0, and 1970 began on a Thursday."""
-    return (seconds // DAY + 3) % 7
 
 
 def _disorder(moments: Moments, steps: Array, driven: bool) -> tuple[Array, str, str] | None:

@@ -1,4 +1,4 @@
-"""Weeks as planners write them: 2024-W15, 2024W15 or 202415."""
+"""The days of the week, and weeks as planners write them: 2024-W15, 2024W15 or 202415."""
 
 import re
 from datetime import date
@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 
 from sengi.checks import Array
+from sengi.reading.time.moments import DAY
 
 _WEEK = re.compile(r"((?:19|20)\d\d)(-?W|)([0-5]\d)", re.IGNORECASE)
+
+
+def weekdays(seconds: Array) -> Array:
+    """Monday is 0, and 1970 began on a Thursday."""
+    return (seconds // DAY + 3) % 7
 
 
 def as_mondays(name: str, cells: Any) -> Array | None:
