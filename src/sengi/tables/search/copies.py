@@ -14,27 +14,21 @@ from sengi.tables.columns.codes import CategoryCode, NumberCode, as_number, bent
 from sengi.tables.columns.effects import Targets, some_rows
 from sengi.tables.columns.encoding import Encoding
 from sengi.tables.columns.identifiers import MANY_GROUPS, group_numbers
+from sengi.tables.search.near_copies import PROBES, are_less, differences, near_groups
 from sengi.tables.search.neighbours import nearest
 
 _REPLICATE_NUMBER = re.compile(
     r"(?i)(rep|replicate|repeat|repetition|trial|run|take|scan|copy)[\W_]*(id|no|nr)?"
 )
 _DIMENSIONS = 16  # of the projection in which neighbours are sought
-_PROBES = 300  # rows, which show whether a tenth of the table has copies
-_NEIGHBOURS = 8, 100  # of each: enough to judge their density, and to reach past the largest group
-_REACH = 0.9  # the quantile of the groups' radii that is trusted, since the widest may be chance
 _MOST_MEASURES = 16  # columns in which near copies must be seen to be near
-_LEAST_GAP = 2  # the nearest outsider's distance, over that of the farthest copy
-_EDGE = 1.3  # the same, for any one group of a table that is known to have copies
-_CHANCE_OF_GAP = 0.01  # for a row among evenly scattered ones
-_FEWEST_NEAR = 0.1  # of the rows; so many cannot have near copies by chance
-_ALIKE = 0.7  # the most that copies' targets differ, as a share of the squared difference from outsiders'
-_SURE = 2  # standard errors, by which they must differ less
 _BY_CHANCE = 0.05  # of a group's size: the most rows that may be expected where it lies
 _FEWEST_SHARED = 3  # measurements, for rows that differ in other columns to be copies all the same
 _COMMONEST = 0.2  # of the rows: the most that one value of a fine measurement takes
 _UNSHARED = 5  # times the usual column's difference between neighbours
-_AGREE = 0.25  # as `_ALIKE`, for such copies
+_AGREE = (
+    0.25  # the most that such copies' targets differ, as a share of the squared difference from outsiders'
+)
 _MOST_COLUMNS = 40  # among more, one that copies do not share hardly parts them
 
 
@@ -65,11 +59,11 @@ def _copies_in(encoding: Encoding, table: Sequence[Array], targets: Targets) -> 
     same = group_numbers(prints)
     first = np.unique(same, return_index=True)[1]
     measured = [
-        bent(np.nan_to_num(values[first] - code.centre) / code.scale)
+        _standard(values[first], code)
         for column, values in zip(encoding.used, table, strict=True)
         if isinstance(code := column.code, NumberCode) and code.knots
     ][:_MOST_MEASURES]
-    groups = _near_groups(points[first], measured, Targets(targets.values[first], targets.are_classes))[same]
+    groups = near_groups(points[first], measured, Targets(targets.values[first], targets.are_classes))[same]
     sizes = np.bincount(groups)
     if sizes.max() == 1:
         return alone
@@ -106,15 +100,19 @@ def _shared_measurements(encoding: Encoding, table: Sequence[Array]) -> list[int
     if len(table) > _MOST_COLUMNS:
         return []
     fine = {
-        place: bent(np.nan_to_num(values - code.centre) / code.scale)
+        place: _standard(values, code)
         for place, (column, values) in enumerate(zip(encoding.used, table, strict=True))
         if isinstance(code := column.code, NumberCode) and _is_fine(values)
     }
     if len(fine) <= _FEWEST_SHARED:
         return list(fine)
-    points, probes = np.column_stack(list(fine.values())), some_rows(len(table[0]), _PROBES // 5)
+    points, probes = np.column_stack(list(fine.values())), some_rows(len(table[0]), PROBES // 5)
     steps = np.median(abs(points[probes] - points[nearest(points, probes, 1)[1][:, 0]]), axis=0)
     return [place for place, step in zip(fine, steps, strict=True) if step <= _UNSHARED * np.median(steps)]
+
+
+def _standard(values: Array, code: NumberCode) -> Array:
+    return bent(np.nan_to_num(values - code.centre) / code.scale)
 
 
 def _is_fine(values: Array) -> bool:
@@ -126,16 +124,10 @@ def _agree(groups: Array, points: Array, targets: Targets) -> bool:
     """Whether a row's targets are far more like those of its group than like those of the nearest other."""
     first = np.unique(groups, return_index=True)[1]
     later = np.setdiff1d(np.arange(len(groups)), first)
-    rows = later[some_rows(len(later), _PROBES)]
+    rows = later[some_rows(len(later), PROBES)]
     outsiders = first[nearest(points[first], groups[rows], 1)[1][:, 0]]
-    within, beyond = _differences(targets.matrix(np.concatenate([rows, first[groups[rows]], outsiders])))
-    return _are_less(within, beyond, _AGREE)
-
-
-def _are_less(within: Array, beyond: Array, share: float) -> bool:
-    """Whether copies differ less than outsiders do, beyond chance, and by at most this `share` as much."""
-    is_sure = np.sum(beyond - within) > _SURE * np.sqrt(np.sum((beyond - within) ** 2))
-    return bool(is_sure and within.sum() <= share * beyond.sum())
+    within, beyond = differences(targets.matrix(np.concatenate([rows, first[groups[rows]], outsiders])))
+    return are_less(within, beyond, _AGREE)
 
 
 def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Array, Array]:
@@ -148,60 +140,6 @@ def _prints_and_points(encoding: Encoding, table: Sequence[Array]) -> tuple[Arra
         prints.append(fingerprints(inputs))
         points.append(inputs @ projection)
     return np.concatenate(prints), np.concatenate(points)
-
-
-def _near_groups(points: Array, measured: list[Array], targets: Targets) -> Array:
-    """Each point in turn takes its free near copies. No taken point takes others, so nearness does not chain."""
-    groups = np.arange(len(points))
-    if len(points) < 2 * MANY_GROUPS or not measured:
-        return groups
-    most = int(np.clip(len(points) // MANY_GROUPS + 1, *_NEIGHBOURS))
-    if not (radius := _radius_of_copies(points, most, measured, targets)):
-        return groups
-    from scipy.spatial import KDTree  # the commands start without SciPy
-
-    tree, is_free = KDTree(points, balanced_tree=False), np.ones(len(points), bool)
-    for row, point in enumerate(points):
-        if is_free[row]:
-            distances, near = tree.query(point, most + 1, distance_upper_bound=_LEAST_GAP * radius)
-            edges = (distances[:-1] <= radius) & (distances[1:] > _EDGE * distances[:-1])
-            near = near[: np.flatnonzero(edges).max(initial=0) + 1]
-            groups[near[is_free[near]]] = row
-            is_free[near] = False
-    return group_numbers(groups)
-
-
-def _radius_of_copies(points: Array, most: int, measured: list[Array], targets: Targets) -> float:
-    """How far near copies may lie apart, or 0 if there are none.
-
-    A row has some if its neighbours end in a gap too wide for chance. Among points scattered in d dimensions,
-    neighbour m + 1 is over g times as far as neighbour m with the probability g^(−m·d).
-    """
-    probes = some_rows(len(points), _PROBES)
-    distances, neighbours = nearest(points, probes, most)
-    logs = np.log(distances + 1e-12)
-    dimensions = np.log(most / (most // 2)) / max(np.median(logs[:, -1] - logs[:, most // 2 - 1]), 1e-3)
-    gaps = np.diff(logs)
-    least = np.maximum(np.log(_LEAST_GAP), -np.log(_CHANCE_OF_GAP) / (dimensions * np.arange(1, most)))
-    rows = np.flatnonzero((gaps > least).any(axis=1))
-    if len(rows) < _FEWEST_NEAR * len(probes):
-        return 0.0
-
-    last = np.where(gaps > least, gaps, 0).argmax(axis=1)[rows]
-    trios = np.concatenate([probes[rows], neighbours[rows, last], neighbours[rows, last + 1]])
-    within, beyond = _differences(np.column_stack([values[trios] for values in measured]))
-    if np.mean(_LEAST_GAP**2 * within < beyond) < 0.5:  # the gaps lie between categories, not measurements
-        return 0.0
-    if not _are_less(*_differences(targets.matrix(trios)), _ALIKE):
-        return 0.0
-    inner, outer = np.quantile(logs[rows, last], _REACH), np.median(logs[rows, last + 1])
-    return float(np.exp(min(inner + np.log(_LEAST_GAP), (inner + outer) / 2)))
-
-
-def _differences(trios: Array) -> tuple[Array, Array]:
-    """Given some rows, then a copy of each, then an outsider: the squared distances to those two."""
-    own, copy, outsider = np.split(trios, 3)
-    return np.sum((own - copy) ** 2, axis=1), np.sum((own - outsider) ** 2, axis=1)
 
 
 def _without_gaps(values: Array) -> Array:

@@ -1,6 +1,6 @@
 """Which rows are held out, so that their error is the one that new rows will have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +62,7 @@ def search_folds(groups: Array, time: Array | None, effort: float, random: np.ra
     affordable = min(FIFTH, count // held, max(1, _MOST_HELD_OUT * count // (held * rows)))
     folds = int(np.clip(round(_ENOUGH_HELD_OUT * effort / held), 1, affordable))
     if time is not None:
-        share = min(1 / FIFTH, 0.5 / folds, _MOST_HELD_OUT / rows)  # the earliest fold trains on half
-        found = (forward_fold(groups, time, 1 - (k + 1) * share, 1 - k * share, random) for k in range(folds))
-        return [fold for fold in found if fold is not None]
+        return [*forward_folds(groups, time, folds, random, _MOST_HELD_OUT / rows)]
     parts = random.permutation(count)[: folds * held].reshape(folds, held)
     return [fold_of(np.isin(groups, part)) for part in parts]
 
@@ -73,7 +71,16 @@ def fold_of(is_held: Array) -> Fold:
     return Fold(np.flatnonzero(~is_held), np.flatnonzero(is_held))
 
 
-def forward_fold(
+def forward_folds(
+    groups: Array, time: Array, count: int, random: np.random.Generator, most: float = 1.0
+) -> Iterator[Fold]:
+    """The latest first. Each holds out a fifth of the rows or a share of at `most`, and trains on half or more."""
+    share = min(1 / FIFTH, 0.5 / count, most)
+    found = (_forward_fold(groups, time, 1 - (k + 1) * share, 1 - k * share, random) for k in range(count))
+    return (fold for fold in found if fold)
+
+
+def _forward_fold(
     groups: Array, time: Array, start: float, stop: float, random: np.random.Generator
 ) -> Fold | None:
     """Hold out the rows between two quantiles of time, and train on earlier ones. None if either side is empty.

@@ -14,8 +14,8 @@ from sengi.errors import InputError
 from sengi.tables.columns.effects import Targets
 from sengi.tables.columns.identifiers import group_numbers
 from sengi.tables.kinds import TableModel
-from sengi.tables.search.splits import FIFTH, Fold, Kinship, find_kinship, forward_fold
-from sengi.tables.workflow.fitting import Rows
+from sengi.tables.search.splits import FIFTH, Fold, Kinship, find_kinship, forward_folds
+from sengi.tables.workflow.fitting import Rows, fitted
 from sengi.training.serial_blas import serial_blas
 
 _FEWEST_TO_HOLD_OUT = 10  # rows
@@ -85,11 +85,7 @@ def assess(
     def folds(groups: Array, time: Array | None, parts: int | None = None) -> list[Fold]:
         if time is None:
             return random_folds(groups, rows.y if model.classifying else None, parts, random)
-        share = min(1 / FIFTH, 0.5 / (parts or 1))  # the earliest fold trains on half
-        found = (
-            forward_fold(groups, time, 1 - (k + 1) * share, 1 - k * share, random) for k in range(parts or 1)
-        )
-        return [Fold(*map(random.permutation, fold)) for fold in found if fold]
+        return [Fold(*map(random.permutation, f)) for f in forward_folds(groups, time, parts or 1, random)]
 
     identifiers = [column.name for column in model.columns_ if column.identifies]
     rows = rows._replace(groups=kin.owners)
@@ -178,9 +174,7 @@ def _guesses(model: TableModel, seen: Rows, new: pl.DataFrame) -> Guesses:
     from sklearn.base import clone
 
     groups, time = (None if v is None or len(set(v.tolist())) < 2 else v for v in (seen.groups, seen.time))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        twin = clone(model).fit(seen.X, seen.y, groups=groups, time=time)
+    twin = fitted(clone(model), seen.X, seen.y, groups, time)
     full = twin.full_ or twin
     few = min(_LINEAR_ROWS, _LINEAR_CELLS // full.encoding_.width(fine=False))
     constant = seen.y.mode().min() if model.classifying else seen.y.mean()

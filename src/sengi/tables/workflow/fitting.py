@@ -36,11 +36,15 @@ def task_for(target: Array) -> Task:
 
 def fit_table(rows: Rows, task: Task, seed: int = 0, **options: Any) -> TableModel:
     """A `Regressor` or a `Classifier` with these options, fitted to every row."""
+    return fitted(estimator_for(rows.y, task, seed, **options), *rows)
+
+
+def fitted(
+    model: TableModel, X: Any, y: pl.Series, groups: Array | None, time: Array | None = None
+) -> TableModel:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # the summary counts them
-        return estimator_for(rows.y, task, seed, **options).fit(
-            rows.X, rows.y, groups=rows.groups, time=rows.time
-        )
+        return model.fit(X, y, groups=groups, time=time)
 
 
 def estimator_for(y: pl.Series, task: Task, seed: int, **options: Any) -> TableModel:

@@ -11,6 +11,7 @@ from sengi.tables.kinds import TableModel
 from sengi.tables.search.splits import Fold
 from sengi.tables.workflow.assessing import Guesses, Trial, random_folds, trial_of
 from sengi.tables.workflow.cutting import clear_of
+from sengi.tables.workflow.fitting import fitted
 from sengi.training.serial_blas import serial_blas
 
 
@@ -25,10 +26,7 @@ class Windows(NamedTuple):
 
 
 def fitted_to(model: TableModel, windows: Windows) -> TableModel:
-    groups = windows.groups if np.ptp(windows.groups) else None
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        return model.fit(windows.X, windows.y, groups=groups)
+    return fitted(model, windows.X, windows.y, windows.groups if np.ptp(windows.groups) else None)
 
 
 def assess_windows(model: TableModel, windows: Windows, seed: int, parts: int | None) -> Trial | None:
