@@ -168,12 +168,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if self.filters_:
             return [ensemble.predict(table[0]) for ensemble in self.ensembles_]
         encoding, outputs = self.encoding_, [np.empty((rows, each.outputs)) for each in self.ensembles_]
-        plain, has_fallback = encoding.width(fine=False), any(each.fallback for each in self.ensembles_)
+        plain = encoding.width(fine=False)
         fine = any(network.topology.inputs > plain for each in self.ensembles_ for network in each.networks)
-        strangers = encoding.strangers(table, rows) if has_fallback else np.zeros(0, bool)
         for chunk, inputs in encoding.in_chunks(table, rows, fine=fine):
             for out, ensemble in zip(outputs, self.ensembles_, strict=True):
                 out[chunk] = ensemble.predict(inputs)
-                if ensemble.fallback and (new := strangers[chunk]).any():
+                if (
+                    ensemble.fallback
+                    and (new := encoding.strangers([v[chunk] for v in table], len(inputs))).any()
+                ):
                     out[chunk][new] = ensemble.fallback.predict(inputs[new])
         return outputs

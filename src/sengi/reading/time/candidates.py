@@ -97,12 +97,13 @@ def series_columns(table: Table, clock: Clock, used: Collection[str]) -> list[st
     stamps = pl.Series("stamp", clock.moments.times)
     if 1.2 * stamps.n_unique() > len(table):
         return []
+    most = min(2 * stamps.unique_counts().to_numpy().max(), len(table) / _SHORTEST_SERIES)
     taken = {*used, *clock.names}
-    others = [name for name in table.names if name not in taken and claim(name) in (None, "mention")]
-    ranks = ((name, table.cells(name).rank("dense").to_numpy()) for name in others)
+    others = (name for name in table.names if name not in taken and claim(name) in (None, "mention"))
+    labels = (name for name in others if table.cells(name).n_unique() <= most)
+    ranks = ((name, table.cells(name).rank("dense").to_numpy()) for name in labels)
     names = parting_columns(clock.moments.times, ranks, _SHORTEST_SERIES)
     keys = pl.DataFrame({str(i): table.cells(name) for i, name in enumerate(names)})
-    most = min(2 * stamps.unique_counts().to_numpy().max(), len(table) / _SHORTEST_SERIES)
     return names if names and keys.n_unique() <= most else []
 
 
