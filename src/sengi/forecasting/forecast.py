@@ -41,6 +41,7 @@ def forecast(
     holidays: a country or a region, such as "US" or "DE-BY".
     executor: a Dask client or any executor, which shares out the series.
 
+    >>> import numpy as np
     >>> months = np.arange(60)
     >>> ahead = forecast(100 + months + 20 * np.cos(months * np.pi / 6), 6)
     >>> ahead.model.seasons, ahead.point.shape, bool(abs(ahead.point[0] - 180) < 1)
