@@ -6,6 +6,7 @@ ONNX Runtime gets the bare float32 layers. sengi is timed as built, and with the
 import common  # isort: skip
 
 from functools import partial
+from unittest import mock
 
 import numpy as np
 
@@ -90,6 +91,10 @@ def one_by_one(predict, rows):
     return lambda: [predict(row) for row in rows]
 
 
+def no_array(table):
+    """Makes an estimator read each column alone."""
+
+
 def compare_rows(name, X, y):
     """CatBoost's time is that of its quickest form: an array or a list, flat or not, unless both get a frame."""
     from catboost import CatBoostRegressor
@@ -107,19 +112,22 @@ def compare_rows(name, X, y):
         alone = np.concatenate(one_by_one(model.predict, forms[form])())
         np.testing.assert_allclose(alone, model.predict(np.vstack(arrays)), rtol=1e-12)
     runs = {("sengi", form): one_by_one(model.predict, forms[form]) for form in own}
+    by_column = mock.patch("sengi.tables.frames._as_array", no_array)
+    runs |= {("by column", form): by_column(runs["sengi", form]) for form in own}
     seconds = common.race(runs | {form: one_by_one(peer, rows) for form, rows in forms.items()}, 9)
     weights = sum(member.params.size for member in model.ensembles_[0].members)
     for form in own:
         rivals = [rival for rival in forms if (rival == "frame") == (form == "frame")]
         ours, theirs = seconds["sengi", form], min(seconds[rival] for rival in rivals)
-        cells = (f"{1e6 * each / ROWS:,.0f}" for each in (ours, theirs))
-        common.row(
-            name, f"{X.shape[1]}, {len(labels)}", f"{weights:,}", form, *cells, f"{theirs / ours:.1f}×"
-        )
+        cells = [f"{1e6 * each / ROWS:,.0f}" for each in (ours, theirs)]
+        cells += [f"{each / ours:.1f}×" for each in (theirs, seconds["by column", form])]
+        common.row(name, X.shape[1], len(labels), f"{weights:,}", form, *cells)
 
 
 def one_row():
-    common.header("table", "columns, of text", "parameters", "row", "sengi, µs", "CatBoost, µs", "ratio")
+    common.header(
+        "table", "columns", "of text", "parameters", "row", "sengi, µs", "CatBoost, µs", "ratio", "gain"
+    )
     for name, frame, target in tables():
         compare_rows(name, frame.drop(columns=target), frame[target])
 

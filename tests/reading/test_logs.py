@@ -176,6 +176,15 @@ def test_a_clock_that_starts_again_splits_the_log_of_a_plant(logged):
             "several series, told apart by 'store'",
         ),
         ({"month": [*range(1, 13)] * 2, "store": [1] * 12 + [2] * 12}, False, "told apart by 'store'"),
+        (
+            {
+                "day": [*range(1, 13)] * 4,
+                "a": [1] * 24 + [2] * 24,
+                "b": ([1] * 12 + [2] * 12) * 2,
+            },
+            False,
+            "told apart by 'a' and 'b'",
+        ),
         ({"t": np.arange(60) % 20}, False, "starts again.*line 22.*own file"),
         ({"time": HOURS[np.r_[:27, 26:60]].time}, False, "repeats an hour.*UTC"),
         ({"time": np.arange(60) // 3}, True, "more finely"),
