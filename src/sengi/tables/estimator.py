@@ -167,13 +167,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Each ensemble's mean outputs, given the cells of the columns that are used."""
         if self.filters_:
             return [ensemble.predict(table[0]) for ensemble in self.ensembles_]
-        widest = max(network.topology.inputs for e in self.ensembles_ for network in e.networks)
-        fine = widest > self.encoding_.width(fine=False)
-        outputs = [np.empty((rows, ensemble.outputs)) for ensemble in self.ensembles_]
-        strangers = self.encoding_.strangers(table, rows)
-        for chunk, inputs in self.encoding_.in_chunks(table, rows, fine=fine):
+        encoding, outputs = self.encoding_, [np.empty((rows, each.outputs)) for each in self.ensembles_]
+        plain = encoding.width(fine=False)
+        fine = any(network.topology.inputs > plain for each in self.ensembles_ for network in each.networks)
+        for chunk, inputs in encoding.in_chunks(table, rows, fine=fine):
             for out, ensemble in zip(outputs, self.ensembles_, strict=True):
                 out[chunk] = ensemble.predict(inputs)
-                if ensemble.fallback and (new := strangers[chunk]).any():
+                if (
+                    ensemble.fallback
+                    and (new := encoding.strangers([v[chunk] for v in table], len(inputs))).any()
+                ):
                     out[chunk][new] = ensemble.fallback.predict(inputs[new])
         return outputs
