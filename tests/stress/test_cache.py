@@ -32,10 +32,17 @@ def test_a_cache_of_other_kernels_is_cold_and_is_announced_once(compile_routines
     assert compile_routines(30) == [line]
 
 
-def test_a_warm_cache_is_silent_until_much_is_missing(compile_routines):
+def test_a_later_job_is_silent_however_much_it_compiles(compile_routines):
     cache.keep(cache.key("routine"), b"code")
+    assert compile_routines(30) == []
+
+
+def test_a_warm_cache_that_cannot_grow_is_named_once_much_is_missing(compile_routines, monkeypatch):
+    cache.keep(cache.key("routine"), b"code")
+    monkeypatch.setattr(cache, "is_writable", lambda: False)
     assert compile_routines(4) == []
-    assert len(compile_routines(30)) == 1
+    (line,) = compile_routines(30)
+    assert "SENGI_CACHE_DIR" in line
 
 
 def test_a_worker_is_silent(compile_routines, monkeypatch):
