@@ -21,7 +21,7 @@ from sengi.reading.files import limits
 from sengi.reading.files.grid import Indices, Sheet
 from sengi.reading.files.spaced import find_spacing
 
-BLOCK = 1 << 22  # characters
+BLOCK = limits.MAX_LINE  # characters, so that only the line that crosses its end can be too long
 HEAD = 100  # rows, from which the layout is judged
 
 _LONG_PREAMBLE = re.compile(r"(?:#(?:[ #].*)?\n){20,}(?=#(?:[ #].*)?\n)")
@@ -116,11 +116,12 @@ def _unpack(packed: list[list[str]], position: int) -> pl.Series:
 
 
 def _texts(stream: IO[str], source: str) -> Iterator[str]:
-    while text := stream.read(BLOCK) + (rest := stream.readline(limits.MAX_LINE + 1)):
+    while text := stream.read(BLOCK) + stream.readline(limits.MAX_LINE + 1):
         if "\0" in text:
             raise UnicodeError
-        limits.check_line(len(rest), source)
-        yield text.removesuffix("\n").removesuffix("\n```") + "\n"  # pasted text may end with a code fence
+        text = text.removesuffix("\n")
+        limits.check_line(len(text) - text.rfind("\n") - 1, source)
+        yield text.removesuffix("\n```") + "\n"  # pasted text may end with a code fence
 
 
 def _separator(text: str, dialect: Dialect, source: str) -> str:

@@ -1,8 +1,6 @@
 """The arrays in a MATLAB or NumPy file, as the columns of one table. Nothing in such a file is ever run."""
 
-import struct
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -16,11 +14,8 @@ from sengi.errors import InputError
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import limits
 from sengi.reading.files.grid import Grid
+from sengi.reading.files.mat_elements import check_elements
 from sengi.reading.files.typed import refusing_damage, typed_grid
-
-_HEADER = 128  # bytes, before the first variable of a MAT-file
-_COMPRESSED = 15  # the type of a packed variable
-_DAMAGE = (ValueError, TypeError, IndexError, OSError, EOFError, MemoryError, zlib.error, struct.error)
 
 
 def holds_arrays(archive: IO[bytes]) -> bool:
@@ -35,7 +30,7 @@ def holds_arrays(archive: IO[bytes]) -> bool:
 
 def read_numpy(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
     """Read an npy or npz file."""
-    with refusing_damage(source, "NumPy file", (*_DAMAGE, zipfile.BadZipFile)):
+    with refusing_damage(source, "a NumPy file"):
         try:
             if not isinstance(loaded := np.load(file, allow_pickle=False), np.ndarray):
                 limits.check_bytes(sum(part.file_size for part in loaded.zip.infolist()), source)
@@ -54,29 +49,15 @@ def read_matlab(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
     """Read a MAT-file up to version 7."""
     from scipy.io import matlab
 
-    with refusing_damage(source, "MAT-file", (*_DAMAGE, matlab.MatReadError)):
+    with refusing_damage(source, "a MAT-file"):
         if (version := matlab.matfile_version(file)[0]) == 2:
             remedy = "Save it with save(..., '-v7'), or as CSV."
             raise InputError(f"{source} is a MAT-file of version 7.3. {remedy}")
-        limits.check_bytes(_unpacked_size(file) if version else 0, source)
-        file.seek(0)
+        if version:
+            check_elements(file, source)
         variables = matlab.loadmat(file, simplify_cells=True)
     arrays = {name: value for name, value in variables.items() if not name.startswith("__")}
     return _as_grid(arrays, source, dialect)
-
-
-def _unpacked_size(file: IO[bytes]) -> int:
-    """Add up the variables. Each begins with its type and its size, and a packed one has those again inside."""
-    file.seek(_HEADER - 2)
-    tag, total = struct.Struct("<II" if file.read(2) == b"IM" else ">II"), 0
-    while start := file.read(tag.size):
-        kind, size = tag.unpack(start)
-        end = file.tell() + size
-        if kind == _COMPRESSED:
-            size = tag.unpack(zlib.decompressobj().decompress(file.read(min(size, 1024)), tag.size))[1]
-        total += size
-        file.seek(end)
-    return total
 
 
 def _as_grid(variables: Mapping[str, Any], source: str, dialect: Dialect) -> Grid:

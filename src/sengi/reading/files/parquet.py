@@ -14,16 +14,15 @@ import polars as pl
 from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.columns.days import MONTHS
+from sengi.reading.columns.zones import wall_times
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import limits
 from sengi.reading.files.grid import Grid
 from sengi.reading.files.typed import refusing_damage, typed_grid
 
 _SAMPLE = 1000  # rows, from which the unpacked size is foreseen
-_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, KeyError, TypeError)
-_ANY_ZONE = (
-    "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"  # without this variable, Polars refuses a zone such as +05:30
-)
+# Without this variable, Polars refuses a zone such as +05:30.
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _UNITS = {"min": "m", "T": "m", "H": "h", "S": "s", "L": "ms", "U": "us", "N": "ns"}  # where NumPy's differ
@@ -32,13 +31,15 @@ _UNITS = {"min": "m", "T": "m", "H": "h", "S": "s", "L": "ms", "U": "us", "N": "
 def read_parquet(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
     """Read a Parquet file, but for columns of lists, structures or bytes and an index that only numbers rows."""
     data = file.read()
-    with refusing_damage(source, "Parquet file", _DAMAGE), ExitStack() as stack:
+    with refusing_damage(source, "a Parquet file"), ExitStack() as stack:
         if _ANY_ZONE not in os.environ:
             os.environ[_ANY_ZONE] = "1"
             stack.callback(os.environ.pop, _ANY_ZONE, None)
         pandas = json.loads(pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}"))
         stored, others = _load(pl.scan_parquet(data), source)
         zones = {column.name: zone for column in stored if (zone := getattr(column.dtype, "time_zone", ""))}
+        for zone in zones.values():  # one that is unknown fails here, and not when its column is read
+            wall_times(np.zeros(1, "datetime64[us]"), zone)
         frame, renamed = _with_index(pl.DataFrame([*map(_plain, stored)]), pandas.get("index_columns", []))
     if frame.is_empty():
         raise InputError(f"There are no data rows of numbers, dates or text in {source}.")
@@ -55,8 +56,16 @@ def _load(scan: pl.LazyFrame, source: str) -> tuple[pl.DataFrame, list[str]]:
     scan = scan.drop(others)
     limits.check_bytes(scan.head(_SAMPLE).collect().estimated_size() * height / _SAMPLE, source)
     frame = scan.collect()
-    limits.check_bytes(frame.estimated_size(), source)
+    limits.check_bytes(frame.estimated_size() + sum(map(_label_bytes, frame)), source)
     return frame, others
+
+
+def _label_bytes(column: pl.Series) -> int:
+    """What a categorical column grows by when each of its cells is spelled out."""
+    if column.dtype not in (pl.Categorical, pl.Enum):
+        return 0
+    labels, counts = column.alias("label").value_counts()
+    return int((labels.cast(pl.String).str.len_bytes() * counts.cast(pl.Int64)).sum())
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -14,16 +14,18 @@ from sengi.reading.dialect import Dialect
 from sengi.reading.files.grid import Grid, Sheet
 from sengi.reading.files.layout import check_names
 
+_FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
+
 
 @contextmanager
-def refusing_damage(source: str, kind: str, errors: tuple[type[BaseException], ...]) -> Iterator[None]:
-    """Turn these `errors` of a library that reads a `kind` of file into one message."""
+def refusing_damage(source: str, kind: str, remedy: str = "Copy it again.") -> Iterator[None]:
+    """One message for a library that fails to read a `kind` of file. On damage, each raises all sorts of errors."""
     try:
         yield
     except InputError:
         raise
-    except errors:
-        raise InputError(f"{source} is damaged, or is not a {kind}. Copy it again.") from None
+    except (Exception, pl.exceptions.PanicException):
+        raise InputError(f"{source} is damaged, or is not {kind}. {remedy}") from None
 
 
 def typed_grid(
@@ -36,9 +38,18 @@ def typed_grid(
     return Grid(Sheet(source, "", spelled, [], counts, counts, rows + 1, typed), header, True, rows, rows, [])
 
 
+def _column(frame: pl.DataFrame, position: int) -> pl.Series:
+    """A date outside the calendar, as databases write for "infinity", is missing."""
+    values = frame.to_series(position)
+    if values.dtype not in (pl.Date, pl.Datetime):
+        return values
+    days = values.to_numpy().astype("datetime64[D]")
+    return values.clone().scatter(np.flatnonzero((days < _FIRST_DAY) | (days > _LAST_DAY)), None)
+
+
 def _spelled(frame: pl.DataFrame, decimal: str, position: int) -> pl.Series:
     """A column as its clean CSV file would spell it."""
-    values = frame.to_series(position)
+    values = _column(frame, position)
     if values.dtype == pl.Duration:
         values = values.dt.total_microseconds() / 1e6
     texts = values.cast(pl.String).fill_null("").str
@@ -46,7 +57,7 @@ def _spelled(frame: pl.DataFrame, decimal: str, position: int) -> pl.Series:
 
 
 def _typed(frame: pl.DataFrame, zones: Mapping[str, str], position: int, utc: bool) -> Array | None:
-    values = frame.to_series(position)
+    values = _column(frame, position)
     if values.name in zones:
         times = values.to_numpy().astype("datetime64[us]")
         return times if utc else wall_times(times, zones[values.name])

@@ -1,27 +1,23 @@
 """One sheet of an xlsx workbook. Its numbers and dates stay as they are, and its text is read as in a CSV file."""
 
-import re
-import zipfile
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
-from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from sengi.checks import Array, brief, count, suggestion
 from sengi.errors import InputError
 from sengi.reading.columns.distinct import as_datetime, since_midnight
 from sengi.reading.dialect import Dialect
-from sengi.reading.files import limits
 from sengi.reading.files.delimited import HEAD
 from sengi.reading.files.grid import Grid, Sheet
 from sengi.reading.files.layout import find_table
-from sengi.reading.files.percentages import column_number, percent_cells
+from sengi.reading.files.sheet_xml import check_size, percent_cells
+from sengi.reading.files.typed import refusing_damage
 
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 # A time past 24 hours that is formatted as a clock comes as a date in the first weeks of Excel's calendar.
 _DAY_ZERO, _FIRST_TRUE_DAY = datetime(1899, 12, 31), datetime(1900, 3, 1)
 _MAC_DAY_ZERO = datetime(1904, 1, 1)  # of the other calendar that a workbook may have
@@ -29,15 +25,11 @@ _MAC_DAY_ZERO = datetime(1904, 1, 1)  # of the other calendar that a workbook ma
 
 def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: frozenset[str]) -> Grid:
     """Read one sheet. Formulas give their saved values, errors such as #DIV/0! give empty cells, and 5% stays 5%."""
-    try:
-        _check_size(file, source)
+    with refusing_damage(source, "an xlsx workbook", "Unpack this binary file, or save it as CSV."):
+        check_size(file, source)
         file.seek(0)
         sheet, notes = _choose(CalamineWorkbook.from_filelike(file), source, dialect.sheet)
         percents = percent_cells(file, sheet.name)
-    except (CalamineError, zipfile.BadZipFile, RuntimeError, ParseError):
-        raise InputError(
-            f"{source} is a binary file, but is damaged or is no xlsx workbook. Unpack it, or save it as CSV."
-        ) from None
     decimal, (top, left) = dialect.decimal or ".", sheet.start or (0, 0)
     cells = _cells(sheet)
     for row, column in percents:
@@ -47,18 +39,6 @@ def read_workbook(file: IO[bytes], source: str, dialect: Dialect, expected: froz
     grid = find_table(_as_sheet(cells, top, source, decimal), dialect, expected)
     merges = (np.array(sheet.merged_cell_ranges, int).reshape(-1, 2, 2) - (top, left)).tolist()
     return replace(grid, header=_unmerge(cells, merges, grid), notes=[*notes, *grid.notes])
-
-
-def _check_size(file: IO[bytes], source: str) -> None:
-    """Refuse a huge sheet. Calamine lays out the whole rectangle, so one stray cell could fill the memory."""
-    with zipfile.ZipFile(file) as archive:
-        limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
-        for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            letters, last = set(), b"0"
-            for cell in _FILLED_CELL.finditer(archive.read(part)):
-                letters.add(cell[1])
-                last = cell[2]
-            limits.check_shape(int(last), max(map(column_number, letters), default=0), source)
 
 
 def _choose(workbook: CalamineWorkbook, source: str, asked: str | None) -> tuple[CalamineSheet, list[str]]:
