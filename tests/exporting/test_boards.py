@@ -212,3 +212,9 @@ def test_the_sketch_of_an_arduino_library_answers_lines_of_numbers(name, precisi
 @pytest.mark.parametrize("name", ["model.c", "model.mjs", "model.onnx"])
 def test_every_target_slides_a_window(name, tmp_path):
     assert sg.export(gestures.regressor(), tmp_path / name, check=True).error < 1e-5
+
+
+@pytest.mark.parametrize("name", ["Arduino.zip", "math.zip"])
+def test_a_library_cannot_hide_a_header_of_the_board(name, tmp_path):
+    with pytest.raises(sg.InputError, match="Choose another name"):
+        sg.export(sg.MLP([1, 1], ["ident"]), tmp_path / name)

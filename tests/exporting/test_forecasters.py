@@ -56,3 +56,16 @@ def test_what_cannot_be_exported_is_refused(ahead, tmp_path):
         sg.export(ahead.model, tmp_path / "m.c", precision="float")
     with pytest.raises(sg.InputError, match="give 2,000"):
         sg.export(sg.forecast([1, 2], 3000).model, tmp_path / "m.c")
+    with pytest.raises(sg.InputError, match="not for a chip"):
+        sg.export(ahead.model, tmp_path / "m.zip")
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="cc is absent")
+def test_a_source_does_not_compile_with_the_header_of_a_smaller_forecaster(tmp_path):
+    """Its work would be too small, and the source would write past its end."""
+    sg.export(sg.forecast([1, 2], 1).model, tmp_path / "m.c")
+    header = (tmp_path / "m.h").read_bytes()
+    sg.export(sg.forecast([1, 2], 9).model, tmp_path / "m.c")
+    (tmp_path / "m.h").write_bytes(header)
+    done = subprocess.run(["cc", "-E", "m.c", "-o", "m.i"], cwd=tmp_path, capture_output=True)
+    assert b"header is from another export" in done.stderr

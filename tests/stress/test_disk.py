@@ -64,6 +64,15 @@ write_atomically(sys.argv[1], b"new")
     assert contents(tmp_path) == {"a": b"old"}
 
 
+@pytest.mark.parametrize("name", ["net.zip", "net.mjs"])
+def test_an_export_that_does_not_fit_leaves_the_old_one(name, tmp_path):
+    sg.export(sg.MLP([1, 1], ["ident"], seed=0), tmp_path / name, precision="double")
+    before = contents(tmp_path)
+    with pytest.raises(OSError, match="too large"), room_for(100):
+        sg.export(sg.MLP([1, 1], ["ident"], seed=1), tmp_path / name, precision="double")
+    assert contents(tmp_path) == before
+
+
 def fit(net, **options):
     return sg.fit(net, np.eye(4), np.eye(4), epochs=3, **options).history
 

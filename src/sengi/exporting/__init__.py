@@ -1,1 +1,1 @@
-"""Models as C, JavaScript and ONNX, all written from one blueprint."""
+"""Models as C, Arduino libraries, FMUs, JavaScript and ONNX."""

@@ -10,7 +10,7 @@ from sengi import checks
 from sengi.errors import ExportError, InputError
 from sengi.exporting.blueprint import Blueprint, blueprint_of
 from sengi.exporting.c import source as c
-from sengi.exporting.c.arduino import library
+from sengi.exporting.c.arduino import library, library_name
 from sengi.exporting.c.files import flash_bytes
 from sengi.exporting.checks.comparing import verify
 from sengi.exporting.checks.probing import BEARABLE
@@ -73,45 +73,45 @@ def export(
     step agrees with Python to 1e-5 of the output's scale, it raises `ExportError` and writes nothing.
     """
     path, check = as_path(path), checks.flag("check", check)
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(
-            f"Cannot tell the format from the name {path.name!r}. End it in one of {', '.join(_SUFFIXES)}."
-        )
-    paths = [path, path.with_suffix(".h")] if path.suffix.lower() == ".c" else [path]
-    for target in paths:
-        writable_path(target)
-    for header in paths[1:]:  # the user did not name it
-        if header.exists() and b"exported by sengi" not in header.read_bytes()[:200]:
-            raise InputError(
-                f"{header} exists and was not written by sengi. Move it, or choose another name."
-            )
-    is_c = path.suffix.lower() in (".c", ".zip")
+    paths, suffix = _paths_for(path), path.suffix.lower()
+    is_c = suffix in (".c", ".zip")
     if precision == "int16" and not is_c:
         raise InputError("int16 is for C. End the name in .c or .zip, or leave the precision out.")
     if calibration is not None and precision != "int16":
         raise InputError('calibration sets the scales of integers, so it needs precision="int16".')
-    if is_forecaster(model) and (precision == "int16" or path.suffix.lower() == ".zip"):
-        raise InputError("A forecaster takes megabytes of doubles, so it is not for a chip. Export it as .c.")
     if is_forecaster(model):
         from sengi.exporting.forecasters.files import forecaster_files
 
         contents, error = forecaster_files(model, path, precision, interval, check=check)
         write_together(dict(zip(paths, contents, strict=True)))
         return Exported(paths, "double", "double", error)
-    is_library = path.suffix.lower() == ".zip"
-    source = path.with_name(f"{c.identifier(path.stem)}.c") if is_library else path
+    source = path.with_name(f"{library_name(path.stem)}.c") if suffix == ".zip" else path
     if precision == "int16":
         program, error = integer_files(_sound(model, interval), source.stem, calibration, check=check)
     else:
         program = program_for(model, source, precision, interval)
-        error = (verify_unit if program.suffix == ".fmu" else verify)(program) if check else None
+        error = (verify_unit if suffix == ".fmu" else verify)(program) if check else None
     if constants := flash_bytes(program.files[".h"]) if is_c else None:
         _mind_budget(program, constants, precision)
-    write_together(
-        dict(zip(paths, [library(program)] if is_library else program.files.values(), strict=True))
-    )
+    contents = [library(program)] if suffix == ".zip" else [*program.files.values()]
+    write_together(dict(zip(paths, contents, strict=True)))
     arithmetic = f"int{program.bits}" if program.bits else "double" if program.double else "float"
     return Exported(paths, arithmetic, program.arguments.removesuffix("_t"), error, constants, program.coding)
+
+
+def _paths_for(path: Path) -> list[Path]:
+    """The files of an export, which are known to be free to write."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"Cannot tell the format from the name {path.name!r}. End it in one of {', '.join(_SUFFIXES)}."
+        )
+    writable_path(path)
+    if path.suffix.lower() != ".c":
+        return [path]
+    header = path.with_suffix(".h")  # which the user did not name
+    if writable_path(header).exists() and b"exported by sengi" not in header.read_bytes()[:200]:
+        raise InputError(f"{header} exists and was not written by sengi. Move it, or choose another name.")
+    return [path, header]
 
 
 def _sound(model: Any, interval: float | None) -> Blueprint:

@@ -73,11 +73,15 @@ def arguments_fit_float(blueprint: Blueprint) -> bool:
 @np.errstate(all="ignore")
 def rounding_loss(blueprint: Blueprint) -> float:
     """How far the outputs move, as a share of their scale, when they and the inputs are passed as floats."""
-    probe, (offset, scale) = probe_for(blueprint), blueprint.scaling.outputs
+    probe = probe_for(blueprint)
     exact, rounded = (in_python(blueprint, given, np.float64) for given in (probe, probe.in_float()))
-    # A constant target is given a negligible scale, and needs no resolution.
-    outputs = Scale(offset, np.where(scale > 1e-11 * abs(offset), scale, abs(offset)))
-    return float(errors(in_float(rounded), exact, outputs).max())
+    return float(errors(in_float(rounded), exact, resolved(blueprint.scaling.outputs)).max())
+
+
+def resolved(outputs: Scale) -> Scale:
+    """The scale against which errors count. A constant target is given a negligible one, and needs no resolution."""
+    offset, scale = outputs
+    return Scale(offset, np.where(scale > 1e-11 * abs(offset), scale, abs(offset)))
 
 
 def _labels_fit_float(code: CategoryCode) -> bool:

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import numpy as np
-
 from sengi.errors import InputError
 from sengi.formats.nnjs_json import LEARNING_RATE, TOY_SIZES
 from sengi.model.activations import logis
@@ -51,6 +49,5 @@ def _misfit(network: Any) -> str | None:
         "has a shortcut past its hidden layer": len(layers[-1].taps) > 1,
         f"uses {' and '.join(dict.fromkeys(map(str, others)))}": others,
         "scales its outputs": not outputs.is_neutral,
-        "holds NaN or infinite parameters": not np.isfinite(network.params).all(),
     }
     return next((fault for fault, found in faults.items() if found), None)

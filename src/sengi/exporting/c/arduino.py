@@ -1,14 +1,16 @@
 """A C export as an Arduino library, with a sketch that answers rows of numbers on the serial port."""
 
-import io
 import re
-import zipfile
 
+from sengi.errors import InputError
 from sengi.exporting.blueprint import Blueprint
+from sengi.exporting.c.files import identifier
 from sengi.exporting.checks.running import ExportedProgram
 from sengi.exporting.statements.printing import Lines, block, joined, quoted
+from sengi.exporting.zipping import zipped
 from sengi.network.actions import Choice, action_size
 
+_TAKEN = "arduino", "math", "stdint", "string"  # headers that a sketch or the source includes
 _PROPERTIES = """\
 name={name}
 version=1.0.0
@@ -53,22 +55,24 @@ bool readInputs({real} *values) {{
 }}"""
 
 
+def library_name(stem: str) -> str:
+    """That of its header too, which is on the include path of the whole sketch."""
+    if (name := identifier(stem)).lower() in _TAKEN:
+        raise InputError(
+            f"A library named {name} would clash with the board's own {name}.h. Choose another name."
+        )
+    return name
+
+
 def library(program: ExportedProgram) -> bytes:
     """What Sketch > Include Library > Add .ZIP Library takes. The program's stem must be an identifier."""
-    name, archive = program.stem, io.BytesIO()
+    name = program.stem
     files = {
         "library.properties": _PROPERTIES.format(name=name).encode(),
         **{f"src/{name}{suffix}": content for suffix, content in program.files.items()},
         f"examples/{name}_serial/{name}_serial.ino": _sketch(program).encode(),
     }
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for path, content in files.items():
-            entry = zipfile.ZipInfo(
-                f"{name}/{path}"
-            )  # with no date, so that a model always gives the same bytes
-            entry.external_attr = 0o644 << 16
-            zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return archive.getvalue()
+    return zipped({f"{name}/{path}": content for path, content in files.items()})
 
 
 def _sketch(program: ExportedProgram) -> str:

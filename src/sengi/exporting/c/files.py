@@ -11,8 +11,9 @@ from sengi.exporting.statements.printing import Lines, block, comment, indented,
 
 class Module(NamedTuple):
     manual: Lines
-    macros: Lines  # in the header, after those that every export has
-    fields: Lines  # of the state, if there is one
+    facts: Mapping[str, float]  # each a macro, behind the module's name
+    macros: Lines  # in the header, after those
+    types: Lines  # that the functions take
     functions: Mapping[str, Lines]  # the body of each public one, by its signature
     private: Sequence[Lines]  # all that comes before them in the source
     closing: Lines
@@ -28,19 +29,18 @@ def identifier(stem: str) -> str:
     return "_".join(words if words and words[0][0].isalpha() else ["model", *words])
 
 
-def framed(blueprint: Blueprint, stem: str, module: Module) -> dict[str, str]:
+def framed(stem: str, module: Module) -> dict[str, str]:
     """The text of the ".c" and ".h" files that are to be named `stem`."""
     name, manual = identifier(stem), comment(module.manual)
     code = [*module.private, *(block(head, *body) for head, body in module.functions.items())]
     stamp, checksum = f"SENGI_{name}_STAMP", f"{zlib.crc32(joined(manual, *code).encode()):#010x}"
-    types = ["typedef struct {", *indented(module.fields), f"}} {name}_state;"]
     declarations = joined(
         [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H", f"#define {stamp} {checksum}"],
         ["#include <stdint.h>"],
-        [f"#define {name.upper()}_{what} {value}" for what, value in _facts(blueprint).items()],
+        [f"#define {name.upper()}_{what} {value}" for what, value in module.facts.items()],
         module.macros,
         ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
-        types * bool(module.fields),
+        module.types,
         [f"{signature};" for signature in module.functions],
         ["#ifdef __cplusplus", "}", "#endif"],
         ["#endif"],
@@ -48,7 +48,7 @@ def framed(blueprint: Blueprint, stem: str, module: Module) -> dict[str, str]:
     # An #include has no escapes, so a file with an awkward name repeats its header.
     include = [f'#include "{stem}.h"'] if re.fullmatch("[A-Za-z0-9_ .+-]+", stem) else declarations
     source = joined(
-        ["/* A neural network, exported by sengi. Its header describes it. */", *include],
+        ["/* A model, exported by sengi. Its header describes it. */", *include],
         [
             f"#if {stamp} != {checksum}",
             '#error "The header is from another export. Export both again."',
@@ -58,6 +58,11 @@ def framed(blueprint: Blueprint, stem: str, module: Module) -> dict[str, str]:
         module.closing,
     )
     return {".c": source, ".h": joined(manual, declarations)}
+
+
+def state_type(name: str, fields: Lines) -> Lines:
+    """Nothing, for a model with no state."""
+    return ["typedef struct {", *indented(fields), f"}} {name}_state;"] * bool(fields)
 
 
 def entries(blueprint: Blueprint, name: str, number: str) -> tuple[dict[str, Lines], str, str, list[str]]:
@@ -87,7 +92,7 @@ def sizes(name: str, flash: int, stack: int, state: int) -> Lines:
     ]
 
 
-def _facts(blueprint: Blueprint) -> dict[str, float]:
+def facts_of(blueprint: Blueprint) -> dict[str, float]:
     facts: dict[str, float] = {"INPUTS": len(blueprint.input_names), "OUTPUTS": len(blueprint.output_names)}
     facts |= {"WINDOW": blueprint.filters.window} if blueprint.filters else {}
     return facts | ({"SAMPLE_TIME": float(blueprint.sample_time)} if blueprint.sample_time else {})

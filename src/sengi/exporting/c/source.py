@@ -8,7 +8,16 @@ import numpy as np
 from sengi.checks import Array
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.c import boards, maths as c_maths
-from sengi.exporting.c.files import Module, entries, framed, identifier as identifier, sizes, unused
+from sengi.exporting.c.files import (
+    Module,
+    entries,
+    facts_of,
+    framed,
+    identifier as identifier,
+    sizes,
+    state_type,
+    unused,
+)
 from sengi.exporting.statements import acting
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.listing import Listing
@@ -145,15 +154,13 @@ def sources(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
         *step.definitions,
         *acts.tables,
     ]
-    fields = [*(language.array(*field) for field in step.state.items()), "int32_t started;"] * bool(
-        step.state
-    )
+    fields = [language.array(*field) for field in step.state.items()]
+    fields += ["int32_t started;"] * bool(step.state)
     fields += [f"int32_t {field}[{size}];" for field, size in step.counts.items()]
     manual = _manual(blueprint, name, language, step, acts)
-    module = Module(
-        manual, _NO_FLOATS * double_arguments, fields, functions, private, c_maths.RESTORE.splitlines()
-    )
-    return framed(blueprint, stem, module)
+    macros, closing = _NO_FLOATS * double_arguments, c_maths.RESTORE.splitlines()
+    types = state_type(name, fields)
+    return framed(stem, Module(manual, facts_of(blueprint), macros, types, functions, private, closing))
 
 
 def float_bytes(blueprint: Blueprint) -> int:

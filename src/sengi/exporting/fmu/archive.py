@@ -1,11 +1,9 @@
 """The unit's archive: its description, its C sources, and a library built from them for this computer."""
 
 import hashlib
-import io
 import sys
 import tempfile
 import uuid
-import zipfile
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.c import source as c
 from sengi.exporting.checks.running import compiler, execute
 from sengi.exporting.fmu.description import description, variables_of
+from sengi.exporting.zipping import zipped
 
 _SYSTEM, _LIBRARY = {"win32": ("win", ".dll"), "darwin": ("darwin", ".dylib")}.get(
     sys.platform, ("linux", ".so")
@@ -34,13 +33,7 @@ def archive(blueprint: Blueprint, stem: str, double: bool, double_arguments: boo
     members = {"modelDescription.xml": description(blueprint, stem, name, guid, compiled)}
     members |= {f"sources/{file}": text.encode() for file, text in sources.items()}
     members[f"binaries/{_PLATFORM}/{name}{_LIBRARY}"] = _library(sources, compiled)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as zipped:
-        for path, data in members.items():
-            member = zipfile.ZipInfo(path)  # with a fixed date, so that the same model gives the same file
-            member.external_attr = 0o644 << 16
-            zipped.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return content.getvalue()
+    return zipped(members)
 
 
 def _facts(blueprint: Blueprint, network: str, guid: str, double_arguments: bool) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.errors import ExportError
-from sengi.exporting.c.source import identifier
+from sengi.exporting.c.files import identifier
+from sengi.exporting.checks.comparing import FAILED
 from sengi.exporting.checks.probing import TOLERANCE, twin
 from sengi.exporting.checks.running import compile_and_run, onnx_session, run_in_node
 from sengi.exporting.forecasters.plan import Plan
@@ -48,13 +49,11 @@ def verify(plan: Plan, stem: str, files: dict[str, bytes]) -> float:
         ],
     )
     expected = Plan(replace(plan.model, members=exact)).answer(*inputs)
-    errors = abs(_run(plan, stem, files, inputs) - expected) / abs(expected).max(axis=1, keepdims=True).clip(
-        1
-    )
+    sizes = abs(expected).max(axis=1, keepdims=True).clip(1)
+    errors = abs(_run(plan, stem, files, inputs) - expected) / sizes
     if not (worst := float(errors.max())) <= TOLERANCE:
         raise ExportError(
-            f"The exported program failed its check, so nothing was written. It differs from Python by {worst:.2g} of "
-            f"a series' size; the limit is {TOLERANCE:g}."
+            f"{FAILED} It differs from Python by {worst:.2g} of a series' size; the limit is {TOLERANCE:g}."
         )
     return worst
 

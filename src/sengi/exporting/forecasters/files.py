@@ -19,6 +19,8 @@ def forecaster_files(
     if level is not None:
         model = replace(model, level=checks.real("interval", level, above=0, below=1))
     plan, suffix = Plan(model), path.suffix.lower()
+    if precision == "int16" or suffix == ".zip":
+        raise InputError("A forecaster takes megabytes of doubles, so it is not for a chip. Export it as .c.")
     if precision not in (None, "double") or suffix in (".json", ".fmu"):
         raise InputError("A forecaster is exported in double precision, as C, ONNX or JavaScript.")
     if suffix == ".onnx":

@@ -93,7 +93,8 @@ def _run(network: Network, x: Row) -> Row:
     for index, layer in enumerate(network.topology.layers):
         x = _product(_joined([x, ones]), network.topology.matrix(network.params, index))
         assert layer.activation.formula is not None
-        (x,) = layer.activation.formula.interpret([x], _lifted, _applied)
+        (y,) = layer.activation.formula.interpret([x], _lifted, _applied)
+        x = y if y.width == x.width else y + np.zeros(x.width)  # a formula may ignore its input
     return x
 
 

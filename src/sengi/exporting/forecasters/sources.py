@@ -1,7 +1,7 @@
 """A forecaster as C and as JavaScript."""
 
 from sengi.exporting.c import boards, maths
-from sengi.exporting.c.files import identifier
+from sengi.exporting.c.files import Module, framed, identifier
 from sengi.exporting.c.source import C
 from sengi.exporting.forecasters.machine import Machine
 from sengi.exporting.forecasters.plan import Plan
@@ -18,7 +18,7 @@ function coded(cell, names) {
 
 
 def c_sources(plan: Plan, stem: str) -> dict[str, str]:
-    """The source repeats its header's declarations, so that the two cannot disagree on the size of the work."""
+    """The text of the ".c" and ".h" files that are to be named `stem`."""
     language, name = C(double=True, double_arguments=True), identifier(stem)
     machine, steps, known = Machine(plan.recorded(), plan.inputs), plan.model.steps, len(plan.model.drivers)
     head = (
@@ -35,12 +35,6 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
         for place, part in enumerate(_PARTS)
     ]
     sizes = {"STEPS": steps, "READS": plan.width, "KNOWN": known}
-    declarations = joined(
-        [f"#define {name.upper()}_{what} {value}" for what, value in sizes.items()],
-        ["#ifdef __cplusplus", 'extern "C" {', "#endif"],
-        [f"typedef struct {{ double cells[{machine.size}]; }} {name}_work;", f"{head};"],
-        ["#ifdef __cplusplus", "}", "#endif"],
-    ).splitlines()
     manual = [
         _TITLE,
         *plan.legend(),
@@ -48,26 +42,17 @@ def c_sources(plan: Plan, stem: str) -> dict[str, str]:
         f"past has `count` values, of which the last {plan.width} are read. known has a row for each step,",
         f"or is NULL. The work takes {8 * machine.size} bytes, so make it static. It needs only libm.",
     ]
-    return {
-        ".c": joined(
-            [
-                f"/* {_TITLE} Its header describes it. */",
-                *(f"#include <{h}.h>" for h in ("math", "stdint", "string")),
-            ],
-            declarations,
-            boards.TRUE_DOUBLE,
-            boards.FLASH,
-            maths.STRICT.splitlines(),
-            maths.INLINE.splitlines(),
-            *machine.tables(language, C(double=False, double_arguments=False)),
-            *language.helpers_for([body]),
-            block(head, *body),
-            maths.RESTORE.splitlines(),
-        ),
-        ".h": joined(
-            comment(manual), [f"#ifndef SENGI_{name}_H", f"#define SENGI_{name}_H"], declarations, ["#endif"]
-        ),
-    }
+    private = [
+        [f"#include <{header}.h>" for header in ("math", "stdint", "string")],
+        boards.TRUE_DOUBLE,
+        boards.FLASH,
+        maths.STRICT.splitlines(),
+        maths.INLINE.splitlines(),
+        *machine.tables(language, C(double=False, double_arguments=False)),
+        *language.helpers_for([body]),
+    ]
+    work = [f"typedef struct {{ double cells[{machine.size}]; }} {name}_work;"]
+    return framed(stem, Module(manual, sizes, [], work, {head: body}, private, maths.RESTORE.splitlines()))
 
 
 def javascript_source(plan: Plan) -> str:

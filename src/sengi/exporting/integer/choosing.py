@@ -14,6 +14,7 @@ from sengi.exporting.integer.plan import Plan
 from sengi.exporting.integer.program import Program
 from sengi.exporting.integer.trials import trial_for
 from sengi.exporting.integer.words import LARGEST, Word
+from sengi.exporting.precision import resolved
 from sengi.model.activations import logis
 from sengi.network.actions import Bounds, Choice, Several
 from sengi.network.ranges import ends
@@ -134,7 +135,7 @@ def _spread(blueprint: Blueprint, outputs: Array) -> Array:
     scale, own = blueprint.scaling.outputs, outputs.std(axis=0)
     if scale.is_neutral or blueprint.line or blueprint.actions:
         return np.where(own > 1e-9 * abs(outputs).max(axis=0), own, abs(outputs).max(axis=0) + 1e-300)
-    return np.where(scale.scale > 1e-11 * abs(scale.offset), scale.scale, abs(scale.offset))
+    return resolved(scale).scale
 
 
 def _refusal(blueprint: Blueprint, errors: Array, steps: Array) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sengi.errors import ExportError
 from sengi.exporting.blueprint import Blueprint
+from sengi.exporting.checks.comparing import FAILED
 from sengi.exporting.checks.running import ExportedProgram, run
 from sengi.exporting.integer.choosing import integer_program
 from sengi.exporting.integer.program import coded_probe
@@ -27,7 +28,6 @@ def integer_files(
         found = run(exported, coded_probe(probe, program.plan.coding))[..., : expected.shape[2]]
         if not np.array_equal(found, expected):
             raise ExportError(
-                "The exported program failed its check, so nothing was written. Its integers differ from Python's "
-                f"by up to {abs(found - expected).max():.0f}."
+                f"{FAILED} Its integers differ from Python's by up to {abs(found - expected).max():.0f}."
             )
     return exported, error

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sengi.exporting.c import boards
-from sengi.exporting.c.files import Module, entries, framed, identifier, sizes, unused
+from sengi.exporting.c.files import Module, entries, facts_of, framed, identifier, sizes, state_type, unused
 from sengi.exporting.integer import arguments
 from sengi.exporting.integer.cells import loop
 from sengi.exporting.integer.program import Program, coded
@@ -45,15 +45,14 @@ def sources(program: Program, stem: str, error: float) -> dict[str, str]:
         ["#include <string.h>"],
         boards.flash(text.table_bytes),
         [f"#define MISSING {name.upper()}_MISSING"],
+        *text.definitions(body),
     ]
     declared = [
         f"int{bits}_t {field}{f'[{count}]' * (field != 'started')};"
         for field, (bits, count) in fields.items()
     ]
-    macros = arguments.macros(blueprint, plan.coding, name.upper())
-    return framed(
-        blueprint, stem, Module(manual, macros, declared, functions, private + text.definitions(body), [])
-    )
+    macros, types = arguments.macros(blueprint, plan.coding, name.upper()), state_type(name, declared)
+    return framed(stem, Module(manual, facts_of(blueprint), macros, types, functions, private, []))
 
 
 def _fields(program: Program) -> dict[str, tuple[int, int]]:
