@@ -12,7 +12,7 @@ from sengi.tables.workflow.fitting import Rows, fit_table
 def test_large_data_is_thinned(rng):
     y, guess = rng.normal(size=(2, 300_000))
     labels = rng.integers(0, 1000, (2, 20_000))
-    drawn = [draw(y, guess) for draw in (charts.agreement, charts.residuals, charts.simulation)]
+    drawn = [*charts.agreement(y, guess), charts.simulation(y, guess)]
     assert max(map(len, [*drawn, charts.confusion(*labels)])) < 300_000
 
 

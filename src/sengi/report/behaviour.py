@@ -10,7 +10,7 @@ from sengi.dynamics.model import IdentifiedModel
 from sengi.network.transition import MAX_STATE
 from sengi.reading.logs import Log
 from sengi.report import loop_charts
-from sengi.report.page import element
+from sengi.report.page import element, folded, paragraphs
 
 _MOST_PAIRS = 4  # of an input and an output
 
@@ -18,7 +18,7 @@ _MOST_PAIRS = 4  # of an input and an output
 def behaviour_parts(model: IdentifiedModel, logs: Sequence[Log], outputs: int, inputs: int) -> list[str]:
     """For the first few outputs and inputs. The later pairs stand behind a fold."""
     portrait = Portrait(model)
-    parts = [element("h2", "How it behaves"), *(element("p", line.strip()) for line in portrait.describe())]
+    parts = [element("h2", "How it behaves"), *paragraphs(map(str.strip, portrait.describe()))]
     for column in range(inputs):
         tests, curve = portrait.step_tests(column), portrait.static_curve(column)
         bodes = portrait.bode(column) if portrait.states <= MAX_STATE else {}
@@ -37,7 +37,7 @@ def behaviour_parts(model: IdentifiedModel, logs: Sequence[Log], outputs: int, i
             if column * outputs + output < _MOST_PAIRS:
                 parts += [element("h2", title), *pair]
             else:
-                parts.append(f"<details>{element('summary', title)}{''.join(pair)}</details>")
+                parts.append(folded(title, *pair))
     for name, tested in zip(portrait.outputs, residual_tests(model, logs, outputs, inputs), strict=False):
         parts += _residuals(name, tested, portrait.inputs)
     return parts

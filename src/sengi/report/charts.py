@@ -11,6 +11,7 @@ from sengi.checks import Array
 from sengi.evolution.history import Generation, Rating
 from sengi.report.drawing import BACKDROP, CLASSES, DATA, GOAL, MODEL, drawn, new_figure, outline, short
 from sengi.report.effects import Effect
+from sengi.report.page import element
 from sengi.training.history import Epoch
 
 MOST_BARS, MOST_CLASSES = 20, 30
@@ -60,10 +61,16 @@ def rating_curve(ratings: Sequence[Rating]) -> Figure:
     return figure
 
 
+def agreement(measured: Array, predicted: Array, points: int = 1500) -> list[str]:
+    """One against the other, and then the residuals."""
+    known = np.isfinite(measured) & np.isfinite(predicted)
+    pairs = measured[known], predicted[known]
+    return [_scatter(*pairs, points), element("h2", "Residuals"), _residuals(*pairs, points)]
+
+
 @drawn
-def agreement(measured: Array, predicted: Array, points: int = 1500) -> Figure:
+def _scatter(measured: Array, predicted: Array, points: int) -> Figure:
     figure, (axes,) = new_figure(4)
-    measured, predicted = _pairs(measured, predicted)
     _dots(axes, measured, predicted, points)
     ends = [measured.min(), measured.max()] if len(measured) else []
     axes.plot(ends, ends, color=DATA, linewidth=0.8)
@@ -72,9 +79,8 @@ def agreement(measured: Array, predicted: Array, points: int = 1500) -> Figure:
 
 
 @drawn
-def residuals(measured: Array, predicted: Array, points: int = 1500) -> Figure:
+def _residuals(measured: Array, predicted: Array, points: int) -> Figure:
     figure, (left, right) = new_figure(3.2, ncols=2, sharey=True, width_ratios=[3, 1])
-    measured, predicted = _pairs(measured, predicted)
     errors = measured - predicted
     _dots(left, predicted, errors, points)
     left.axhline(0, color=DATA, linewidth=0.8)
@@ -215,11 +221,6 @@ def errors_by_step(errors: Mapping[str, Mapping[int, float]]) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper center", ncols=3)
     return figure
-
-
-def _pairs(measured: Array, predicted: Array) -> tuple[Array, Array]:
-    known = np.isfinite(measured) & np.isfinite(predicted)
-    return measured[known], predicted[known]
 
 
 def _dots(axes: Axes, x: Array, y: Array, most: int) -> None:

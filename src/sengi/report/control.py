@@ -8,7 +8,7 @@ from sengi.control.duty import names_of
 from sengi.control.loop import ClosedLoop, Episodes
 from sengi.network.summary import summarise
 from sengi.report import loop_charts
-from sengi.report.page import element, table
+from sengi.report.page import element, folded, paragraphs, table
 
 _HOLDS = 8
 _HOW = (
@@ -30,9 +30,8 @@ def loop_parts(design: Design) -> list[str]:
             scale.undone(part[..., 0].T).T for scale, part in zip(rig.scaling, loop.last_run(), strict=False)
         )
         runs[LAWS[name]] = np.vstack([seen[len(held) :], inputs])
-    layers = element("summary", "Layers") + element("pre", summarise(controller))
     return [
-        *(element("p", line) for line in report.sentences(*names)),
+        *paragraphs(report.sentences(*names)),
         element("h2", "On fresh episodes"),
         element("p", _HOW),
         table([LAWS[law] for law in report.marks], report.rows(*names)),
@@ -40,5 +39,5 @@ def loop_parts(design: Design) -> list[str]:
         loop_charts.episode(
             dict(zip(held, seen, strict=False)), runs, [*names_of(plant, "output"), *names[1]]
         ),
-        f"<details>{layers}</details>",
+        folded("Layers", element("pre", summarise(controller))),
     ]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sengi.checks import Array
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.report import RIVALS, VERDICTS, shown
 from sengi.dynamics.simulating import scored_run
@@ -13,7 +12,7 @@ from sengi.reading.logs import Log
 from sengi.report import charts
 from sengi.report.behaviour import behaviour_parts
 from sengi.report.importance import when_held
-from sengi.report.page import element, table
+from sengi.report.page import element, folded, paragraphs, table
 
 _MOST_OUTPUTS, _MOST_INPUTS = 4, 3
 _CLOSE_UP = 300  # steps
@@ -42,7 +41,10 @@ def plant_parts(model: IdentifiedModel, logs: Sequence[Log], summary: Sequence[s
                 element("p", "Its last steps:"),
                 charts.simulation(measured[first:], run[first:], first),
             ]
-        parts += _agreement(f"Simulated against measured {name}", measured, run, points)
+        parts += [
+            element("h2", f"Simulated against measured {name}"),
+            *charts.agreement(measured, run, points),
+        ]
         if rises is not None:
             parts += [
                 element("h2", f"Importance of each input to {name}"),
@@ -56,7 +58,7 @@ def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:
     """The summary, the held-out errors beside their baselines, and the layers behind a fold."""
     report = model.report
     assert report is not None
-    parts = [element("p", line) for line in (*summary, *report.notes)]
+    parts = paragraphs([*summary, *report.notes])
     parts += [element("p", f"The sample time is {model.sample_time:g}.")] if model.sample_time else []
     parts += [element("h2", "Held-out errors"), element("p", VERDICTS[report.verdict])]
     for output, name in enumerate(model.output_names or ()):
@@ -73,15 +75,5 @@ def _opening(model: IdentifiedModel, summary: Sequence[str]) -> list[str]:
                 f"{steps:,}": [shown(errors[output])] for steps, errors in report.some_horizons.items()
             }
             parts += [element("p", "By the number of free steps:"), table(["RMSE"], by_horizon)]
-    parts += [element("p", line) for line in report.describe_trust()]
-    layers = element("summary", "Layers and lags") + element("pre", summarise(model))
-    return [*parts, f"<details>{layers}</details>"]
-
-
-def _agreement(title: str, measured: Array, predicted: Array, points: int) -> list[str]:
-    return [
-        element("h2", title),
-        charts.agreement(measured, predicted, points),
-        element("h2", "Residuals"),
-        charts.residuals(measured, predicted, points),
-    ]
+    layers = folded("Layers and lags", element("pre", summarise(model)))
+    return [*parts, *paragraphs(report.describe_trust()), layers]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sengi.report import charts
 from sengi.report.effects import calibration, effect
 from sengi.report.importance import when_shuffled
-from sengi.report.page import element, facts
+from sengi.report.page import element, facts, paragraphs
 from sengi.tables.kinds import TableModel
 from sengi.tables.workflow.assessing import Trial
 
@@ -16,7 +16,7 @@ def fitting_parts(
     model: TableModel, trial: Trial | None, summary: Sequence[str], columns: Mapping[str, str], seed: int = 0
 ) -> list[str]:
     """The parts of the page. `summary` is in sentences, and `columns` names those that were read in each way."""
-    parts = [element("p", line) for line in summary] + [element("h2", "Columns"), facts(columns)]
+    parts = [*paragraphs(summary), element("h2", "Columns"), facts(columns)]
     if curve := model.ensembles_[0].curve:
         text = "One network of the ensemble, with the rows that were set aside to choose its training."
         loss = "cross-entropy" if model.classifying else "MSE ÷ target's variance"
@@ -47,13 +47,7 @@ def _agreement(trial: Trial) -> list[str]:
                 *calibration(trial), str(classes[1]) if len(classes) == 2 else "the likeliest class"
             ),
         ]
-    return [
-        element("h2", "Predicted against measured"),
-        unseen,
-        charts.agreement(trial.y, trial.predicted),
-        element("h2", "Residuals"),
-        charts.residuals(trial.y, trial.predicted),
-    ]
+    return [element("h2", "Predicted against measured"), unseen, *charts.agreement(trial.y, trial.predicted)]
 
 
 def _importance(trial: Trial, rises: Mapping[str, float]) -> list[str]:

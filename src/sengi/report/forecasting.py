@@ -9,14 +9,14 @@ from sengi.forecasting.backtest import RIVALS, Backtest, shown
 from sengi.forecasting.model import Forecast
 from sengi.forecasting.panel import title
 from sengi.report import charts
-from sengi.report.page import element, table
+from sengi.report.page import element, paragraphs, table
 
 _MOST_DRAWN, _MOST_LISTED = 4, 10
 
 
 def forecast_parts(ahead: Forecast, summary: Sequence[str]) -> list[str]:
     series, tested = ahead.panel.series, ahead.backtest
-    parts = [element("p", line) for line in (*summary, *ahead.model.summary().splitlines())]
+    parts = paragraphs([*summary, *ahead.model.summary().splitlines()])
     parts += [
         element("h2", "Backtest"),
         *(_backtest(tested) if tested else [element("p", ahead.describe_backtest())]),

@@ -29,6 +29,15 @@ def element(tag: str, text: object) -> str:
     return f"<{tag}>{escape(str(text))}</{tag}>"
 
 
+def paragraphs(lines: Iterable[str]) -> list[str]:
+    return [element("p", line) for line in lines]
+
+
+def folded(title: str, *parts: str) -> str:
+    """Parts that show only once their title is clicked."""
+    return f"<details>{element('summary', title)}{''.join(parts)}</details>"
+
+
 def facts(rows: Mapping[str, object]) -> str:
     cells = (element("th", name) + element("td", value) for name, value in rows.items())
     return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
