@@ -6,6 +6,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import sengi as sg
+
 
 @pytest.fixture
 def fit(sengi, rng):
@@ -23,6 +25,17 @@ def test_predict_counts_rows_outside_the_data(sengi, fit, option, stops):
     assert "rows 2, 4." in err
     assert (pl.read_csv(io.StringIO(out))["y_lower"].min() == 0) == stops
     assert "outside" not in sengi("predict m.sengi d.csv").err
+
+
+def test_a_bound_does_not_replace_an_output_of_its_name(sengi, rng):
+    x = rng.normal(size=60)
+    table = pl.DataFrame({"x": x, "y": x, "y_lower": 100 + x})
+    model = sg.Regressor(hidden=[2], epochs=2, effort=0.05, random_state=0).fit(table[["x"]], table[:, 1:])
+    sg.save(model, "m.sengi")
+    table.write_csv("d.csv")
+    found = pl.read_csv(io.StringIO(sengi("predict m.sengi d.csv --interval 0.5").out))
+    assert found.columns == ["y", "y_lower", "y_lower_", "y_upper", "y_lower_lower", "y_lower_upper"]
+    assert found["y_lower"].min() > 90 > found["y_lower_"].max()
 
 
 def test_bounds_are_exported(sengi, fit):

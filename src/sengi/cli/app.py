@@ -40,7 +40,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Small neural networks on a CPU, for tables, dynamic systems and games.
+    """Small neural networks on a CPU, for tables, plants and their controllers, forecasts and games.
 
-    To see all three, run: sengi demo
+    For a tour on sample data, run: sengi demo
     """

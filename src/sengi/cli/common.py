@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
@@ -17,8 +17,22 @@ def _checked_effort(effort: float) -> float:
     return checks.real("--effort", effort, above=0, most=1000)
 
 
+def interval_option(help: str) -> Any:
+    def checked(level: float | None) -> float | None:
+        return None if level is None else checks.real("--interval", level, above=0, below=1)
+
+    return typer.Option("--interval", callback=checked, help=help, metavar="LEVEL")
+
+
+def column_option(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar="COLUMN")
+
+
 Data: TypeAlias = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or xlsx file, or - for standard input.")
+    Path,
+    typer.Argument(
+        metavar="DATA", help="A CSV, TSV, xlsx, Parquet, MATLAB or NumPy file, or - for standard input."
+    ),
 ]
 Model: TypeAlias = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Seed: TypeAlias = Annotated[int, typer.Option(min=0, help="Fixes every random choice.", metavar="N")]
@@ -31,7 +45,11 @@ Threads: TypeAlias = Annotated[
 ]
 MaxBytes: TypeAlias = Annotated[
     int | None,
-    typer.Option(min=1, help="The most that the constants of a float export may take.", metavar="BYTES"),
+    typer.Option(
+        min=1,
+        help="A size budget, for a chip: the most bytes of constants in a float export.",
+        metavar="BYTES",
+    ),
 ]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
 NewModel: TypeAlias = Annotated[
@@ -48,9 +66,8 @@ Report: TypeAlias = Annotated[
 ]
 Time: TypeAlias = Annotated[
     str | None,
-    typer.Option(
-        help="Time stamps, which give the order and the gaps. [default: a column that is named and runs like a clock]",
-        metavar="COLUMN",
+    column_option(
+        "Time stamps, which give the order and the gaps. [default: a column that looks like a clock]"
     ),
 ]
 NoTime: TypeAlias = Annotated[

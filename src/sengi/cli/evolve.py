@@ -67,7 +67,7 @@ def evolve(
     """Evolve a network that plays a game or a control task.
 
     \b
-    Example:
+    Examples:
       sengi evolve flappy -o bird.sengi --report bird.html
       sengi evolve game.py:task --report game.html
     """

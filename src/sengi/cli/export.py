@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sengi.cli.common import Model, remark
+from sengi.cli.common import Model, interval_option, remark
 from sengi.cli.matching import estimator_inputs, expected_header, network_inputs
 from sengi.cli.outputs import same_file
 from sengi.errors import InputError
@@ -32,7 +32,7 @@ def export(
     precision: Annotated[
         Literal["float", "double", "int16"] | None,
         typer.Option(
-            help="For C and ONNX; int16 is for C. [default: float, or double where the model needs it]"
+            help="For C and ONNX. int16 is C with no floating point. [default: float, or double if needed]"
         ),
     ] = None,
     calibration: Annotated[
@@ -40,17 +40,22 @@ def export(
         typer.Option(help="Typical rows, to scale int16 for a model that has no ranges.", metavar="DATA"),
     ] = None,
     interval: Annotated[
-        float | None,
-        typer.Option(help="Also give a regression's bounds at this level, such as 0.9.", metavar="LEVEL"),
+        float | None, interval_option("Also give a regression's bounds at this level, such as 0.9.")
     ] = None,
     activation: Annotated[
         str | None,
         typer.Option(
-            help="That of a model in JSON, which does not record it. [default: sigmoid]", metavar="NAME"
+            help="The activation of a network in the JSON of nn.js. [default: sigmoid]", metavar="NAME"
         ),
     ] = None,
 ) -> None:
-    """Write a model as C, an Arduino library, ONNX, JavaScript or an FMU."""
+    """Write a model as C, an Arduino library, ONNX, JavaScript or an FMU.
+
+    \b
+    Examples:
+      sengi export plant.sengi plant.c --check
+      sengi export gestures.sengi Gestures.zip --precision int16
+    """
     loaded = load(model, activation)
     if same_file(path, model):
         raise InputError(f"The export would replace the model in {model}. Give it another name.")

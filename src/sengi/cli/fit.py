@@ -1,13 +1,23 @@
 """`sengi fit`."""
 
 import json
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from sengi.checks import Array
-from sengi.cli.common import THREADS, Data, Effort, Json, MaxBytes, NewModel, Report, Seed, Threads
+from sengi.cli.common import (
+    THREADS,
+    Data,
+    Effort,
+    Json,
+    MaxBytes,
+    NewModel,
+    Report,
+    Seed,
+    Threads,
+    column_option,
+)
 from sengi.cli.dialect import reads_files
 from sengi.cli.fitting import Choices, FitJob, Fitted, file_summary
 from sengi.cli.matching import typed_frame
@@ -18,40 +28,29 @@ from sengi.cli.windows import fit_log
 from sengi.reading.table import Dialect, Table, read_table
 from sengi.tables.kinds import TableModel
 from sengi.tables.workflow.assessing import Assessments, assess
-from sengi.tables.workflow.fitting import Rows, Task, fit_table
+from sengi.tables.workflow.fitting import Rows, fit_table
 from sengi.tables.workflow.leaks import find_leaks
 from sengi.tables.workflow.ordering import find_dates, find_groups, ignored_columns, named_groups, named_time
 from sengi.tables.workflow.targets import case_merges
 
 
-class Kind(StrEnum):
-    REGRESSION = "regression"
-    CLASSIFICATION = "classification"
-
-
-def _column(help: str) -> Any:
-    return typer.Option(help=help, metavar="COLUMN")
-
-
 @reads_files
 def fit(
     data: Data,
-    target: Annotated[str, _column("The column to predict.")],
+    target: Annotated[str, column_option("The column to predict.")],
     model: NewModel = None,
     report: Report = None,
     task: Annotated[
-        Kind | None,
-        typer.Option(
-            help="regression or classification. [default: classification for text or two distinct values]",
-            metavar="KIND",
-        ),
+        Literal["regression", "classification"] | None,
+        typer.Option(help="What the target is. [default: classification for text or two distinct values]"),
     ] = None,
-    ignore: Annotated[list[str] | None, _column("A column to leave out. Repeatable.")] = None,
-    category: Annotated[list[str] | None, _column("A column to read as labels. Repeatable.")] = None,
+    ignore: Annotated[list[str] | None, column_option("A column to leave out. Repeatable.")] = None,
+    category: Annotated[list[str] | None, column_option("A column to read as labels. Repeatable.")] = None,
     group: Annotated[
-        str | None, _column("Rows that share this column are held out together. [default: an identifier]")
+        str | None,
+        column_option("Rows that share this column are held out together. [default: an identifier]"),
     ] = None,
-    time: Annotated[str | None, _column("Hold out the rows that are latest in this column.")] = None,
+    time: Annotated[str | None, column_option("Hold out the rows that are latest in this column.")] = None,
     window: Annotated[
         int | None,
         typer.Option(
@@ -98,29 +97,24 @@ def fit(
     """Fit a model that predicts one column of a table from the others.
 
     \b
-    Example:
+    Examples:
       sengi fit houses.csv --target price -o houses.sengi --report houses.html
       sengi fit log.csv --target gesture --window 64 --max-bytes 4096
     """
     outputs = Outputs.checked(model or named_after(data), report, data)
-    kind: Task | None = task.value if task else None
-    choices = Choices(target, kind, ignore or [], category or [], group, time, keep_case)
+    choices = Choices(target, task, ignore or [], category or [], group, time, keep_case)
     options = {"effort": effort, "hidden": hidden or None, "epochs": epochs, "threads": threads}
     options |= {"guess_missing": dialect.guess_missing, "progress": True, "max_bytes": max_bytes}
     job = FitJob(options, nonnegative, seed, folds, has_report=bool(report))
     if window is None:
-        fitted, summary, lines, parts = _fit_rows(
-            _examples(read_table(data, dialect), choices), job, bool(time)
-        )
+        examples = _examples(read_table(data, dialect), choices)
+        fitted, summary, lines, parts = _fit_rows(examples, job, bool(time))
     else:
         fitted, summary, lines, parts = fit_log(read_table(data, dialect), choices, window, job)
     outputs.write(fitted, f"Predicting {summary['target']}", parts)
     summary |= {"bytes": size_of(fitted), **outputs.to_json()}
-    print(
-        json.dumps(summary, indent=2)
-        if as_json
-        else "\n".join([*lines, describe_size(fitted), *outputs.describe()])
-    )
+    lines += [describe_size(fitted), *outputs.describe()]
+    print(json.dumps(summary, indent=2) if as_json else "\n".join(lines))
 
 
 def _fit_rows(
@@ -132,7 +126,7 @@ def _fit_rows(
     fitted.record_file(names, summary["units"], summary["marks"], summary["decimal_comma"])
     summary |= _findings(fitted, rows, trials, summary["group"])
 
-    opening, parts = describe_fit(summary), []
+    opening, columns, parts = describe_fit(summary), group_columns(fitted.columns_), []
     verdict = describe_errors(
         trials, summary["group"], summary["time"] if in_time or trials.forward else None
     )
@@ -140,10 +134,8 @@ def _fit_rows(
     if job.has_report:
         from sengi.report.fitting import fitting_parts
 
-        parts = fitting_parts(
-            fitted, trials.main, opening + verdict, group_columns(fitted.columns_), job.seed
-        )
-    return Fitted(fitted, summary, [*opening, *describe_columns(fitted.columns_), *verdict], parts)
+        parts = fitting_parts(fitted, trials.main, opening + verdict, columns, job.seed)
+    return Fitted(fitted, summary, [*opening, *describe_columns(columns), *verdict], parts)
 
 
 def _examples(table: Table, choices: Choices) -> tuple[Rows, Array | None, list[str], dict[str, Any]]:

@@ -9,9 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sengi
-from sengi import checks
 from sengi.checks import count
-from sengi.cli.common import THREADS, Effort, Json, NoTime, Report, Seed, Threads, Time, remark, time_choice
+from sengi.cli.common import (
+    THREADS,
+    Effort,
+    Json,
+    NoTime,
+    Report,
+    Seed,
+    Threads,
+    Time,
+    column_option,
+    interval_option,
+    remark,
+    time_choice,
+)
 from sengi.cli.dialect import reads_files
 from sengi.cli.outputs import Outputs
 from sengi.reading.table import Dialect, read_table
@@ -28,18 +40,14 @@ def forecast(
         Path,
         typer.Argument(metavar="SERIES", help="A file with a row for each step, or - for standard input."),
     ],
-    target: Annotated[str, typer.Option(help="The column to continue.", metavar="COLUMN")],
+    target: Annotated[str, column_option("The column to continue.")],
     steps: Annotated[int, typer.Option(min=1, max=1_000_000, help="How far ahead.", metavar="N")],
     by: Annotated[
-        list[str] | None,
-        typer.Option(help="A column that tells several series apart. Repeat for more.", metavar="COLUMN"),
+        list[str] | None, column_option("A column that tells several series apart. Repeatable.")
     ] = None,
     known: Annotated[
         list[str] | None,
-        typer.Option(
-            help="A column that is known ahead, in last rows with no target. Repeat for more.",
-            metavar="COLUMN",
-        ),
+        column_option("A column that is known ahead, in last rows with no target. Repeatable."),
     ] = None,
     holidays: Annotated[
         str | None,
@@ -51,14 +59,10 @@ def forecast(
             min=1, help="Steps in a season, or 1 for none. Repeat for a second. [default: found]", metavar="N"
         ),
     ] = None,
-    level: Annotated[
-        float,
-        typer.Option(
-            "--interval", help="The share of true values that the bounds should hold.", metavar="LEVEL"
-        ),
-    ] = 0.9,
+    level: Annotated[float, interval_option("The share of true values that the bounds should hold.")] = 0.9,
     model: Annotated[
-        Path | None, typer.Option("--model", "-o", help="Save the model here too.", metavar="MODEL")
+        Path | None,
+        typer.Option("--model", "-o", help="Save the model here. [default: nowhere]", metavar="MODEL"),
     ] = None,
     report: Report = None,
     time: Time = None,
@@ -78,7 +82,6 @@ def forecast(
     Example:
       sengi forecast sales.csv --target units --by store --steps 28 > ahead.csv
     """
-    level = checks.real("--interval", level, above=0, below=1)
     outputs, chosen = Outputs.checked(model, report, series), time_choice(time, no_time)
     columns: dict[str, Any] = {
         "target": target,

@@ -19,13 +19,13 @@ from sengi.cli.common import (
     Seed,
     Threads,
     Time,
+    column_option,
     time_choice,
 )
 from sengi.cli.dialect import reads_files
 from sengi.cli.matching import refuse_other_units
 from sengi.cli.outputs import Outputs, named_after, same_file
 from sengi.cli.sizes import describe_size, size_of
-from sengi.cli.summary import identified_json
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.errors import InputError
@@ -38,14 +38,13 @@ from sengi.reading.table import Dialect, read_table
 def identify(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="LOG...", help="Files with a row for each step. Each is a recording."),
+        typer.Argument(metavar="LOG", help="Files with a row for each step. Each is a recording."),
     ],
     inputs: Annotated[
-        list[str] | None,
-        typer.Option("--input", help="A column that drives the plant. Repeatable.", metavar="COLUMN"),
+        list[str] | None, column_option("A column that drives the plant. Repeatable.", "--input")
     ] = None,
     outputs: Annotated[
-        list[str] | None, typer.Option("--output", help="A column to simulate. Repeatable.", metavar="COLUMN")
+        list[str] | None, column_option("A column to simulate. Repeatable.", "--output")
     ] = None,
     earlier: Annotated[
         Path | None,
@@ -86,13 +85,8 @@ def identify(
     """
     destinations = Outputs.checked(model or named_after(files[0]), report, *files)
     known = None if earlier is None else _to_update(earlier, structure, feedthrough, max_bytes)
-    inputs, outputs = (
-        _columns(option, given, getattr(known, names, None))
-        for option, given, names in (
-            ("--input", inputs, "input_names"),
-            ("--output", outputs, "output_names"),
-        )
-    )
+    inputs = _columns("--input", inputs, known.input_names if known else None)
+    outputs = _columns("--output", outputs, known.output_names if known else None)
     if earlier and destinations.report and same_file(destinations.report, earlier):
         raise InputError(f"The report would replace the model in {earlier}. Give --report another name.")
     if len({path.resolve() for path in files}) < len(files):
@@ -149,7 +143,7 @@ def identify(
             "notes": notes,
             "interrupted": interrupted,
             "bytes": size_of(network),
-            **identified_json(network),
+            **_model_json(network),
             **destinations.to_json(),
         }
         print(json.dumps(summary, indent=2))
@@ -157,6 +151,18 @@ def identify(
         print(*opening, network.summary(), describe_size(network), *destinations.describe(), sep="\n")
     if interrupted:
         raise typer.Exit(130)
+
+
+def _model_json(network: IdentifiedModel) -> dict[str, Any]:
+    has_lags = network.structure == "narx"
+    return {
+        "structure": network.structure,
+        "layers": network.topology.widths,
+        "input_lags": network.input_lags if has_lags else None,
+        "feedback_lags": network.feedback_lags if has_lags else None,
+        "sample_time": network.sample_time,
+        "held_out": network.findings["report"],
+    }
 
 
 def _to_update(path: Path, *options: object) -> IdentifiedModel:

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 import typer
 
-from sengi import checks
 from sengi.checks import Array, count
-from sengi.cli.common import Data, Model, NoTime, Time, remark, time_choice
+from sengi.cli.common import Data, Model, NoTime, Time, interval_option, remark, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.forecast import write_forecast
 from sengi.cli.matching import estimator_inputs, expected_header, network_inputs, refuse_other_units
@@ -39,8 +38,7 @@ def predict(
         bool, typer.Option("--probabilities", help="Add a column for each class.")
     ] = False,
     interval: Annotated[
-        float | None,
-        typer.Option(help="Add bounds that hold this share of true values, such as 0.9.", metavar="LEVEL"),
+        float | None, interval_option("Add bounds that hold this share of true values, such as 0.9.")
     ] = None,
     measured: Annotated[
         int | None,
@@ -58,27 +56,32 @@ def predict(
     *,
     dialect: Dialect,
 ) -> None:
-    """Write a prediction for each row of a table to standard output, as CSV. Columns are matched by name."""
+    """Run a saved model on a file, and write CSV to standard output.
+
+    Columns are matched by name. A plant is simulated, and a forecaster continues the file's series.
+
+    \b
+    Example:
+      sengi predict houses.sengi new.csv --interval 0.9 > prices.csv
+    """
     loaded = _load(model, data)
     if is_forecaster(loaded):
         if probabilities or one_step or measured is not None or time is not None or no_time:
             raise InputError(
                 f"{model} is a forecaster, so it takes no option but --interval and those for files."
             )
-        level = None if interval is None else checks.real("--interval", interval, above=0, below=1)
-        write_forecast(ahead := loaded.forecast(read_table(data, dialect), level=level))
+        write_forecast(ahead := loaded.forecast(read_table(data, dialect), level=interval))
         remark(ahead.notes)
         return
     network = loaded if isinstance(loaded, Network) else None
     if probabilities and not _is_classifying(loaded):
         raise InputError(f"{model} predicts numbers, not classes, so it has no probabilities.")
-    if interval is not None:
-        checks.real("--interval", interval, above=0, below=1)
-        if not getattr(network, "bands", None) if network else _is_classifying(loaded):
-            raise InputError(
-                f"{model} has no intervals: they are for a regression from sengi fit, and for a plant from this "
-                "version's sengi identify."
-            )
+    has_bounds = getattr(network, "bands", None) if network else not _is_classifying(loaded)
+    if interval is not None and not has_bounds:
+        raise InputError(
+            f"{model} has no intervals: they are for a regression from sengi fit, and for a plant from this "
+            "version's sengi identify."
+        )
     if one_step and measured is not None:
         raise InputError("--one-step reads all the measured outputs, so it takes no --measured.")
     if (one_step or measured is not None) and not (network and network.topology.has_feedback):
@@ -195,8 +198,14 @@ def _from_network(network: Network, outputs: Array, probabilities: bool) -> dict
 
 
 def _bounds(names: Sequence[str], lower: Array, upper: Array) -> dict[str, Array]:
-    sides = {"lower": lower, "upper": upper}
-    return {f"{name}_{side}": bound[:, i] for i, name in enumerate(names) for side, bound in sides.items()}
+    """An output may itself be named y_lower, so a bound's name gains underscores until it is free."""
+    columns: dict[str, Array] = {}
+    for name, low, high in zip(names, lower.T, upper.T, strict=True):
+        for title, bound in (f"{name}_lower", low), (f"{name}_upper", high):
+            while title in names or title in columns:
+                title += "_"
+            columns[title] = bound
+    return columns
 
 
 def _unnamed(outputs: Array) -> Sequence[str]:

@@ -1,11 +1,10 @@
-"""What the commands say about the models that they have made."""
+"""What `sengi fit` says about the model that it has made."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sengi.checks import brief, count
-from sengi.dynamics.model import IdentifiedModel
 from sengi.tables.columns.encoding import Column
 from sengi.tables.workflow.assessing import Assessments, Trial
 
@@ -43,8 +42,7 @@ def group_columns(columns: Sequence[Column]) -> dict[str, str]:
     return {reading: _listed(names) for reading, names in groups.items()}
 
 
-def describe_columns(columns: Sequence[Column]) -> list[str]:
-    groups = group_columns(columns)
+def describe_columns(groups: Mapping[str, str]) -> list[str]:
     return [f"  {reading:{max(map(len, groups))}}  {names}" for reading, names in groups.items()]
 
 
@@ -88,19 +86,6 @@ def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:
         + " ".join(f"--ignore {shlex.quote(name)}" for name in names)
         for names in groups[:_MOST_NAMES]
     ]
-
-
-def identified_json(network: IdentifiedModel) -> dict[str, Any]:
-    """The keys that `identify` and `forecast` share."""
-    has_lags = network.structure == "narx"
-    return {
-        "structure": network.structure,
-        "layers": network.topology.widths,
-        "input_lags": network.input_lags if has_lags else None,
-        "feedback_lags": network.feedback_lags if has_lags else None,
-        "sample_time": network.sample_time,
-        "held_out": network.findings["report"],
-    }
 
 
 def _listed(names: Sequence[str]) -> str:

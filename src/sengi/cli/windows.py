@@ -7,7 +7,7 @@ import polars as pl
 
 from sengi.checks import Array, brief, count
 from sengi.cli.fitting import Choices, FitJob, Fitted, file_summary
-from sengi.cli.summary import describe_fit, describe_window_error
+from sengi.cli.summary import describe_columns, describe_fit, describe_window_error
 from sengi.errors import InputError
 from sengi.reading.sensors import changes, find_layout
 from sengi.reading.table import Table
@@ -73,8 +73,7 @@ def fit_log(table: Table, choices: Choices, window: int, job: FitJob) -> Fitted:
         from sengi.report.fitting import fitting_parts
 
         parts = fitting_parts(model, trial, [*opening, verdict], roles, job.seed)
-    columns = [f"  {role:{max(map(len, roles))}}  {names}" for role, names in roles.items()]
-    return Fitted(model, summary, [*opening, *columns, verdict], parts)
+    return Fitted(model, summary, [*opening, *describe_columns(roles), verdict], parts)
 
 
 def _readings(table: Table, choices: Choices) -> pl.DataFrame:
