@@ -102,3 +102,44 @@ def test_a_text_counts_in_every_cell_that_shares_it(name, tmp_path, monkeypatch)
     monkeypatch.setattr(limits, "MAX_BYTES", 400_000)
     with pytest.raises(sg.InputError, match="unpacked"):
         sg.read_table(path)
+
+
+def test_no_flipped_bit_in_the_directory_of_an_npz_file_drops_a_column(tmp_path):
+    np.savez(path := tmp_path / "a.npz", a=U, c=2 * U)
+    sound, expected = path.read_bytes(), sg.read_table(path).frame()
+    for position in range(sound.index(b"PK\x01\x02"), len(sound)):
+        for bit in (2, 128):  # the first turns the name a into c
+            damaged = bytearray(sound)
+            damaged[position] ^= bit
+            path.write_bytes(damaged)
+            with contextlib.suppress(sg.InputError):
+                assert sg.read_table(path).frame().equals(expected)
+
+
+def test_a_damaged_shape_does_not_shorten_a_column(tmp_path):
+    np.savez(path := tmp_path / "a.npz", a=np.arange(3000.0))
+    path.write_bytes(path.read_bytes().replace(b"(3000,)", b"(1000,)"))
+    with pytest.raises(sg.InputError, match="damaged"):
+        sg.read_table(path)
+
+
+def test_a_workbook_whose_directory_hides_its_styles_is_refused(tmp_path):
+    """Its percentages would be a hundred times too small."""
+    with sheet_in(path := tmp_path / "a.xlsx") as (book, sheet):
+        sheet.write_column(0, 0, ["share", 0.05, 0.25], book.add_format({"num_format": "0%"}))
+    path.write_bytes(b"xl/stylez.xml".join(path.read_bytes().rsplit(b"xl/styles.xml", 1)))
+    with pytest.raises(sg.InputError, match="damaged"):
+        sg.read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("zone", "years"),
+    [("Europe/Berlin", [1, 2020, None]), ("-05:00", [None, 2020, 9999]), ("Z", [1, 2020, 9999])],
+)
+def test_the_ends_of_the_calendar_in_any_zone(zone, years, tmp_path):
+    """Databases write them for "always" and "never"."""
+    stamps = np.array(["0001-01-01", "2020-06-01", "9999-12-31T23:59"], "datetime64[us]")
+    pq.write_table(
+        pa.table({"at": pa.array(stamps, pa.timestamp("us", zone))}), path := tmp_path / "a.parquet"
+    )
+    assert sg.read_table(path).frame()["at"].dt.year().to_list() == years

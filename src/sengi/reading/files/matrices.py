@@ -13,6 +13,7 @@ from sengi.checks import Array, brief
 from sengi.errors import InputError
 from sengi.reading.dialect import Dialect
 from sengi.reading.files import limits
+from sengi.reading.files.archives import checked_archive
 from sengi.reading.files.grid import Grid
 from sengi.reading.files.mat_elements import check_elements
 from sengi.reading.files.typed import refusing_damage, typed_grid
@@ -22,19 +23,17 @@ def holds_arrays(archive: IO[bytes]) -> bool:
     try:
         with zipfile.ZipFile(archive) as opened:
             return all(name.endswith(".npy") for name in opened.namelist())
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):  # as a damaged version or name gives
         return False
     finally:
         archive.seek(0)
 
 
-def read_numpy(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
+def read_numpy(file: IO[bytes], source: str, dialect: Dialect, *, is_archive: bool) -> Grid:
     """Read an npy or npz file."""
     with refusing_damage(source, "a NumPy file"):
         try:
-            if not isinstance(loaded := np.load(file, allow_pickle=False), np.ndarray):
-                limits.check_bytes(sum(part.file_size for part in loaded.zip.infolist()), source)
-            arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+            arrays = _stored_arrays(file, source) if is_archive else {"": _array(file)}
         except ValueError as error:
             if "allow_pickle" not in str(error):
                 raise
@@ -43,6 +42,18 @@ def read_numpy(file: IO[bytes], source: str, dialect: Dialect) -> Grid:
                 "dates or text, as with array.astype(str)."
             ) from None
     return _as_grid(arrays, source, dialect)
+
+
+def _stored_arrays(file: IO[bytes], source: str) -> dict[str, Array]:
+    with checked_archive(file, source) as archive:
+        return {name.removesuffix(".npy"): _array(archive.open(name)) for name in archive.namelist()}
+
+
+def _array(file: IO[bytes]) -> Array:
+    """It is read to its end, where an archive tests its checksum, even if a damaged shape asks for less."""
+    array: Array = np.lib.format.read_array(file, allow_pickle=False)
+    file.read()
+    return array
 
 
 def read_matlab(file: IO[bytes], source: str, dialect: Dialect) -> Grid:

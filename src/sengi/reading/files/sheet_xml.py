@@ -7,6 +7,7 @@ from typing import IO
 from xml.etree import ElementTree
 
 from sengi.reading.files import limits
+from sengi.reading.files.archives import checked_archive
 
 # Some writers give each tag a prefix, or its attributes in another order.
 _CELL = rb'<(?:\w+:)?c(?= )(?=[^>]*? r="([A-Z]+)(\d+)")'
@@ -18,8 +19,7 @@ _LITERALS = r'"[^"]*"|[\\_*].|\[[^\]]*\]'  # in which a % sign multiplies nothin
 
 def check_size(file: IO[bytes], source: str) -> None:
     """Refuse a huge sheet. Calamine lays out the whole rectangle, and copies a text into each cell that shares it."""
-    with zipfile.ZipFile(file) as archive:
-        limits.check_bytes(sum(part.file_size for part in archive.infolist()), source)
+    with checked_archive(file, source) as archive:
         lengths = _text_lengths(archive)
         for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             xml, letters, last = archive.read(part), set(), b"0"

@@ -34,7 +34,7 @@ def read_grid(path: Path, dialect: Dialect, expected: frozenset[str]) -> Grid:
             if _begins(file, _MATLAB) or path.suffix.lower() == ".mat":
                 return read_matlab(file, source, dialect)
             if _begins(file, _NUMPY) or (_begins(file, _ZIP) and holds_arrays(file)):
-                return read_numpy(file, source, dialect)
+                return read_numpy(file, source, dialect, is_archive=_begins(file, _ZIP))
             if _begins(file, _ZIP):
                 from sengi.reading.files.workbooks import read_workbook
 

@@ -9,12 +9,10 @@ import polars as pl
 
 from sengi.checks import Array
 from sengi.errors import InputError
-from sengi.reading.columns.zones import wall_times
+from sengi.reading.columns.zones import FIRST_DAY, LAST_DAY, wall_times
 from sengi.reading.dialect import Dialect
 from sengi.reading.files.grid import Grid, Sheet
 from sengi.reading.files.layout import check_names
-
-_FIRST_DAY, _LAST_DAY = np.datetime64("0001-01-01"), np.datetime64("9999-12-31")
 
 
 @contextmanager
@@ -44,7 +42,7 @@ def _column(frame: pl.DataFrame, position: int) -> pl.Series:
     if values.dtype not in (pl.Date, pl.Datetime):
         return values
     days = values.to_numpy().astype("datetime64[D]")
-    return values.clone().scatter(np.flatnonzero((days < _FIRST_DAY) | (days > _LAST_DAY)), None)
+    return values.clone().scatter(np.flatnonzero((days < FIRST_DAY) | (days > LAST_DAY)), None)
 
 
 def _spelled(frame: pl.DataFrame, decimal: str, position: int) -> pl.Series:
