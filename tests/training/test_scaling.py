@@ -81,3 +81,11 @@ def test_large_counts_are_learned():
     net, counts = mlp(1, "exp"), np.round(1e5 * np.exp(0.3 * X[:, :1]))
     sg.fit(net, X, counts, sg.Adam(0.03), epochs=300, loss="poisson", schedule="cosine")
     assert_allclose(net.predict(X), counts, rtol=0.1)
+
+
+def test_a_target_that_a_later_fit_never_meets_keeps_its_range(rng):
+    network, X = sg.MLP([1, 2], ["ident"], seed=0), rng.random((20, 1))
+    sg.fit(network, X, 1000 + X * [1, 2], epochs=1)
+    before = network.ranges.outputs
+    sg.fit(network, X, 1000 + X * [1, np.nan], epochs=1)
+    assert network.ranges.outputs.tolist() == before.tolist()

@@ -25,14 +25,14 @@ class Ranges(NamedTuple):
         weights: Array | None = None,
     ) -> "Ranges":
         """Those of some recordings' rows that have any weight, widened to take in any from `before`."""
-        found = ends(inputs, weights), ends(outputs, weights)
-        return cls(*(map(ends, zip(found, before, strict=True)) if before else found))
+        earlier = before or (None, None)
+        return cls(ends(inputs, weights, earlier[0]), ends(outputs, weights, earlier[1]))
 
 
-def ends(arrays: Sequence[Array], weights: Array | None = None) -> Array:
-    """Cells that do not count are left out, and a column of nothing else gets zeros."""
+def ends(arrays: Sequence[Array], weights: Array | None = None, before: Array | None = None) -> Array:
+    """Cells that do not count are left out. A column of nothing else keeps its ends from `before`, or gets zeros."""
     found = np.empty((2, arrays[0].shape[1]))
-    found[0], found[1] = np.inf, -np.inf
+    found[:] = [[np.inf], [-np.inf]] if before is None else before
     for rows, chunk in chunks(arrays):
         fold(_widen, chunk, np.ones(len(chunk), np.float32) if weights is None else weights[rows], found)
     return np.where(found[0] <= found[1], found, 0)
