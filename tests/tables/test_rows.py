@@ -113,3 +113,13 @@ def test_threads_share_a_model(regressor, numbers):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(model.predict, parts))
     assert_array_equal(np.concatenate(found), np.concatenate([*map(model.predict, parts)]))
+
+
+def test_a_member_that_is_replaced_is_never_taken_for_its_successor():
+    members, inputs = [sg.MLP([1, 1], ["ident"], seed=0)], np.ones((1, 1), np.float32)
+    for seed in range(1, 30):
+        members.append(sg.MLP([1, 1], ["ident"], seed=seed))
+        assert_allclose(
+            mean_outputs(members, inputs), np.mean([m.predict(inputs) for m in members], 0), atol=1e-6
+        )
+        members.pop()

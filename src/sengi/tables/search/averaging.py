@@ -26,7 +26,7 @@ def mean_outputs(members: Sequence[Network], inputs: Array) -> Array:
     if np.count_nonzero(np.isfinite(inputs)) < inputs.size:
         refuse_values("X", [inputs], members[0].dtype)
     is_few = len(inputs) <= _FEW_ROWS
-    key = is_few, *[id(member.params) for member in members]  # which its programs keep alive
+    key = is_few, *[id(member.params) for member in members]  # which stay theirs while a `_Sum` holds them
     idle = _idle.setdefault(members[0], {}).setdefault(key, [])
     try:
         total = idle.pop()
@@ -48,6 +48,7 @@ class _Sum:
             own = signals[member.topology, member.dtype]
             forward(self._program, own, member.params)
             elementwise(self._program, np.add, [total, own.outputs], [total])
+        self._params = [member.params for member in members]  # the program holds only their memory
         self._inputs = [each.computed(0).T for each in signals.values()]
         self._total, self._run = total.T, self._program.first_tick()
 
