@@ -76,7 +76,7 @@ def test_casadi_knows_every_activation():
             (x <= 1) & (x != 0), -np.arctan(x) * np.cos(x), np.floor(x) / abs(x) ** 0.3 + np.log(x * x)
         )
 
-    for activation in (*ACTIVATIONS.values(), odd, lambda x: np.minimum(np.sqrt(1 + x * x), 2)):
+    for activation in (*ACTIVATIONS.values(), odd, lambda x: np.minimum(np.sqrt(1 + x * x), 2), lambda x: 2):
         network = sg.MLP([2, 2], [activation], dtype=float, seed=0)
         expected = [sg.activation(activation)(x @ network.weights[0] + network.biases[0]) for x in X - 3]
         assert_allclose([network.to_casadi()([], x)[1].full().ravel() for x in X - 3], expected, atol=1e-12)
@@ -140,3 +140,12 @@ def test_networks_work_inside_a_simulator():
     assert task.evaluate(player) == pytest.approx(total)
     with pytest.raises(sg.InputError, match="advance"):
         sg.tasks.Simulator(lambda random: (0, plant.predict((random.random(), 0))), step, 2)
+
+
+def test_casadi_takes_a_long_delay_line_and_refuses_a_longer_one(rng):
+    pytest.importorskip("casadi")
+    network, state = sg.TDMLP([1, 2], [2000], ["tanh"], dtype=float, seed=0), rng.normal(size=1999)
+    for found, expected in zip(network.to_casadi()(state, 1), network.advance(state, 1), strict=True):
+        assert_allclose(found.full().ravel(), expected, atol=1e-12)
+    with pytest.raises(sg.InputError, match="limits for CasADi"):
+        sg.TDMLP([2, 1], [60_000], ["ident"]).to_casadi()

@@ -12,7 +12,7 @@ from sengi.checks import Array, count
 from sengi.errors import InputError
 from sengi.kernels.buffers import allocate, copy_of
 from sengi.model.topology import Topology
-from sengi.network import symbolic
+from sengi.network import casadi_step, symbolic
 from sengi.network.acting import action_for, inputs_for, mask_for, refuse_a_lone_step
 from sengi.network.actions import Actions
 from sengi.network.arrays import (
@@ -249,7 +249,7 @@ class Network:
 
     def to_casadi(self) -> Any:
         """`advance` as a `casadi.Function`, from (state, u) to (next_state, y)."""
-        return symbolic.to_casadi(self)
+        return casadi_step.to_casadi(self)
 
     def jacobian(self, X: Any) -> Array:
         """The exact derivative of each output by each input, in the user's units: (rows, outputs, inputs)."""

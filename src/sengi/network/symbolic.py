@@ -1,14 +1,12 @@
-"""A network in the user's units, on numbers that are not plain: symbols, CasADi's, and derivatives."""
+"""A network in the user's units, on numbers that are not plain: symbols and derivatives."""
 
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sengi.checks import Array, count
 from sengi.errors import InputError
-from sengi.extras import import_extra
-from sengi.formula import Formula, Symbol
+from sengi.formula import Symbol
 from sengi.formula.arrays import TracedArray, array
 from sengi.formula.symbol import ARRAYS
 from sengi.network.arrays import as_numbers, as_recordings, refuse_values
@@ -19,16 +17,6 @@ if TYPE_CHECKING:
     from sengi.network.network import Network
 
 _CHANGES = 2**22  # numbers in the widest layer, for a block of a Jacobian's rows
-_CASADI_NAMES = {
-    "maximum": "fmax",
-    "minimum": "fmin",
-    "absolute": "fabs",
-    "arctan": "atan",
-    "where": "if_else",
-}
-_CASADI_NAMES |= {"less": "lt", "less_equal": "le", "equal": "eq"}
-_OPERATORS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
-_OPERATORS |= {"divide": operator.truediv, "power": operator.pow}
 
 
 def is_traced(values: Any) -> bool:
@@ -72,32 +60,6 @@ def as_vector(name: str, values: Any, size: int) -> Array:
     if not np.isfinite(vector).all():
         refuse_values(name, [vector.reshape(1, size)], vector.dtype)
     return vector.reshape(size)
-
-
-def to_casadi(network: "Network") -> Any:
-    casadi = import_extra("casadi", "casadi", "to_casadi", InputError)
-    size, inputs = Transition(network).size, network.topology.inputs
-
-    def whole(*values: Symbol) -> tuple[Any, ...]:
-        after, y = advance(network, values[:size], values[size:])
-        return (*after, *y)
-
-    def operate(op: str, *args: Any) -> Any:
-        match op, args:
-            case "negative", [x]:
-                return -x
-            case "sigmoid", [x]:
-                return (1 + casadi.tanh(x / 2)) / 2
-            case "softplus", [x]:
-                return casadi.if_else(x > 0, x + casadi.log1p(casadi.exp(-x)), casadi.log1p(casadi.exp(x)))
-        return (_OPERATORS.get(op) or getattr(casadi, _CASADI_NAMES.get(op, op)))(*args)
-
-    state, u = casadi.SX.sym("state", size), casadi.SX.sym("u", inputs)
-    results = Formula.of(whole, size + inputs).interpret(
-        [*state.elements(), *u.elements()], casadi.SX, operate
-    )
-    parts = [casadi.vertcat(casadi.SX(0, 1), *part) for part in (results[:size], results[size:])]
-    return casadi.Function("step", [state, u], parts, ["state", "u"], ["next_state", "y"])
 
 
 def jacobian(network: "Network", X: Any) -> Array:

@@ -80,7 +80,7 @@ class Transition:
 
     def moved(self, state: Array, x: Array) -> tuple[Array, Array]:
         """As `step`, for rows that hold the values and then any number of small changes to them."""
-        return self._step(state, x, _with_changes)
+        return self.computed(state, x, _with_changes)
 
     def matrices(self, state: Array, x: Array) -> tuple[Array, Array, Array, Array]:
         """A, B, C and D of the step's linear approximation."""
@@ -102,12 +102,13 @@ class Transition:
 
     def traced(self, state: Iterable[Any], x: Iterable[Any]) -> tuple[list[Any], list[Any]]:
         """As `step`, for symbols."""
-        after, y = self._step(_objects(state), _objects(x), _of_symbols)
+        after, y = self.computed(_objects(state), _objects(x), _of_symbols)
         return list(after), list(y)
 
-    def _step(
+    def computed(
         self, state: Array, x: Array, compute: Callable[[Layer, Array, Array], Array]
     ) -> tuple[Array, Array]:
+        """As `step`, in any arithmetic: `compute` gives a layer's outputs from its sources and its matrix."""
         now = [x]
         for index, layer in enumerate(self.topology.layers):
             sources = [
