@@ -212,3 +212,9 @@ def test_the_macros_take_readings_of_any_type(tmp_path):
     ]
     (tmp_path / "claims.c").write_text(f'#include "m.h"\n_Static_assert({" && ".join(claims)}, "");')
     subprocess.run(["arm-none-eabi-gcc", "-fsyntax-only", "claims.c"], cwd=tmp_path, check=True)
+
+
+def test_a_very_long_delay_line_is_refused_before_any_trial(tmp_path):
+    network = sg.TDMLP([1, 1], [90_000], ["ident"], seed=0)
+    with pytest.raises(sg.ExportError, match="looks 89,999 steps back"):
+        sg.export(network, tmp_path / "m.c", precision="int16", calibration=np.ones((9, 1)))

@@ -141,3 +141,11 @@ def test_a_window_lies_in_one_recording_and_in_its_stretch_or_around_it(stretche
 def test_windows_are_clear_of_each_other_only_if_they_share_no_row(ends, others, window):
     expected = [all(abs(end - other) >= window for other in others) for end in ends]
     assert clear_of(np.array(ends), np.array(others), window).tolist() == expected
+
+
+@pytest.mark.parametrize(("steps", "form"), [(2, np.asarray), (50_000, np.asarray), (50_000, list)])
+def test_a_huge_sliding_view_is_refused(steps, form):
+    log = np.zeros((60_000 if steps > 2 else 1_100_000, 1), np.float32)
+    X = form(np.lib.stride_tricks.sliding_window_view(log, steps, axis=0).swapaxes(1, 2))
+    with pytest.raises(sg.InputError, match="readings in all; the limits are"):
+        sg.Regressor().fit(X, np.arange(len(X)))

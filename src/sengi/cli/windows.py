@@ -12,6 +12,7 @@ from sengi.errors import InputError
 from sengi.reading.sensors import changes, find_layout
 from sengi.reading.table import Table
 from sengi.tables.kinds import TableModel
+from sengi.tables.windows.recordings import check_total
 from sengi.tables.workflow.cutting import Cuts, cut_classes, cut_values
 from sengi.tables.workflow.fitting import estimator_for
 from sengi.tables.workflow.ordering import ignored_columns, named_groups
@@ -26,7 +27,6 @@ _LEFT_OUT = {
     "constant": "left out: constant",
     "target": "left out: changes only with the target",
 }
-_MOST_CELLS = 200_000_000  # in all the windows together
 _SPLIT = (
     "Where there was only one stretch, parts of it were held out. A new recording may well do worse: to measure "
     "that, log several."
@@ -109,10 +109,9 @@ def _cut(
         cuts = cut_values(places >= 0, pieces, window)
     channels = [name for name in frame.columns if name not in roles]
     _refuse_too_little(table, channels, y, y[places[cuts.sources]], classifying, window, pieces)
-    if len(cuts.ends) * window * len(channels) > _MOST_CELLS:
-        raise InputError(
-            f"The windows would hold over {_MOST_CELLS:,} readings. Use a shorter window, or fewer rows."
-        )
+    check_total(
+        len(cuts.ends), len(cuts.ends) * window * len(channels), "Use a shorter window, or fewer rows."
+    )
 
     values = frame[channels].to_numpy().astype(float)[order]
     X = values[cuts.ends[:, None] + np.arange(-window, 0)]

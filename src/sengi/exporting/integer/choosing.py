@@ -22,6 +22,7 @@ from sengi.network.scaling import Scale, Scaling
 from sengi.tables.columns.codes import CategoryCode, DateCode
 
 LIMIT, _AIM = 0.01, 0.008  # of an output's spread. Other inputs may do a little worse than those tried.
+MAX_WORK = 200_000_000  # warm-up × numbers: a trial runs through the warm-up, and each step touches them all
 _WORDS = Word(16, 2.5e-4), Word(16, 3e-5), Word(32, 5e-4), Word(32, 5e-5), Word(32, 4e-6)
 
 
@@ -66,6 +67,11 @@ def integer_program(blueprint: Blueprint, calibration: Any) -> Chosen:
 
 def _obstacle(blueprint: Blueprint) -> str | None:
     smaller = "Fit it with max_bytes (--max-bytes), or export it in float."
+    if blueprint.warmup * (numbers := _numbers_in(blueprint)) > MAX_WORK:
+        return (
+            f"it looks {blueprint.warmup:,} steps back with {numbers:,} parameters and remembered numbers, and the "
+            f"limit for the product is {MAX_WORK:,}. Use shorter delays or windows, or export it in float."
+        )
     if blueprint.margins:
         return "bounds need floating point. Leave the interval out."
     if blueprint.encoding and not blueprint.encoding.used:
@@ -82,10 +88,15 @@ def _obstacle(blueprint: Blueprint) -> str | None:
         if isinstance(column.code, DateCode) and column.code.periods:
             return f"16 bits cannot hold the date {column.name!r} with its seasons. Leave that column out."
         if isinstance(column.code, CategoryCode):
-            numbers = label_numbers(column.code)
-            if (numbers % 1).any() or abs(numbers).max() >= LARGEST:
+            labels = label_numbers(column.code)
+            if (labels % 1).any() or abs(labels).max() >= LARGEST:
                 return f"the labels of {column.name!r} are numbers that an int16_t cannot hold. Rename them."
     return None
+
+
+def _numbers_in(blueprint: Blueprint) -> int:
+    topologies = (network.topology for network in blueprint.networks)
+    return sum(each.size + int(np.dot(each.memory, each.signal_widths)) for each in topologies)
 
 
 def _gives_chances(blueprint: Blueprint) -> bool:

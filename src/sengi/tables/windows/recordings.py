@@ -1,5 +1,6 @@
 """The `X` of a call to an estimator, as recordings of (steps, channels)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from sengi.network.arrays import as_numbers
 from sengi.reading.frames import by_name, column_names
 from sengi.tables.windows.filters import MAX_CHANNELS, MAX_STEPS, Filters
 
+MAX_WINDOWS, MAX_READINGS = 1_000_000, 200_000_000  # in a call
 _LARGEST = 1e30
 
 
@@ -40,6 +42,7 @@ def first_names(X: Any) -> tuple[str, ...] | None:
 def read_recordings(X: Any, names: Sequence[str] | None, filters: Filters | None = None) -> list[Array]:
     """Frames are matched by `names`. With `filters`, the recordings must be like those that they were drawn for."""
     channels = len(filters.scale.scale) if filters else None
+    check_total(*_totals(X), "Take fewer at a time, such as every tenth with X[::10].")
     if _is_listed(X):
         parts = [as_numbers(f"X[{i}]", by_name(f"X[{i}]", part, names)) for i, part in enumerate(X)]
     elif (whole := as_numbers("X", X)).ndim == 3 or (whole.ndim == 2 and channels == 1 < whole.shape[1]):
@@ -55,6 +58,22 @@ def read_recordings(X: Any, names: Sequence[str] | None, filters: Filters | None
     for number, recording in enumerate(recordings):
         _check(f"X[{number}]", recording, channels or recordings[0].shape[-1:][0], filters)
     return recordings
+
+
+def check_total(windows: int, readings: int, remedy: str) -> None:
+    if windows > MAX_WINDOWS or readings > MAX_READINGS:
+        raise InputError(
+            f"There are {count(windows, 'window')} with {readings:,} readings in all; the limits are "
+            f"{MAX_WINDOWS:,} and {MAX_READINGS:,}. {remedy}"
+        )
+
+
+def _totals(X: Any) -> tuple[int, int]:
+    """The windows and the readings, from shapes alone, since a sliding view shows far more than it stores."""
+    if _is_listed(X):
+        return len(X), sum(math.prod(getattr(part, "shape", ())) for part in X)
+    shape = getattr(X, "shape", None) or (0,)
+    return shape[0], math.prod(shape)
 
 
 def _check(name: str, recording: Array, channels: int, filters: Filters | None) -> None:
