@@ -157,3 +157,9 @@ def test_any_graph_evaluates_differentiates_saves_and_exports(formula, path):
     np.testing.assert_array_equal(loaded.topology.layers[0].activation(x), activation(x))
     for suffix in (".c", ".mjs", ".onnx"):
         assert program_for(loaded, path.with_suffix(suffix), "double").files[suffix]
+
+
+def test_a_forecaster_whose_activation_ignores_its_input_exports_what_it_forecasts(path):
+    place = "forecaster", "generals", 0, "topology", "layers", 0, "activation", "formula"
+    forge("forecaster", path, place, lambda _: Formula.of(lambda x: 0.5, 1).to_json())
+    assert sg.export(sg.load(path), path.with_suffix(".onnx"), check=True).error < 1e-9

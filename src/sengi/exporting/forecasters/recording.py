@@ -92,9 +92,11 @@ def _run(network: Network, x: Row) -> Row:
     ones = np.ones(x.width // network.topology.inputs)
     for index, layer in enumerate(network.topology.layers):
         x = _product(_joined([x, ones]), network.topology.matrix(network.params, index))
-        assert layer.activation.formula is not None
-        (y,) = layer.activation.formula.interpret([x], _lifted, _applied)
-        x = y if y.width == x.width else y + np.zeros(x.width)  # a formula may ignore its input
+        formula = layer.activation.formula
+        assert formula is not None
+        (y,) = formula.interpret([x], _lifted, _applied)
+        is_constant = formula.outputs[0] not in formula.depending_on([0])
+        x = _applied("where", x < 0, y, y) if is_constant else y  # which takes the width and the rows of x
     return x
 
 
