@@ -45,9 +45,7 @@ class Portrait:
         self.model, self._statics = model, Statics(model)
         self.inputs, self.outputs = names_of(model, "input"), names_of(model, "output")
         self._scaling, self._ranges = model.scaling_or_neutral, model.logged.inputs
-        self._units = (
-            self._scaling.outputs.scale / self._scaling.inputs.scale[:, None]
-        )  # of each input's gains
+        self._units = self._scaling.outputs.scale / self._scaling.inputs.scale[:, None]  # of the gains
         self.states = self._statics.transition.size
         self._points: dict[bytes, list[Equilibrium]] = {}
 

@@ -21,9 +21,7 @@ from sengi.tables.windows.recordings import read_recordings
 if TYPE_CHECKING:
     from sengi.tables.estimator import Estimator
 
-_FEW_ROWS = (
-    200  # of pandas, up to which making objects of them takes less time than making a series of each column
-)
+_FEW_ROWS = 200  # of pandas, up to which objects are quicker to make than a series of each column
 
 
 def read_first(estimator: "Estimator", X: Any) -> tuple[list[Column], list[Array]]:
@@ -126,9 +124,7 @@ def _as_table(X: Any, estimator: "Estimator") -> Any:
     """An array, a frame of pandas, or a `Frame`."""
     if isinstance(X, list | tuple):
         array = np.asarray(X)
-        X = (
-            np.array(X, object) if array.dtype.kind in "US" else array
-        )  # keep the numbers among text as they are
+        X = np.array(X, object) if array.dtype.kind in "US" else array  # numbers among text stay numbers
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
         return X  # it would pass scikit-learn's checks, which take longer than a row does
     if is_pandas(X) and X.ndim == 2:

@@ -31,8 +31,9 @@ class Blocks:
 
         Dates are left out, and so is whatever may need a closer look: a mark, infinity, or text among numbers.
         """
-        read = self._read_numbers(array.T[places[self._numbers]]) if len(self._numbers) else {}
-        return read | self._read_labels(array.T[places[self._labels]]) if len(self._labels) else read
+        numbers = self._read_numbers(array.T[places[self._numbers]]) if len(self._numbers) else {}
+        labels = self._read_labels(array.T[places[self._labels]]) if len(self._labels) else {}
+        return numbers | labels
 
     def _read_numbers(self, block: Array) -> dict[int, Array]:
         if not (block.dtype.kind in "biuf" or _holds_only(block, _NUMBERS)):
