@@ -7,7 +7,7 @@ import numpy as np
 from sengi.checks import Array, brief, count
 from sengi.cli.common import remark
 from sengi.cli.matching import network_inputs
-from sengi.dynamics.bands import Bands
+from sengi.dynamics.bands import NOTABLE, Bands
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.sampling import even_step, refuse_other_sample_time
 from sengi.dynamics.simulating import blow_up, simulate, stretches
@@ -70,7 +70,9 @@ def _doubts(
     """Where the run goes beyond what the model was shown."""
     unlike = np.zeros((len(outputs), len(_UNLIKE)), bool)
     for steps in stretches(log):
-        unlike[steps] = bands.unlike_training(*model.standardised(log.u[steps], outputs[steps]))
+        unlike[steps] = (
+            bands.excess(model.logged, *model.standardised(log.u[steps], outputs[steps])) > NOTABLE
+        )
     for what, where in zip(_UNLIKE, unlike[log.steps].T, strict=True):
         if where.any():
             first = table.lines[where.argmax()]

@@ -135,11 +135,16 @@ class Adapter:
         return bool(is_stirred.any() and is_stirred[rms(before - after, 0) > 1].all())
 
     def _beyond(self, network: Network, records: Records) -> Array:
-        bands, warmup, parts = self._model.bands, network.warmup, []
+        bands, logged, warmup, parts = self._model.bands, self._model.logged, network.warmup, []
         inputs, outputs = network.scaling_or_neutral
         for u, y in zip(*with_past(records, self._runs(records), warmup), strict=True):
             predicted = outputs.applied(network.predict(u, y[:warmup] if self.run else y))
-            parts.append((bands.beyond(inputs.applied(u), predicted) if bands else np.zeros(len(u)))[warmup:])
+            beyond = (
+                bands.beyond(bands.excess(logged, inputs.applied(u), predicted))
+                if bands
+                else np.zeros(len(u))
+            )
+            parts.append(beyond[warmup:])
         return np.concatenate(parts)
 
     def _runs(self, records: Records, spans: list[Span] | None = None) -> list[Span]:

@@ -13,6 +13,8 @@ from sengi.checks import Array
 from sengi.dynamics.errors import BLOWN_UP, correlation_time, rms
 from sengi.dynamics.records import Records
 from sengi.network.contents import checked
+from sengi.network.ranges import Ranges, ends
+from sengi.network.scaling import Scaling
 
 _BEYOND = 0.4  # deviations of error, for each deviation that a signal lies outside its range
 _SLOW = 4  # times the signals' memory: the span of the running mean that shows how long an input is held
@@ -32,6 +34,10 @@ class Logged(NamedTuple):
     steps: int
 
 
+def in_user_units(ranges: Ranges, scaling: Scaling) -> Ranges:
+    return Ranges(*(scale.undone(side) for scale, side in zip(scaling, ranges, strict=True)))
+
+
 class Bands(NamedTuple):
     """All in standard units."""
 
@@ -39,60 +45,43 @@ class Bands(NamedTuple):
     sizes: Array  # the RMSE at each: (horizons, outputs)
     accumulates: bool  # whether the model integrates or is unstable, so that no error dies away
     memory: float  # steps
-    ranges: Array  # the least and the greatest of each of `_signs` in training
+    paces: Array  # the least and the greatest of each of `_paces` in training
     moves: Array  # the RMS of each input's changes in training
     steps: int  # of training
 
     @classmethod
     def of(cls, records: Records, horizons: Array, sizes: Array, *, accumulates: bool) -> "Bands":
         memory = max(correlation_time(np.concatenate(side)) for side in (records.u, records.y)) / 2 + 1
-        signs = np.concatenate([_signs(u, y, memory) for u, y in zip(records.u, records.y, strict=True)])
+        paces = np.concatenate([_paces(u, memory) for u in records.u])
         sizes = np.nan_to_num(sizes).clip(1e-15, BLOWN_UP)
         # Few runs lie behind each size, so none may dip. But what a start errs by passes, if errors do not accumulate.
         lasting = BLOWN_UP if accumulates else sizes[len(sizes) * 2 // 3 :].max(axis=0)
         sizes = np.fmax(sizes, np.fmin(np.maximum.accumulate(sizes), lasting))
-        return cls(
-            horizons,
-            sizes,
-            accumulates,
-            memory,
-            np.stack([np.nanmin(signs, 0), np.nanmax(signs, 0)]),
-            rms(signs[:, records.inputs : 2 * records.inputs], 0),
-            records.steps,
-        )
+        moves = rms(paces[:, : records.inputs], 0)
+        return cls(horizons, sizes, accumulates, memory, ends([paces]), moves, records.steps)
 
-    def half_widths(self, u: Array, predicted: Array, is_measured: Array, warmup: int, level: float) -> Array:
+    def half_widths(self, excess: Array, is_measured: Array, warmup: int, level: float) -> Array:
         """(steps, outputs), for a run in which the outputs of some rows were measured and fed back."""
         from scipy.special import stdtrit
 
-        steps = np.arange(len(u))
+        steps = np.arange(len(excess))
         ages = steps + 1 - np.maximum.accumulate(np.where(np.r_[False, is_measured[:-1]], steps, 0))
         settled = np.cumsum(np.r_[False, is_measured[:-1]]) >= max(1, warmup // 2)
         start = ~settled * (1 if self.accumulates else np.exp(-steps / self.memory))
         return stdtrit(_FREEDOM, (1 + level) / 2) * np.sqrt(
-            self.after(ages) ** 2 + (start**2 + self.beyond(u, predicted) ** 2)[:, None]
+            self.after(ages) ** 2 + (start**2 + self.beyond(excess) ** 2)[:, None]
         )
 
-    def beyond(self, u: Array, predicted: Array) -> Array:
+    def beyond(self, excess: Array) -> Array:
         """For each step, the error that leaving the region of training may bring."""
-        excess = self.excess(u, predicted).max(axis=1)
-        return _BEYOND * _fading(_lagging(excess, _BRIEF * self.memory), self.memory)
+        return _BEYOND * _fading(_lagging(excess.max(axis=1), _BRIEF * self.memory), self.memory)
 
-    def excess(self, u: Array, predicted: Array) -> Array:
+    def excess(self, logged: Logged, u: Array, predicted: Array) -> Array:
         """How far each step lies outside training, in deviations: by its inputs, their pace and its outputs."""
-        signs, (low, high) = (
-            np.nan_to_num(_signs(u, predicted, self.memory)).clip(-BLOWN_UP, BLOWN_UP),
-            self.ranges,
+        outputs = _outside(predicted, logged.outputs) * (not self.accumulates)
+        return np.column_stack(
+            [_outside(u, logged.inputs), _outside(_paces(u, self.memory), self.paces), outputs]
         )
-        levels, changes, means, outputs = np.hsplit(
-            np.maximum(low - signs, signs - high).clip(0), u.shape[1] * np.arange(1, 4)
-        )
-        parts = levels, np.hstack([changes, means]), outputs * (not self.accumulates)
-        return np.column_stack([part.max(axis=1) for part in parts])
-
-    def unlike_training(self, u: Array, predicted: Array) -> Array:
-        """As `excess`, whether it is enough to speak of."""
-        return self.excess(u, predicted) > NOTABLE
 
     def after(self, ages: Array) -> Array:
         """Past the last horizon that was measured, sizes go on growing by the same power of time."""
@@ -122,16 +111,20 @@ class Bands(NamedTuple):
             sizes,
             checks.flag("accumulates", data["accumulates"]),
             checks.real("memory", data["memory"], 1),
-            checked(np.array(data["ranges"], float), (2, 3 * inputs + outputs)).clip(-BLOWN_UP, BLOWN_UP),
+            checked(np.array(data["paces"], float), (2, 2 * inputs)).clip(-BLOWN_UP, BLOWN_UP),
             checked(np.array(data["moves"], float), (inputs,)).clip(0, BLOWN_UP),
             checks.whole("steps", data["steps"], 1, 2**40),
         )
 
 
-def _signs(u: Array, y: Array, memory: float) -> Array:
-    """For each step: the inputs, the sizes of their changes, their running means, and the outputs."""
-    changes = abs(np.diff(u, axis=0, prepend=u[:1]))
-    return np.hstack([u, changes, _lagging(u, _SLOW * memory), y])
+def _paces(u: Array, memory: float) -> Array:
+    """For each step: the sizes of the inputs' changes, and their running means."""
+    return np.hstack([abs(np.diff(u, axis=0, prepend=u[:1])), _lagging(u, _SLOW * memory)])
+
+
+def _outside(rows: Array, bounds: Array) -> Array:
+    rows = np.nan_to_num(rows).clip(-BLOWN_UP, BLOWN_UP)
+    return np.maximum(bounds[0] - rows, rows - bounds[1]).max(axis=1, initial=0)
 
 
 def _lagging(values: Array, memory: float) -> Array:

@@ -2,14 +2,16 @@
 
 import math
 from copy import copy
+from dataclasses import replace
 
 from sengi.checks import count
 from sengi.dynamics import narx
 from sengi.dynamics.condensing import condensed
+from sengi.dynamics.finishing import Findings
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.records import Records
 from sengi.dynamics.report import shown
-from sengi.dynamics.search import Findings, search
+from sengi.dynamics.search import search
 from sengi.dynamics.trials import Candidate, Trials
 from sengi.network.budget import FLOAT, network_bytes
 
@@ -29,7 +31,7 @@ def within(full: Findings, budget: float) -> Findings:
         raise KeyboardInterrupt
     taught = _taught(trials, full.chosen, budget)
     chosen = taught if taught and trials.charged(taught) < trials.charged(found.chosen) else found.chosen
-    return found._replace(chosen=chosen, arx=full.arx)
+    return replace(found, chosen=chosen, arx=full.arx)
 
 
 def _taught(trials: Trials, teacher: Candidate, budget: float) -> Candidate | None:

@@ -26,12 +26,11 @@ def condensed(
     """
     probes = _answered(network, records, one_step=one_step)
     spans, misses = between(probes, 0, probes.steps), dict[float, Network]()
+    own = simulation_errors(network, probes, spans, one_step=True) if one_step else 0
     for part in _parts(network, probes):
         if misses and part.params.size > largest:
             break
-        errors = simulation_errors(part, probes, spans, one_step=one_step)
-        if one_step:
-            errors = errors - simulation_errors(network, probes, spans, one_step=True)
+        errors = simulation_errors(part, probes, spans, one_step=one_step) - own
         misses[float(np.nan_to_num(rms(errors), nan=np.inf))] = part
         if min(misses) <= tolerance:
             break

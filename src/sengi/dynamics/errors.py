@@ -1,5 +1,8 @@
 """A model's errors on held-out steps, in standard units."""
 
+import threading
+from functools import lru_cache
+
 import numpy as np
 
 from sengi.checks import Array
@@ -8,6 +11,7 @@ from sengi.dynamics.records import Records
 from sengi.kernels.plans.scoring import Objective
 from sengi.kernels.plans.unrolled import Unrolled
 from sengi.model.losses import SQUARED
+from sengi.model.topology import Topology
 from sengi.network.network import Network
 
 BLOWN_UP = 1e3  # standard deviations
@@ -18,11 +22,18 @@ def simulation_errors(
     network: Network, records: Records, spans: list[Span], *, one_step: bool = False
 ) -> Array:
     """(steps, outputs): NaN where nothing was measured, and infinite where the simulation has blown up."""
-    errors = []
+    errors, runner = [], _stand_in(network.topology, network.dtype, threading.get_ident())
+    runner.params[:], runner.scaling, runner.rest = network.params, network.scaling, network.rest
     for u, y in zip(*with_past(records, spans, network.warmup), strict=True):
         measured = y if one_step else y[: network.warmup]
-        errors.append(_misses(network.predict(u, measured), y)[network.warmup :])
+        errors.append(_misses(runner.run(u, [], "u", measured)[0], y)[network.warmup :])
     return np.concatenate(errors)
+
+
+@lru_cache(maxsize=16)
+def _stand_in(topology: Topology, dtype: np.dtype, thread: int) -> Network:
+    """A search runs many models of one shape once each, and planning a run takes longer than a short one does."""
+    return Network(topology, dtype, 0)
 
 
 def forecast_errors(network: Network, records: Records, spans: list[Span], horizon: int) -> Array:

@@ -4,9 +4,12 @@ Under feedback the inputs are a function of the outputs too. A free-run fit then
 inverse, and u[t] at lag 0 gives it exactly (Forssell and Ljung 1999).
 """
 
+from functools import partial
+
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.crew import side_by_side
 from sengi.dynamics.errors import rms
 from sengi.dynamics.folds import between, thinned
 from sengi.dynamics.lags import regressors
@@ -21,13 +24,14 @@ _TIGHT = 0.3  # of an input's error from its own past: what a controller leaves
 _AT_A_LIMIT = 0.03  # of the steps, from which an input counts as saturated
 
 
-def is_under_feedback(records: Records, *, feedthrough_denied: bool) -> bool:
+def is_under_feedback(records: Records, threads: int, *, feedthrough_denied: bool) -> bool:
     """Whether the outputs help to predict an input, in a way that no response of the plant explains."""
     columns = free_inputs(records)
     if not columns:
         return False
     X, now = _table(records, 2)
-    return any(_is_steered(records, X, now, column, feedthrough_denied) for column in columns)
+    is_steered = partial(_is_steered, records, X, now, feedthrough_denied=feedthrough_denied)
+    return any(list(side_by_side(is_steered, columns, threads)))
 
 
 def free_inputs(records: Records) -> list[int]:
@@ -41,7 +45,7 @@ def has_feedthrough(records: Records) -> bool:
     """Whether the present inputs, or their squares, clearly help to predict the outputs."""
     squared = records._replace(u=[np.hstack([u, u**2]) for u in records.u])
     X, Y = _table(squared)
-    return any(_helps(X[:, squared.inputs :], X, y) for y in Y.T)
+    return _helps(X[:, squared.inputs :], X, Y)
 
 
 def inputs_matter(records: Records) -> bool:
@@ -50,7 +54,7 @@ def inputs_matter(records: Records) -> bool:
     own = X[
         :, -1 - records.outputs * ((X.shape[1] - 1 - records.inputs) // (records.inputs + records.outputs)) :
     ]
-    return any(_helps(own, X, y, 1.0) for y in Y.T)
+    return _helps(own, X, Y, 1.0)
 
 
 def _table(records: Records, input_lags: int = 1) -> tuple[Array, Array]:
@@ -62,7 +66,7 @@ def _table(records: Records, input_lags: int = 1) -> tuple[Array, Array]:
     return regressors(records, spans, range(input_lags * lags + 1), range(1, lags + 1))
 
 
-def _is_steered(records: Records, X: Array, now: Array, column: int, feedthrough_denied: bool) -> bool:
+def _is_steered(records: Records, X: Array, now: Array, column: int, *, feedthrough_denied: bool) -> bool:
     """The inputs' past is twice as long as the outputs', which could otherwise stand in for it."""
     u, past = X[:, column], X[:, records.inputs :]
     width = 2 * records.inputs * (past.shape[1] // (2 * records.inputs + records.outputs))
@@ -96,12 +100,12 @@ def _departures(both: Array, own: Array, u: Array, rows: Array) -> Array:
 
 
 def _helps(fewer: Array, more: Array, y: Array, share: float = _MATTERS) -> bool:
-    """Whether further regressors lower the error by much, once Schwarz's criterion has charged for them."""
+    """Whether further regressors lower the error of a column by much, once Schwarz's criterion has charged them."""
     if len(y) < 2 * more.shape[1]:
         return False
-    before, after = (float(rms(residuals(X, y))) + _PREDICTABLE for X in (fewer, more))
+    before, after = (rms(residuals(X, y), 0) + _PREDICTABLE for X in (fewer, more))
     charge = (more.shape[1] - fewer.shape[1]) * np.log(len(y)) / (2 * (len(y) - more.shape[1]))
-    return bool(after * np.exp(charge) < share * before)
+    return bool(np.any(after * np.exp(charge) < share * before))
 
 
 def residuals(X: Array, y: Array) -> Array:

@@ -1,16 +1,15 @@
 """From the folds' members to one model that every step has taught."""
 
 from copy import copy
-
-import numpy as np
+from dataclasses import dataclass
+from functools import cached_property
 
 from sengi.dynamics import narx, structures
 from sengi.dynamics.condensing import condensed
 from sengi.dynamics.errors import rms
 from sengi.dynamics.folds import between, thinned
 from sengi.dynamics.records import Records
-from sengi.dynamics.search import Findings
-from sengi.dynamics.trials import RUN, Trials
+from sengi.dynamics.trials import RUN, Candidate, Trials
 from sengi.network.network import Network
 
 _EPOCHS = 25
@@ -19,40 +18,47 @@ _FAITHFUL = 0.15  # of the held-out error. Errors add in squares, so that costs 
 _MOST_ROWS = 100_000  # for least squares
 
 
-def best_member(findings: Findings) -> Network:
-    """The one that does best on all the held-out steps, with no further training."""
-    return min(findings.chosen.members, key=lambda member: _error(findings.trials, member))
+@dataclass(frozen=True)
+class Findings:
+    trials: Trials
+    chosen: Candidate
+    arx: Candidate  # the best least-squares linear model
+    mean: Candidate
+    interrupted: bool = False
+
+    @cached_property
+    def best_member(self) -> Network:
+        """The one that does best on all the held-out steps, with no further training."""
+        return min(self.chosen.members, key=lambda member: _error(self.trials, member))
+
+    @cached_property
+    def model(self) -> Network:
+        return self.fitted_to(self.trials.records)
+
+    def fitted_to(self, records: Records) -> Network:
+        """The chosen candidate, taught by all the steps of records that may go on past those that were searched."""
+        trials, chosen, spans = copy(self.trials), self.chosen, between(records, 0, records.steps)
+        trials.records = records
+        if chosen is self.mean:
+            return narx.constant(records, spans)
+        if chosen.members[1:] and chosen.members[0] is chosen.members[1]:
+            return chosen.members[0]
+        if chosen.run is None:
+            whole = structures.of(chosen.pattern).least_squares(
+                records, thinned(spans, _MOST_ROWS, 2 * RUN), chosen.pattern
+            )
+        elif chosen.units and trials.is_short and not chosen.pattern.states:
+            return _mean_of(self.trials, chosen) or self.best_member
+        else:
+            whole = trials.train(self.best_member, chosen.pattern, spans, chosen.run, _EPOCHS)
+        params = trials.confinement(whole, chosen.pattern).drawn_in(whole.params)
+        most = _OUT_OF_LINE * _error(self.trials, self.best_member)
+        is_sound = params is not None and _error(self.trials, whole := whole.like(params)) < most
+        return whole if is_sound else self.best_member
 
 
-def one_model(findings: Findings, records: Records) -> Network:
-    """The chosen candidate, fitted to all the steps of the records. They may go on past those that were searched."""
-    trials, chosen = copy(findings.trials), findings.chosen
-    trials.records, spans = records, between(records, 0, records.steps)
-    if chosen is findings.mean:
-        return narx.constant(records, spans)
-    options = list(chosen.members)
-    errors = [_error(findings.trials, member) for member in options]
-    best = options[int(np.argmin(errors))]
-    if options[1:] and options[0] is options[1]:
-        return best
-    if chosen.run is None:
-        whole = structures.of(chosen.pattern).least_squares(
-            records, thinned(spans, _MOST_ROWS, 2 * RUN), chosen.pattern
-        )
-    elif chosen.units and trials.is_short and not chosen.pattern.states:
-        return best if (mean := _mean_of(findings)) is None else mean
-    else:
-        whole = trials.train(best, chosen.pattern, spans, chosen.run, _EPOCHS)
-    params = trials.confinement(whole, chosen.pattern).drawn_in(whole.params)
-    is_sound = params is not None and _error(
-        findings.trials, whole := whole.like(params)
-    ) < _OUT_OF_LINE * min(errors)
-    return whole if is_sound else best
-
-
-def _mean_of(findings: Findings) -> Network | None:
+def _mean_of(trials: Trials, chosen: Candidate) -> Network | None:
     """The members' mean, with as few of their units as will do. None if it is not sound."""
-    trials, chosen = findings.trials, findings.chosen
     mean, one_step = narx.merged(chosen.members, trials.records), not trials.run
     if (params := trials.confinement(mean, chosen.pattern).drawn_in(mean.params)) is None:
         return None

@@ -4,7 +4,8 @@ Each step starts from the weights that the network has, and adds what it trains 
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import accumulate, product
+from typing import NamedTuple
 
 from sengi.dynamics import narx, structures
 from sengi.dynamics.folds import length
@@ -16,29 +17,52 @@ from sengi.network.network import Network
 _FIRST_UNITS = 4
 _ONE_STEP_EPOCHS, _FIRST_EPOCHS, _GROWING_EPOCHS = 10, 25, 50
 _SHORT_RUN = 128
-_RESERVE = 4  # a first network is tried only if the budget would pay for so many
+_FIRST_SHARE = 0.4  # of the work that is left, which the first networks may take
 _FEWEST_EPOCHS = 10  # that are worth taking on more rows
 _LONGER_RUNS = 8  # times as long
 _IN_THE_RACE = 1.5  # times the best error
 _MOST_IN_ENSEMBLE = 8
 
 
-def first_networks(trials: Trials, start: Candidate) -> Iterator[Candidate]:
-    """Small networks from a linear model: straight on its runs, and by a second way.
+class _Start(NamedTuple):
+    restart: int
+    cost: int
+    members: list[Network]
+    pattern: Pattern
+    stages: list[tuple[int, int]]  # the run and the epochs of each
+
+
+def first_networks(trials: Trials, roots: list[Candidate]) -> Iterator[Candidate]:
+    """Small networks from linear models. If the work will not pay for all, restarts and the dearest are left out."""
+
+    def trained(start: _Start) -> Candidate:
+        members = start.members
+        for run, epochs in start.stages:
+            members = (candidate := trials.trained(members, start.pattern, run, epochs)).members
+        return candidate
+
+    starts = sorted((start for root in roots for start in _starts(trials, root)), key=lambda start: start[:2])
+    totals = accumulate(start.cost for start in starts)
+    taken = starts[: sum(total <= _FIRST_SHARE * trials.work.left for total in totals)]
+    taken.sort(key=lambda start: -start.cost)
+    return trials.each(trained, taken, [start.members[0] for start in taken])
+
+
+def _starts(trials: Trials, root: Candidate) -> Iterator[_Start]:
+    """Straight on the linear model's runs, and by a second way.
 
     That is through the one-step error for lags. For states it is with units that see no input, as friction does not.
     An integrating state gets only those, since it would sum up whatever a unit made of a new input.
     """
-    has_states, integrates = bool(start.pattern.states), bool(start.pattern.integrating)
+    has_states, integrates = bool(root.pattern.states), bool(root.pattern.integrating)
+    detour = (_SHORT_RUN, _FIRST_EPOCHS) if has_states else (0, _ONE_STEP_EPOCHS)
     for restart, is_second in product(range(trials.restarts), (False, True) if trials.run else (False,)):
-        pattern = start.pattern._replace(affine=has_states and (is_second or integrates))
-        members = _with_units(trials, start._replace(pattern=pattern), _FIRST_UNITS * (1 + restart % 2))
-        if not _is_affordable(trials, members[0], _RESERVE * _FIRST_EPOCHS):
-            continue
-        if is_second:
-            run, epochs = (_SHORT_RUN, _FIRST_EPOCHS) if has_states else (0, _ONE_STEP_EPOCHS)
-            members = trials.trained(members, pattern, run, epochs).members
-        yield _trained(trials, members, pattern, start.run or trials.run, _FIRST_EPOCHS)
+        pattern = root.pattern._replace(affine=has_states and (is_second or integrates))
+        members = _with_units(trials, root._replace(pattern=pattern), _FIRST_UNITS * (1 + restart % 2))
+        stages = [*[detour] * is_second, (root.run or trials.run, _FIRST_EPOCHS)]
+        if _is_affordable(trials, members[0], _FIRST_EPOCHS):
+            cost = trials.epoch_cost(members[0]) * sum(epochs for _, epochs in stages)
+            yield _Start(restart, cost, members, pattern, stages)
 
 
 def best_network(trials: Trials, judged: list[Candidate], linear: Candidate) -> Candidate:
@@ -75,15 +99,15 @@ def grown(trials: Trials, judged: list[Candidate], roots: list[Candidate]) -> Ca
 def _growing(trials: Trials, judged: list[Candidate], best: Candidate) -> Iterator[Candidate]:
     """The best so far, while units or memory are added until neither pays.
 
-    A step pays if it takes a larger share off the error than it takes of the budget.
+    A step pays if it takes a larger share off the error than the price of its work.
     """
     moves, failures = [_more_units, _more_memory], 0
     while failures < len(moves):
-        (members, pattern), spent, paid = moves[0](trials, best), trials.share_spent, False
+        (members, pattern), spent, paid = moves[0](trials, best), trials.work.spent, False
         if members and _is_affordable(trials, members[0], _GROWING_EPOCHS):
             trials.feed(members[0])
             judged.append(rival := _trained(trials, members, pattern, best.run or 0, _GROWING_EPOCHS))
-            paid = rival.error < (trials.worth_it - (trials.share_spent - spent)) * best.error
+            paid = rival.error < (trials.worth_it - trials.work.price(trials.work.spent - spent)) * best.error
             best = rival if rival.error < trials.worth_it * best.error else best
         failures = 0 if paid else failures + 1
         if not paid:

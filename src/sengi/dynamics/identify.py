@@ -3,25 +3,25 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from sengi import checks
 from sengi.dynamics import grading
-from sengi.dynamics.bands import Bands
+from sengi.dynamics.bands import Bands, in_user_units
 from sengi.dynamics.budget import compared, least_bytes, within
 from sengi.dynamics.controllers import refuse_a_bare_controller
 from sengi.dynamics.errors import forecast_errors
 from sengi.dynamics.feedback import free_inputs, is_under_feedback
-from sengi.dynamics.finishing import best_member, one_model
+from sengi.dynamics.finishing import Findings
 from sengi.dynamics.folds import Span, cut_to, is_short, last_fold
 from sengi.dynamics.lags import limits_for
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.records import Records, read_records
 from sengi.dynamics.regimes import find
 from sengi.dynamics.report import AT_ONCE, INTERRUPTED, UNDER_FEEDBACK, Report, Verdict, describe_poles
-from sengi.dynamics.search import Findings
 from sengi.dynamics.series import STEPS_PER_LAG, SeriesTrials
 from sengi.dynamics.spread import Spread
 from sengi.dynamics.stability import pole_radius
@@ -29,7 +29,7 @@ from sengi.dynamics.trials import SearchTerms
 from sengi.errors import InputError
 from sengi.network.budget import as_budget, network_bytes, refuse_below
 from sengi.network.network import Network
-from sengi.network.ranges import Ranges, ends
+from sengi.network.ranges import Ranges
 from sengi.training.progress import stage_bar
 from sengi.training.serial_blas import serial_blas
 
@@ -75,7 +75,7 @@ def identify(
         None if feedthrough is None else checks.flag("feedthrough", feedthrough),
         checks.whole("horizon", horizon),
         checks.real("effort", effort, above=0, most=1000),
-        checks.whole("threads", threads, 1, 1024),
+        threads := checks.whole("threads", threads, 1, 1024),
         checks.whole("seed", seed, 0),
     )
     budget, records = as_budget(max_bytes), read_records(u, y, time)
@@ -87,7 +87,9 @@ def identify(
     with serial_blas(), stage_bar(shown=checks.flag("progress", progress)) as watcher:
         if not feedthrough:
             refuse_a_bare_controller(records)
-        is_steered = not feedthrough and is_under_feedback(records, feedthrough_denied=feedthrough is False)
+        is_steered = not feedthrough and is_under_feedback(
+            records, threads, feedthrough_denied=feedthrough is False
+        )
         return _within_budget(records, SearchTerms(*options, watcher, is_steered), budget)
 
 
@@ -117,20 +119,20 @@ def _identified(records: Records, find: Callable[[Records], Findings]) -> Identi
     again as a whole, and the twin of a long one is trained on. After Ctrl-C the twin is the model."""
     earlier, graded = last_fold(records, limits_for(records, STEPS_PER_LAG).any)
     first = findings = find(cut_to(records, earlier))
-    twin = model = best_member(first)
+    twin = model = first.best_member
     try:
         if not first.interrupted and not is_short(records):
-            model = one_model(first, records)
+            model = first.fitted_to(records)
         elif not first.interrupted:
-            twin = one_model(first, first.trials.records)
+            twin = first.model
             if (findings := find(records)).interrupted:
                 raise KeyboardInterrupt
-            model = one_model(findings, records)
+            model = findings.model
         return _described(model, findings, twin, first, records, graded)
     except KeyboardInterrupt:  # the first press must not cost a search that was all but done
         if first.interrupted:
             raise
-        return _described(twin, first._replace(interrupted=True), twin, first, records, graded)
+        return _described(twin, replace(first, interrupted=True), twin, first, records, graded)
 
 
 def _described(
@@ -139,8 +141,7 @@ def _described(
     """The network in the user's units, with the report and the intervals that its twin has earned."""
     model, trials, chosen = IdentifiedModel.of(network), findings.trials, findings.chosen
     model.scaling, model.rest, model.origin = records.scaling, records.scaling.outputs.offset, "learned"
-    sides = zip((records.u, records.y), records.scaling, strict=True)
-    model.ranges = Ranges(*(ends(side) * scale.scale + scale.offset for side, scale in sides))
+    model.ranges = in_user_units(Ranges.of(records.u, records.y), records.scaling)
     model.input_names, model.output_names = records.input_names, records.output_names
     model.sample_time, scale = records.sample_time, records.scaling.outputs.scale
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sengi.checks import Array
+from sengi.dynamics.crew import side_by_side
 from sengi.dynamics.errors import rms
 from sengi.dynamics.folds import Span, between, thinned, with_past
 from sengi.dynamics.records import Records
@@ -14,6 +15,8 @@ ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 _LONGEST_DELAY = 400
 _MOST_REGRESSORS, _STEPS_PER_REGRESSOR = 400, 5
 _NEAR_LAGS = 12  # of the outputs, in the regression that finds a dead time
+_TRACE = 1e-10  # of ridge, to keep collinear lags apart
+_PARTS = 6  # of that regression's rows, which are held in memory one at a time
 _WANDERING = 0.6  # half an output's mean squared change, over its variance: 1 once it has forgotten itself
 
 
@@ -95,20 +98,29 @@ def regressors(
     records: Records, spans: list[Span], input_lags: Sequence[int], feedback_lags: Sequence[int]
 ) -> tuple[Array, Array]:
     """The lagged values, in a NARX's order and then a 1, and the outputs, for the steps with none missing."""
-    warmup, blocks = max([*input_lags, *feedback_lags]), []
-    for u, y in zip(*with_past(records, spans, warmup), strict=True):
-        lagged = [
-            data[warmup - lag : len(y) - lag]
-            for data, lags in ((u, input_lags), (y, feedback_lags))
-            for lag in lags
-        ]
-        blocks.append(np.hstack([*lagged, np.ones((len(y) - warmup, 1)), y[warmup:]]))
-    table = np.concatenate(blocks)
-    table = table[np.isfinite(table).all(axis=1)]
+    warmup = max([*input_lags, *feedback_lags])
+    us, ys = with_past(records, spans, warmup)
+    u, y = (np.concatenate(side).T.copy() for side in (us, ys))
+    steps = y.shape[1]
+    lagged = [
+        data[:, warmup - lag : steps - lag]
+        for data, lags in ((u, input_lags), (y, feedback_lags))
+        for lag in lags
+    ]
+    table = np.concatenate(
+        [*lagged, np.ones((1, steps - warmup)), y[:, warmup:]]
+    )  # by columns, which copy fastest
+    usable, known = (
+        np.concatenate([np.arange(len(part)) >= warmup for part in ys])[warmup:],
+        np.isfinite(y).all(axis=0),
+    )
+    for lag in () if known.all() else (0, *feedback_lags):
+        usable &= known[warmup - lag : steps - lag]
+    table = (table if usable.all() else table.compress(usable, axis=1)).T
     return table[:, : -records.outputs], table[:, -records.outputs :]
 
 
-def dead_time(records: Records, column: int, limits: Limits, earliest: int) -> int:
+def dead_time(records: Records, column: int, limits: Limits, earliest: int, threads: int) -> int:
     """The first lag from `earliest` on at which an input matters: a long regression can spare the earlier ones.
 
     Its square is there too, for an input that acts through an even function.
@@ -117,22 +129,31 @@ def dead_time(records: Records, column: int, limits: Limits, earliest: int) -> i
     lags, near = range(limits.any - 1, earliest - 1, -1), range(1, min(limits.feedback, _NEAR_LAGS) + 1)
     alone = records._replace(u=[np.column_stack([u[:, column], u[:, column] ** 2]) for u in records.u])
     others = records._replace(u=[np.delete(u, column, axis=1) for u in records.u])
-    X, Y = regressors(alone, spans, lags, near)
-    rest, _ = regressors(others, spans, [*range(earliest, min(4, limits.any)), limits.any - 1], near)
-    own = 2 * len(lags)  # this input's regressors, which go last, with the longest lag first
-    X = np.hstack([rest, X[:, :own]]) if len(rest) == len(X) else np.roll(X, -own, axis=1)
-    rows, columns = X.shape
-    if rows - columns < 10:
+    own, outputs = (
+        2 * len(lags),
+        records.outputs,
+    )  # this input's regressors go last, with the longest lag first
+
+    def moments(part: list[Span]) -> tuple[int, Array]:
+        X, Y = regressors(alone, part, lags, near)
+        rest, _ = regressors(others, part, [*range(earliest, min(4, limits.any)), limits.any - 1], near)
+        table = np.concatenate([rest.T, X.T[:own], Y.T])
+        return len(Y), table @ table.T
+
+    spans = [span for span in spans if span.stop > max(limits.any - 1, near[-1])]
+    parts = [spans[first::_PARTS] for first in range(min(len(spans), _PARTS))]
+    counts, grams = zip(*side_by_side(moments, parts, threads), strict=True)
+    rows, gram = sum(counts), sum(grams)
+    if rows - (columns := len(gram) - outputs) < 10:
         return earliest
     # In the triangular factor, each regressor's row holds what it adds to those before it.
-    ridge = 1e-6 * np.sqrt(rows) * np.eye(columns, columns + Y.shape[1])
-    factor = np.asarray(np.linalg.qr(np.vstack([np.hstack([X, Y]), ridge]), mode="r"))
+    factor = np.linalg.cholesky(gram + _TRACE * np.diag(gram.diagonal() + rows)).T
     explained = factor[:, columns:] ** 2
     noise = explained[columns:].sum(axis=0) / (rows - columns) + 1e-300
     by_regressor = (explained[columns - own : columns] / noise).sum(axis=1)
     gains = by_regressor.reshape(-1, 2).sum(axis=1)[::-1]  # for each lag, from the earliest
     # Both a test against chance and a share of the whole, since no linear regression is exactly right.
-    excess = np.cumsum(gains - 3 * Y.shape[1])
+    excess = np.cumsum(gains - 3 * outputs)
     matters = excess - np.minimum.accumulate(np.minimum(excess, 0)) > max(20, 0.01 * gains.sum())
     return earliest + max(int(matters.argmax()) - 1, 0)
 

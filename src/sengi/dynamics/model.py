@@ -9,7 +9,7 @@ import numpy as np
 from sengi import checks
 from sengi.checks import Array
 from sengi.dynamics.bands import Bands, Logged
-from sengi.dynamics.errors import rms
+from sengi.dynamics.errors import BLOWN_UP, rms
 from sengi.dynamics.refitting import harm_of_refitting
 from sengi.dynamics.report import Report
 from sengi.dynamics.sampling import refuse_other_sample_time, sample_time_of
@@ -45,18 +45,16 @@ class IdentifiedModel(NARX):
 
     @property
     def logged(self) -> Logged:
-        """Where a model without bands does not know, it takes its log to have been an ordinary one."""
+        """Where a model does not know, it takes its log to have been an ordinary one."""
         inputs, *_, outputs = self.topology.widths
+        low_high = [_EVEN_SPREAD.repeat(columns, axis=1) for columns in (inputs, outputs)]
+        if self.ranges:
+            with np.errstate(over="ignore"):
+                sides = zip(self.scaling_or_neutral, self.ranges, strict=True)
+                low_high = [scale.applied(ends).clip(-BLOWN_UP, BLOWN_UP) for scale, ends in sides]
         if self.bands is None:
-            ranges = [_EVEN_SPREAD.repeat(columns, axis=1) for columns in (inputs, outputs)]
-            if self.ranges:
-                ranges = [
-                    scale.applied(ends)
-                    for scale, ends in zip(self.scaling_or_neutral, self.ranges, strict=True)
-                ]
-            return Logged(ranges[0], ranges[1], np.full(inputs, _USUAL_MOVES), _USUAL_STEPS)
-        *_, known, moves, steps = self.bands
-        return Logged(known[:, :inputs], known[:, -outputs:], moves, steps)
+            return Logged(low_high[0], low_high[1], np.full(inputs, _USUAL_MOVES), _USUAL_STEPS)
+        return Logged(low_high[0], low_high[1], self.bands.moves, self.bands.steps)
 
     def _lagged(self) -> Layer:
         if self.topology.states:
@@ -127,12 +125,11 @@ class IdentifiedModel(NARX):
         if measured is not None:
             known = as_measured(measured, self.topology, self.output_names, len(predicted))
             is_measured[: len(known)] = ~np.isnan(known).any(axis=1)
-        half_widths = (
-            self.bands.half_widths(*self.standardised(u, predicted), is_measured, self.warmup, level)
-            if len(predicted)
-            else predicted
-        )
-        half_widths = half_widths * self.scaling_or_neutral.outputs.scale
+        if not len(predicted):
+            return predicted, predicted
+        excess = self.bands.excess(self.logged, *self.standardised(u, predicted))
+        half_widths = self.bands.half_widths(excess, is_measured, self.warmup, level)
+        half_widths *= self.scaling_or_neutral.outputs.scale
         return predicted - half_widths, predicted + half_widths
 
     def standardised(self, u: Any, y: Array) -> tuple[Array, Array]:

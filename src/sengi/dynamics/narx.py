@@ -4,6 +4,7 @@ Each is y = x·linear + tanh(x·hidden)·output, where x is the lagged values an
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,11 +21,15 @@ _TRACE = 1e-10  # of ridge for each row, to keep collinear lags apart
 
 def build(lags: Lags, records: Records, linear: Array, *units: Array) -> NARX:
     """A network from its `linear` weights, and its hidden and output ones if it has units. Its outputs rest at 0."""
-    hidden = [len(units[1])] if units and len(units[1]) else []
-    sizes, activations = [records.inputs, *hidden, records.outputs], ["tanh"] * len(hidden) + ["ident"]
+    params = np.concatenate([weights.ravel() for weights in (*units, linear)])
+    return _blank(lags, records.inputs, len(units[1]) if units else 0, records.outputs).like(params, 0)
+
+
+@lru_cache(maxsize=64)
+def _blank(lags: Lags, inputs: int, units: int, outputs: int) -> NARX:
+    sizes, activations = [inputs, *[units] * bool(units), outputs], ["tanh"] * bool(units) + ["ident"]
     network = NARX(sizes, activations, *lags, dtype=np.float64, seed=0)
-    network.params = np.concatenate([weights.ravel() for weights in (*units, linear)])
-    network.rest, network.origin = np.zeros(records.outputs), "learned"
+    network.rest, network.origin = np.zeros(outputs), "learned"
     return network
 
 
@@ -67,11 +72,11 @@ def least_squares(records: Records, spans: list[Span], pattern: Pattern) -> NARX
     lags = pattern.lags
     X, Y = regressors(records, spans, *lags)
     levels = level_directions(lags, records, pattern.integrating)
-    free = np.eye(X.shape[1]) - levels.T @ levels
     fixed = levels.T @ np.eye(records.outputs)[list(pattern.integrating)] * len(lags.feedback) ** -0.5
-    X, Y = X @ free, Y - X @ fixed
-    ridge = _TRACE * (len(X) + 1) * np.eye(X.shape[1])
-    return build(lags, records, fixed + free @ np.linalg.solve(X.T @ X + ridge, X.T @ Y))
+    if pattern.integrating:
+        X, Y = X - X @ levels.T @ levels, Y - X @ fixed
+    weights = np.linalg.solve(X.T @ X + _TRACE * (len(X) + 1) * np.eye(X.shape[1]), X.T @ Y)
+    return build(lags, records, fixed + weights - levels.T @ (levels @ weights))
 
 
 def constant(records: Records, spans: list[Span]) -> NARX:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from sengi.checks import Array
 from sengi.dynamics import state_space, structures
+from sengi.dynamics.crew import side_by_side
 from sengi.dynamics.errors import correlation_time, rms
 from sengi.dynamics.feedback import has_feedthrough
 from sengi.dynamics.lags import ORDERS, Pattern, dead_time, limits_for, wandering
@@ -21,12 +22,12 @@ _STEPS_PER_LAG = 10
 _LONGEST_FEEDBACK = 48  # a simulation wants this many measured outputs to start from
 _SETTLING = 20  # and a hidden state this many
 _LOST = 3  # deviations of error
-_STRIDES, _STATES = (1, 2, 4, 8, 16), (1, 2, 3, 4, 6, 8, 12)
+_STRIDES = (1, 2, 4, 8, 16)
 _SHORT_RUNS, _SHORTEST_RUN = 8, 32  # how many a record is cut into, and their least steps
 _STAYS_FOR = 0.04  # of a record: the least memory of an output that may be an integrator
 _PROOF_OF_INTEGRATOR = 1.5  # times its error
 _VALUES_PER_PARAMETER, _SMALL, _MOST_MERGED = 4, 50, 1200  # a network that small is always tried
-_LINEAR_EPOCHS, _FEWEST_EPOCHS = 25, 6  # and once the budget is spent
+_LINEAR_EPOCHS, _FEWEST_EPOCHS = 25, 6
 _FIRST_DECAY = 0.1  # times the mean squared error
 _FURTHER_WEIGHTS = 4  # that a choice among linear models is charged for
 _MOST_DOUBT = 0.3  # of the logarithm of the error; one odd quarter must not veto a large gain
@@ -58,10 +59,9 @@ class PlantTrials(Trials):
 
     def patterns(self) -> list[Pattern]:
         """Dense lags for plants sampled at their own pace, spaced ones for those sampled much faster, and states."""
-        dead = {
-            dead_time(self.records, column, self.limits, self.earliest)
-            for column in range(self.records.inputs)
-        }
+        threads = self.settings.threads
+        wait = partial(dead_time, self.records, limits=self.limits, earliest=self.earliest, threads=threads)
+        dead = set(side_by_side(wait, range(self.records.inputs), threads))
         options = dict.fromkeys(
             [tuple(sorted(dead | ({0} if self.settings.feedthrough else set()))), (self.earliest,)]
         )
@@ -81,7 +81,7 @@ class PlantTrials(Trials):
             *(
                 Pattern(window, 1, dead_times=dead_times, states=states)
                 for dead_times in options
-                for states in _STATES
+                for states in state_space.STATES
                 if states <= window * self.records.outputs // 2 and self.settings.structure != "narx"
             ),
         ]
@@ -94,18 +94,17 @@ class PlantTrials(Trials):
         quarters = np.array([rms(part) for part in np.array_split(errors, 4)]) + NEGLIGIBLE
         return float(rms(np.sqrt(quarters)) ** 2), quarters
 
-    def refined(self, linear: Candidate) -> Candidate:
+    def refined(self, linear: Candidate, allowance: float) -> Candidate:
         """Noise on the outputs biases least squares, and fitting the free run removes that.
 
         On little data, shorter runs may do better: their many starts teach it to average out a start's noise.
         """
+        runs = sorted({self.short_run, self.run}) if self.run else [0]
+        epochs = min(int(allowance / len(runs) / self.epoch_cost(linear.members[0])), _LINEAR_EPOCHS)
         best = self.stabilised(linear)
-        if best.error == math.inf:
+        if best.error == math.inf or epochs < _FEWEST_EPOCHS:
             return best
-        fits = []
-        for run in sorted({self.short_run, self.run}) if self.run else [0]:
-            epochs = int(np.clip(self.affordable_epochs(best.members[0]), _FEWEST_EPOCHS, _LINEAR_EPOCHS))
-            fits.append(best := self.trained(best.members, best.pattern, run, epochs))
+        fits = [best := self.trained(best.members, best.pattern, run, epochs) for run in runs]
         return min(fits, key=lambda candidate: candidate.error)
 
     def guidance(self, member: Network, pattern: Pattern, run: int, errors: Array) -> Guidance:

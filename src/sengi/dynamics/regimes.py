@@ -2,11 +2,11 @@
 
 from sengi.dynamics.errors import rms, simulation_errors
 from sengi.dynamics.feedback import inputs_matter
-from sengi.dynamics.finishing import one_model
+from sengi.dynamics.finishing import Findings
 from sengi.dynamics.folds import between
 from sengi.dynamics.plants import ForgetfulTrials, PlantTrials, StepTrials
 from sengi.dynamics.records import Records
-from sengi.dynamics.search import Findings, search
+from sengi.dynamics.search import search
 from sengi.dynamics.series import SeriesTrials
 from sengi.dynamics.trials import SearchTerms
 
@@ -37,9 +37,7 @@ def _fails_in_long_runs(findings: Findings) -> bool:
 def _error_in_a_long_run(findings: Findings) -> float:
     """In deviations, so that the mean makes 1."""
     records = findings.trials.records
-    return float(
-        rms(simulation_errors(one_model(findings, records), records, between(records, 0, records.steps)))
-    )
+    return float(rms(simulation_errors(findings.model, records, between(records, 0, records.steps))))
 
 
 def _for_short_runs(findings: Findings) -> Findings | None:

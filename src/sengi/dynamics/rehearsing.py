@@ -8,18 +8,17 @@ from functools import partial
 import numpy as np
 
 from sengi.checks import Array
-from sengi.dynamics import state_space, structures
+from sengi.dynamics import narx, state_space
 from sengi.dynamics.bands import Logged
 from sengi.dynamics.errors import BLOWN_UP
 from sengi.dynamics.folds import between, thinned, with_past
+from sengi.dynamics.guided import Guided
 from sengi.dynamics.lags import Pattern
 from sengi.dynamics.records import Records
 from sengi.dynamics.stability import Confinement, integrators_of, pole_radius
-from sengi.dynamics.trials import FIRST_ROWS, RUN, Guided
-from sengi.errors import DivergenceError
+from sengi.dynamics.trials import FIRST_ROWS, RUN
 from sengi.network.network import Network
 from sengi.network.transition import Transition
-from sengi.training.fit import fit
 from sengi.training.trainers.marquardt import Guidance
 
 _PIECES, _STEPS = 16, 256  # of a rehearsal, and in each
@@ -43,32 +42,16 @@ def rehearsed(
     trainer = Guided(
         guidance=partial(_guidance, network, records, logged), damping=_DAMPING, tolerance=_TOLERANCE
     )
-    trained = network.copy()
-    try:
-        result = fit(
-            trained,
-            u + old_u,
-            y + old_y,
-            trainer,
-            epochs=_EPOCHS,
-            free_run=run or False,
-            row_weights=weights,
-            scale=False,
-        )
-    except DivergenceError:
-        return network
-    if result.reason == "interrupted":
-        raise KeyboardInterrupt
-    return trained
+    return trainer.trained(network, u + old_u, y + old_y, run, epochs=_EPOCHS, row_weights=weights)
 
 
 def _guidance(network: Network, records: Records, logged: Logged) -> Guidance:
     topology, integrators = network.topology, integrators_of(network)
-    pattern = Pattern(1, integrating=integrators, states=len(topology.states))
+    pattern = Pattern(1, integrating=integrators)
     if topology.states:
         fixed = state_space.frozen(network, records, pattern, observer=True)
     else:
-        fixed = structures.of(pattern).frozen(network, records, pattern)
+        fixed = narx.frozen(network, records, pattern)
     limit = max(pole_radius(topology, network.params, len(integrators)), 1 - 1 / logged.steps)
     return Guidance(
         fixed,

@@ -1,10 +1,10 @@
 """The search for a structure, its size and its weights. Every choice goes by the error on held-out steps."""
 
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from sengi.dynamics import growth, linear, narx
+from sengi.dynamics.finishing import Findings
 from sengi.dynamics.lags import Pattern
 from sengi.dynamics.linear import LINEAR_THRIFT, NETWORK_THRIFT, charged, leanest
 from sengi.dynamics.stability import pole_radius
@@ -12,14 +12,6 @@ from sengi.dynamics.trials import WORTH_IT, Candidate, Trials
 
 _FAR_SMALLER = 0.25  # times the lagged values
 _LEANEST_FEW = 2  # linear models that networks grow from, for each try
-
-
-class Findings(NamedTuple):
-    trials: Trials
-    chosen: Candidate
-    arx: Candidate  # the best least-squares linear model
-    mean: Candidate
-    interrupted: bool = False
 
 
 @dataclass
@@ -55,28 +47,27 @@ def search(trials: Trials) -> Findings:
         if not judged.plain:
             raise
         network = leanest(trials, judged.networks, NETWORK_THRIFT) if judged.networks else None
-        return _findings(trials, judged, mean, network)._replace(interrupted=True)
+        return replace(_findings(trials, judged, mean, network), interrupted=True)
 
 
 def _explore(trials: Trials, judged: _Judged, mean: Candidate) -> Candidate | None:
     """Judge the linear models, and return the best network that grows from them."""
-    patterns = (p for p in trials.patterns() if p.lags.fit_within(trials.limits, trials.records))
-    judged.plain.extend(linear.least_squares(trials, pattern) for pattern in patterns)
+    judged.plain.extend(linear.plain(trials))
     if mean.is_exact:  # constant outputs, on which an integrator's discount would win a tie
         return None
     arx, starts = judged.arx(trials), linear.starts(trials, judged.plain)
     if trials.settings.structure != "state_space":
         starts = list({candidate.pattern: candidate for candidate in (arx, *starts)}.values())
-    starts += linear.integrating(trials, judged.plain, starts)
-    judged.refined.extend(map(trials.refined, starts))
+    refinery = linear.Refinery(trials, len(starts) + 2 * len(trials.may_integrate()))
+    starts += linear.integrating(trials, judged.plain, starts, refinery)
+    judged.refined.extend(refinery.all(starts))
     if _is_unstable(trials, arx, judged.best_linear(trials)):
         trials.largest_pole = math.inf
-        judged.refined.extend(map(trials.refined, starts))
+        judged.refined.extend(linear.Refinery(trials, len(starts)).all(starts))
     roots = _roots(trials, judged.refined)
     judged.refined += trials.baselines()
     if trials.affords_networks():
-        for root in roots:
-            judged.networks.extend(growth.first_networks(trials, root))
+        judged.networks.extend(growth.first_networks(trials, roots))
     if not judged.networks:
         return None
     return growth.best_network(trials, judged.networks, judged.best_linear(trials))

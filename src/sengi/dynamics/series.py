@@ -51,7 +51,7 @@ class SeriesTrials(Trials):
         quarters = np.array([self._size(part) for part in np.array_split(self.errors(members), 4)])
         return _geometric_mean(quarters), quarters
 
-    def refined(self, linear: Candidate) -> Candidate:
+    def refined(self, linear: Candidate, allowance: float) -> Candidate:
         return self.stabilised(linear)
 
     def baselines(self) -> list[Candidate]:

@@ -1,6 +1,8 @@
 """The poles of a model's linear part. Its other units are bounded, so these alone decide whether it can run away."""
 
+import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,24 +36,27 @@ class Loop:
                     at = np.take(tap.lags, lag), first[source] + row, first[signal] + column
                     entries.append(np.array([places.ravel(), *at]))
         self._places, self._lags, self._rows, self._columns = np.hstack(entries)
+        self._steps, self._identity = np.arange(self._lags.max(initial=0) + 1.0), np.eye(self._width)
+        self._cells = (self._lags * self._width + self._rows) * self._width + self._columns
+        self._reads_the_present = not self._lags.all()
+        self.order = int((len(self._steps) - 1) * self._width)  # the number of poles
 
     def poles(self, params: Array, integrators: int = 0) -> Array:
-        """All but so many at 1."""
-        from scipy.linalg.lapack import (
-            dgeev,
-        )  # a search asks thousands of times, and NumPy's checks take longer
+        """All but so many at 1. A search asks thousands of times, and NumPy's checks would take longer than this."""
+        from scipy.linalg.lapack import dgeev, dgesv
 
-        weights, width = self._weights(params), self._width
-        now, past = weights[0], weights[1:].reshape(-1, width or 1)
-        if not len(past):
+        if not self.order:
             return np.zeros(0)
-        companion = np.eye(len(past), k=width)
-        companion[:, :width] = past @ np.linalg.inv(np.eye(width) - now) if now.any() else past
-        if not np.isfinite(companion).all():
+        weights, width = self._weights(params), self._width
+        past, companion = weights[1:].reshape(-1, width), np.eye(self.order, k=width)
+        if self._reads_the_present:
+            past = dgesv((self._identity - weights[0]).T, past.T)[2].T
+        if not np.isfinite(past).all():
             return np.array([np.inf])
+        companion[:, :width] = past
         real, imaginary, *_ = dgeev(companion, compute_vl=False, compute_vr=False)
-        poles = real + 1j * imaginary if imaginary.any() else real
-        return poles[np.argsort(abs(poles - 1))][integrators:]
+        poles = real + 1j * imaginary
+        return poles[np.argsort(abs(poles - 1))[integrators:]] if integrators else poles
 
     def radius(self, params: Array, integrators: int = 0) -> float:
         return float(abs(self.poles(params, integrators)).max(initial=0))
@@ -68,22 +73,23 @@ class Loop:
 
         A pole z makes T = I − Σ W[lag]·z^−lag singular. If a·T = 0 and T·b = 0, then a·dT·b = 0 too.
         """
-        weights = self._weights(params)
-        powers = pole ** -np.arange(len(weights), dtype=float)
-        left, _, right = np.linalg.svd(np.eye(self._width) - np.tensordot(powers, weights, 1))
+        weights, powers = self._weights(params), pole**-self._steps
+        left, _, right = np.linalg.svd(self._identity - weights.transpose(1, 2, 0) @ powers)
         terms = (left[self._rows, -1] * right[-1, self._columns]).conj() * powers[self._lags]
         slopes = np.zeros(len(params))
         slopes[self._places] = abs(pole) * (terms / (terms @ (self._lags * params[self._places]))).real
         return slopes
 
     def _weights(self, params: Array) -> Array:
-        weights = np.zeros((self._lags.max(initial=0) + 1, self._width, self._width))
-        np.add.at(weights, (self._lags, self._rows, self._columns), params[self._places])
-        return weights
+        shape = len(self._steps), self._width, self._width
+        return np.bincount(self._cells, params[self._places], math.prod(shape)).reshape(shape)
+
+
+loop_of = lru_cache(maxsize=64)(Loop)
 
 
 def pole_radius(topology: Topology, params: Array, integrators: int = 0) -> float:
-    return Loop(topology).radius(params, integrators)
+    return loop_of(topology).radius(params, integrators)
 
 
 def integrators_of(model: Network) -> tuple[int, ...]:
@@ -101,9 +107,9 @@ class Confinement:
     """Keeps a model's poles within `limit`, but for its integrators, and its state stable while it is measured."""
 
     def __init__(self, topology: Topology, limit: float, integrators: int = 0) -> None:
-        self._bounds = [(Loop(topology), limit, integrators)]
+        self._bounds = [(loop_of(topology), limit, integrators)]
         if any(topology.memory[1:-1]):
-            self._bounds.append((Loop(topology, measured=True), _INSIDE, 0))
+            self._bounds.append((loop_of(topology, measured=True), _INSIDE, 0))
 
     def drawn_in(self, params: Array) -> Array | None:
         """With all poles shrunk alike, if one lies too far out. None if that would move an integrator, or not do."""
@@ -124,7 +130,7 @@ class Confinement:
             beyond = [
                 (loop, pole, abs(pole) - limit)
                 for loop, limit, integrators in self._bounds
-                for pole in loop.poles(params, integrators)
+                for pole in loop.poles(params, integrators).tolist()
                 if abs(pole) > limit and pole.imag >= 0
             ]
             if not beyond:

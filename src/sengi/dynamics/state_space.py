@@ -19,6 +19,7 @@ from sengi.model.activations import ident, tanh
 from sengi.model.topology import FEEDBACK, Layer, Tap, Topology
 from sengi.network.network import Network
 
+STATES = (1, 2, 3, 4, 6, 8, 12)  # of the linear models
 _RESOLUTION = 1e-8  # of a regression's largest singular value
 _NEW_POLE = 0.5
 _SHARPER = 3  # times the usual weights, for units that read a few states alone
@@ -49,44 +50,47 @@ def matrices(topology: Topology, params: Array) -> dict[str, Array]:
 
 
 def least_squares(records: Records, spans: list[Span], pattern: Pattern) -> Network:
-    """A linear model by predictor-based subspace identification (Chiuso 2007), which holds under feedback too.
+    return Subspace(records, spans, pattern).model(pattern)
+
+
+class Subspace:
+    """Predictor-based subspace identification (Chiuso 2007), which holds under feedback too.
 
     A long ARX model says what the past predicts of each later output. The state is the main components of those
     predictions, and the matrices follow from it by least squares.
     """
-    window, outputs, delays = pattern.order, records.outputs, _input_lags(pattern)
-    lags = sorted({0, *(delay + k for delay in delays for k in range(-1, window))})
-    X, Y = regressors(records._replace(y=[*map(bridged, records.y)]), spans, lags, range(1, window + 1))
-    u = dict(zip(lags, np.hsplit(X[:, : len(lags) * records.inputs], len(lags)), strict=True))
-    y = [Y, *np.hsplit(X[:, len(lags) * records.inputs : -1], window)]
-    steps = [np.hstack([*(u[delay + lag - 1] for delay in delays), y[lag]]) for lag in range(window + 1)]
-    past, later_past, ones = np.hstack(steps[1:]), np.hstack(steps[:-1]), X[:, -1:]
-    direct = [u[0]] * (0 in pattern.dead_times)
 
-    markov, width = _solved([past, *direct, ones], Y)[0], steps[0].shape[1]
-    ahead = np.hstack([np.pad(markov[k * width :], ((0, k * width), (0, 0))) for k in range(window)])
-    predictions = past @ ahead
-    sizes, directions = np.linalg.eigh(np.cov(predictions.T).reshape(ahead.shape[1], -1))
-    to_state = (
-        ahead
-        @ (directions / np.sqrt(abs(sizes) + 1e-14 * sizes.max() + 1e-300))[:, ::-1][:, : pattern.states]
-    )
-    x, later_x = past @ to_state, later_past @ to_state
+    def __init__(self, records: Records, spans: list[Span], pattern: Pattern) -> None:
+        window, delays = pattern.order, _input_lags(pattern)
+        lags = sorted({0, *(delay + k for delay in delays for k in range(-1, window))})
+        X, Y = regressors(records._replace(y=[*map(bridged, records.y)]), spans, lags, range(1, window + 1))
+        u = dict(zip(lags, np.hsplit(X[:, : len(lags) * records.inputs], len(lags)), strict=True))
+        y = [Y, *np.hsplit(X[:, len(lags) * records.inputs : -1], window)]
+        steps = [np.hstack([*(u[delay + lag - 1] for delay in delays), y[lag]]) for lag in range(window + 1)]
+        past, later_past, width = np.hstack(steps[1:]), np.hstack(steps[:-1]), steps[0].shape[1]
+        self._records, self._outputs, self._inputs = records, Y.copy(), steps[0][:, : -records.outputs]
+        self._direct, self._ones = [u[0].copy()] * (0 in pattern.dead_times), np.ones((len(Y), 1))
 
-    network = build(records, pattern, 0)
-    m = matrices(network.topology, network.params)
-    reading = _solved([x, *direct, ones], Y)
-    errors = Y - np.hstack([x, *direct, ones]) @ np.vstack(reading)
-    for name, weights in zip("CDc" if direct else "Cc", reading, strict=True):
-        m[name][:] = weights
-    causes = [x, steps[0][:, :-outputs], ones]
-    m["A"][:], m["B"][:], m["b"][:] = _solved(causes, later_x)
-    m["K"][:] = _kalman_gain(
-        m["A"], m["C"], later_x - np.hstack(causes) @ np.vstack([m[name] for name in "ABb"]), errors
-    )
-    m["L"][:] = -m["K"]
-    _make_integrators(m, pattern.integrating)
-    return network
+        markov = _solved([past, *self._direct, self._ones], Y)[0]
+        ahead = np.hstack([np.pad(markov[k * width :], ((0, k * width), (0, 0))) for k in range(window)])
+        sizes, directions = np.linalg.eigh(np.cov((past @ ahead).T).reshape(ahead.shape[1], -1))
+        main = (directions / np.sqrt(abs(sizes) + 1e-14 * sizes.max() + 1e-300))[:, ::-1][:, : STATES[-1]]
+        self._components = [each @ (ahead @ main) for each in (past, later_past)]
+
+    def model(self, pattern: Pattern) -> Network:
+        """The linear model of a pattern that differs only in its states and its integrators."""
+        x, later_x = (each[:, : pattern.states] for each in self._components)
+        network = build(self._records, pattern, 0)
+        m = matrices(network.topology, network.params)
+        read, causes = [x, *self._direct, self._ones], [x, self._inputs, self._ones]
+        reading, moving = _solved(read, self._outputs), _solved(causes, later_x)
+        for name, weights in zip("ABbCDc" if self._direct else "ABbCc", moving + reading, strict=True):
+            m[name][:] = weights
+        shocks = later_x - np.hstack(causes) @ np.vstack(moving)
+        m["K"][:] = _kalman_gain(m["A"], m["C"], shocks, self._outputs - np.hstack(read) @ np.vstack(reading))
+        m["L"][:] = -m["K"]
+        _make_integrators(m, pattern.integrating)
+        return network
 
 
 def with_more_units(

@@ -2,28 +2,28 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from sengi.checks import Array
-from sengi.dynamics import structures
+from sengi.dynamics import crew, structures
 from sengi.dynamics.errors import rms, simulation_errors
-from sengi.dynamics.folds import Span, length, make_folds, thinned, with_past
+from sengi.dynamics.folds import Span, TimeFold, length, make_folds, thinned, with_past
+from sengi.dynamics.guided import Guided
 from sengi.dynamics.lags import Limits, Pattern, wandering
 from sengi.dynamics.records import Records
 from sengi.dynamics.stability import Confinement
-from sengi.errors import DivergenceError, InputError
+from sengi.dynamics.state_space import Subspace
+from sengi.dynamics.work import Work, epoch_cost, stride_for
 from sengi.network.budget import network_bytes
 from sengi.network.network import Network
-from sengi.training.data.job import Job
-from sengi.training.fit import fit
 from sengi.training.progress import Watcher
-from sengi.training.trainers.marquardt import Guidance, LevenbergMarquardt, Marquardt
-from sengi.training.trainers.optimiser import Optimiser, Pace
+from sengi.training.trainers.marquardt import Guidance
+
+T, R = TypeVar("T"), TypeVar("R")
 
 RUN = 1024  # steps in a free run while training
 FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
@@ -34,7 +34,9 @@ _SURELY_WORTH_IT = 0.99  # the same on a long log, whose errors are measured clo
 _FEW_VALUES = 2000  # measured outputs
 _WANDERS_FOR = 0.1  # of a record
 NEGLIGIBLE = 1e-9  # an error in standard units
-_BUDGET = 8e11  # estimated processor cycles at an effort of 1
+_WORTH_A_THREAD = (
+    9e6  # cycles in an epoch. A lighter one is mostly Python, and threads would queue for the GIL.
+)
 _ROUGHLY, _CLOSELY = 1e-3, 1e-5  # the least relative gain of an epoch. Only a long log rewards a close fit.
 _PATIENCE = 12  # epochs
 _LARGEST_DAMPING = 0.01
@@ -75,19 +77,8 @@ class Candidate(NamedTuple):
         return structures.units_of(self.members[0])
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Guided(LevenbergMarquardt):
-    guidance: Callable[[], Guidance]  # behind a function, since a trainer's settings must be hashable
-
-    def optimiser(self, job: Job, pace: Pace) -> Optimiser:
-        return Marquardt(job, self, self.guidance())
-
-
 class Trials(ABC):
-    """What a search asks of its data. A plant and a lone series each answer in their own way.
-
-    Work is counted in estimated processor cycles, never by the clock, so a seed fixes the result.
-    """
+    """What a search asks of its data. A plant and a lone series each answer in their own way."""
 
     short_orders: ClassVar[tuple[int, ...]]  # of the linear models that networks always start from
     # A wandering output will leave the range of the data, where only an integrator still holds.
@@ -97,12 +88,12 @@ class Trials(ABC):
     run: int  # how networks are trained, as in `Candidate`
     largest_pole: float
     largest_network, largest_merged = 3000, 12_000  # parameters
-    _max_bytes = math.inf
 
     def __init__(self, records: Records, limits: Limits, settings: SearchTerms) -> None:
         self.records, self.limits, self.settings = records, limits, settings
         self.folds, self.random = make_folds(records, limits.any), np.random.default_rng(settings.seed)
-        self.rows, self._budget, self._spent = FIRST_ROWS, settings.effort * _BUDGET, 0.0
+        self.subspaces: dict[tuple[int, ...], list[Subspace]] = {}  # of the folds, by their dead times
+        self.limit_to(math.inf)
         self.wanderers = wandering(records, _WANDERS_FOR)
         self.is_short = len(self.folds) > 1
         self.worth_it = WORTH_IT if self.is_short else _SURELY_WORTH_IT
@@ -119,8 +110,8 @@ class Trials(ABC):
         """The held-out error by which models are chosen: in all, and by quarters."""
 
     @abstractmethod
-    def refined(self, linear: Candidate) -> Candidate:
-        """A least-squares model, made stable and fitted on in the way that it is judged."""
+    def refined(self, linear: Candidate, allowance: float) -> Candidate:
+        """A least-squares model, made stable and fitted on in the way that it is judged, within so much work."""
 
     @abstractmethod
     def margin(self, rival: Candidate, simpler: Candidate) -> float:
@@ -147,7 +138,8 @@ class Trials(ABC):
 
     def limit_to(self, max_bytes: float) -> None:
         """Start afresh, with no model larger than this."""
-        self._max_bytes, self._spent, self.rows = max_bytes, 0.0, FIRST_ROWS
+        self._max_bytes, self.rows = max_bytes, FIRST_ROWS
+        self.work = Work(self.settings.effort, self.records.steps)
 
     def has_room_for(self, member: Network) -> bool:
         return self._max_bytes == math.inf or network_bytes(member.topology) <= self._max_bytes
@@ -183,13 +175,18 @@ class Trials(ABC):
 
     def trained(self, members: list[Network], pattern: Pattern, run: int, epochs: int) -> Candidate:
         """Each member after up to `epochs` of Levenberg-Marquardt on about `rows` of its training steps."""
-        pairs = zip(members, self.folds, strict=True)
-        members = [self.train(m, pattern, fold.training, run, epochs, fold.held_out) for m, fold in pairs]
-        return self.judged(members, pattern, run)
 
-    @property
-    def share_spent(self) -> float:
-        return self._spent / self._budget
+        def train(pair: tuple[Network, TimeFold]) -> Network:
+            member, (training, held_out) = pair
+            return self.train(member, pattern, training, run, epochs, held_out)
+
+        pairs = list(zip(members, self.folds, strict=True))
+        return self.judged(list(self.each(train, pairs, members)), pattern, run)
+
+    def each(self, function: Callable[[T], R], items: Sequence[T], models: Sequence[Network]) -> Iterator[R]:
+        """As `map`, with threads if the `models` that it trains are worth them. It must not ask what work is left."""
+        is_heavy = sum(map(self.epoch_cost, models)) > _WORTH_A_THREAD * len(self.folds) * len(models)
+        return crew.side_by_side(function, items, self.settings.threads if is_heavy else 1)
 
     def feed(self, member: Network) -> None:
         """Train on more rows from now on, if the member has outgrown these."""
@@ -197,12 +194,11 @@ class Trials(ABC):
             self.rows *= MORE_ROWS
 
     def affordable_epochs(self, member: Network) -> int:
-        return math.floor((self._budget - self._spent) / (len(self.folds) * self._epoch_cost(member)))
+        return math.floor(self.work.left / self.epoch_cost(member))
 
-    def _epoch_cost(self, member: Network) -> float:
-        """Measured: JᵀJ, the Jacobian and the runs for each row, then the factoring and Python's share."""
-        rows, size = min(self.rows, length(self.folds[0].training)), member.params.size
-        return rows * self.records.outputs * (size**2 / 12 + 20 * size + 600) + size**3 / 10 + 3e6
+    def epoch_cost(self, member: Network) -> int:
+        """In all the folds."""
+        return len(self.folds) * epoch_cost(member.topology, min(self.rows, length(self.folds[0].training)))
 
     def train(
         self,
@@ -217,36 +213,34 @@ class Trials(ABC):
 
         On a plant's short log, a network also stops early, by the `held_out` steps.
         """
-        network, cost, units = member.copy(), self._epoch_cost(member), structures.units_of(member)
-        errors = simulation_errors(network, self.records, thinned(spans, 2 * RUN, RUN), one_step=not run)
+        cost, units = self.epoch_cost(member) // len(self.folds), structures.units_of(member)
+        errors = simulation_errors(member, self.records, thinned(spans, 2 * RUN, RUN), one_step=not run)
+        pieces = thinned(spans, self.rows, max(2 * RUN, min(run, self.rows // 4)))
+        u, y = with_past(self.records, pieces, member.warmup)
+        stride = stride_for(member.topology, sum(int(np.isfinite(part).sum()) for part in y))
+        guidance = self.guidance(member, pattern, run, errors)
         trainer = Guided(
-            guidance=partial(self.guidance, member, pattern, run, errors),
+            guidance=partial(guidance._replace, stride=stride, shared=not self.is_short),
             bayesian=True,
             damping=float(np.fmin(max(float(rms(errors)) ** 2, 1e-12), _LARGEST_DAMPING)),
             tolerance=_CLOSELY if units and not self.is_short else _ROUGHLY,
         )
-        pieces = thinned(spans, self.rows, max(2 * RUN, min(run, self.rows // 4)))
         stops_early = held_out and units and self.is_short and self.records.inputs
 
         def count(_: object) -> None:
-            self._spent += cost
-            self.settings.watcher(f"{units} units, {member.params.size} parameters", min(self.share_spent, 1))
+            self.work.spend(cost)
+            done = min(self.work.spent / self.work.budget, 1)
+            self.settings.watcher(f"{units} units, {member.params.size} parameters", done)
+            crew.heed_ctrl_c()
 
-        try:
-            result = fit(
-                network,
-                *with_past(self.records, pieces, network.warmup),
-                trainer,
-                epochs=epochs,
-                free_run=run or False,
-                validation=with_past(self.records, list(held_out), network.warmup) if stops_early else None,
-                patience=_PATIENCE,
-                scale=False,
-                callbacks=count,
-                threads=self.settings.threads,
-            )
-        except (DivergenceError, InputError):  # an unstable start, or gaps that leave nothing to score
-            return member
-        if result.reason == "interrupted":
-            raise KeyboardInterrupt
-        return network
+        return trainer.trained(
+            member,
+            u,
+            y,
+            run,
+            epochs=epochs,
+            validation=with_past(self.records, list(held_out), member.warmup) if stops_early else None,
+            patience=_PATIENCE,
+            callbacks=count,
+            threads=1 if self.is_short else crew.threads_for_one_part(self.settings.threads),
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from sengi.checks import Array, count
 from sengi.dynamics import grading
 from sengi.dynamics.adapting import Adapted, Adapter
-from sengi.dynamics.bands import Bands
+from sengi.dynamics.bands import Bands, Logged, in_user_units
 from sengi.dynamics.errors import BLOWN_UP, rms
 from sengi.dynamics.folds import cut_to, last_fold
 from sengi.dynamics.lags import Pattern
@@ -17,7 +17,7 @@ from sengi.dynamics.report import INTERRUPTED, Report
 from sengi.dynamics.steady import in_standard_units
 from sengi.errors import InputError
 from sengi.network.network import Network
-from sengi.network.ranges import Ranges
+from sengi.network.ranges import Ranges, ends
 from sengi.network.scaling import Scaling
 from sengi.training.serial_blas import serial_blas
 
@@ -66,8 +66,7 @@ def updated(model: "IdentifiedModel", u: Any, y: Any, time: Any, seed: int) -> "
             records.scaling.then(adapted.network.scaling_or_neutral),
         )
         newer.rest = newer.scaling.outputs.undone(model.scaled_rest)
-        raw = rescaled(records, Scaling.neutral(model.topology))
-        newer.ranges = model.ranges and Ranges.of(raw.u, raw.y, model.ranges)
+        newer.ranges = model.ranges and _known_ranges(model.logged, adapted.network, records, newer.scaling)
         report = replace(report, notes=[*notes, *records.notes, f"{opening}: {_changes(adapted, model)}."])
         _grade(newer, report, adapter, adapted, records)
     return newer
@@ -109,17 +108,19 @@ def _grade(
     model.report = Report(old.verdict, *grades, old.horizon, notes, by_horizon, trusted)
 
 
+def _known_ranges(logged: Logged, adapted: Network, records: Records, scaling: Scaling) -> Ranges:
+    """They take in the new records. Of the old inputs they keep those that the model still knows, and that the plant
+    really got: a weaker valve does not open any further."""
+    kept = adapted.scaling_or_neutral.inputs.applied(logged.inputs).clip(*logged.inputs)
+    new = rescaled(records, scaling)
+    return in_user_units(Ranges.of(new.u, new.y, Ranges(kept, logged.outputs)), scaling)
+
+
 def _carried_over(bands: Bands, adapted: Network, records: Records, growth: Array) -> Bands:
-    """The ranges take in the new records. Of the old inputs they keep those that the model still knows, and that the
-    plant really got: a weaker valve does not open any further."""
-    (inputs, outputs), ranges = adapted.scaling_or_neutral, bands.ranges.copy()
-    ranges[:, : records.inputs] = inputs.applied(ranges[:, : records.inputs]).clip(
-        *ranges[:, : records.inputs]
-    )
-    sizes = (bands.sizes * growth / outputs.scale).clip(1e-15, BLOWN_UP)
-    low, high = Bands.of(records, bands.horizons, sizes, accumulates=bands.accumulates).ranges
-    ranges = np.stack([np.fmin(ranges[0], low), np.fmax(ranges[1], high)])
-    return bands._replace(sizes=sizes, ranges=ranges, steps=bands.steps + records.steps)
+    """The paces take in the new records."""
+    sizes = (bands.sizes * growth / adapted.scaling_or_neutral.outputs.scale).clip(1e-15, BLOWN_UP)
+    paces = ends([bands.paces, Bands.of(records, bands.horizons, sizes, accumulates=bands.accumulates).paces])
+    return bands._replace(sizes=sizes, paces=paces, steps=bands.steps + records.steps)
 
 
 def _changes(adapted: Adapted, model: Network) -> str:

@@ -23,20 +23,19 @@ from sengi.kernels.routines.tiles import widest_tile
 from sengi.model.losses import CATEGORICAL, Loss
 
 
-def gauss_newton(
+def jacobian_rows(
     program: Program,
     signals: Signals,
     params: Array,
     objective: Objective,
     targets: Array,
     weights: Array | float,
-    total: Array,
     gates: Mapping[int, Array] = {},
-) -> None:
-    """Add [J r]ᵀ[J r] to the upper triangle of `total`, (parameters + 1) square.
+) -> Array:
+    """The buffer that receives [J r] for a block of samples.
 
     J has a row for each output of each sample, scaled by the root of the loss's curvature there, and r is
-    scaled to match. So JᵀJ stands for the Hessian of the summed loss, and the last column is its gradient.
+    scaled to match. So JᵀJ stands for the Hessian of the summed loss, and Jᵀr is its gradient.
 
     The signals must hold separate windows. Given `gates`, as `Recurrence` takes them, the samples are
     consecutive steps of runs, and J follows the feedback and the hidden state.
@@ -55,7 +54,37 @@ def gauss_newton(
     rows.write(program, by_output[:, :, :size], scales)
     for part, residual in zip(by_output, residuals, strict=True):
         assign(program, part[:, size:], residual[:, None])
-    _add_gram_matrix(program, total, weighed)
+    return weighed
+
+
+def add_gram_matrix(program: Program, total: Array, rows: Array) -> None:
+    """Add rowsᵀ · rows to the upper triangle of `total`."""
+    panel = widest_tile(rows.dtype)
+    for start in range(0, len(total), panel):
+        stop = start + panel
+        left, right = Matrix.of(rows[:, :stop]).T, Matrix.of(rows[:, start:stop])
+        multiply(program, Matrix.of(total[:stop, start:stop]), left, right, ADD)
+
+
+def sampling(body: Program, total: Array, rows: Array, ticks: int, stride: int) -> Program:
+    """A program that runs `body` for `stride` blocks at each tick, and adds an estimate of their JᵀJ to `total`.
+
+    It takes one in `stride` of the `rows`, from a random one on, so that it falls in with no period of the data.
+    Jᵀr stays exact, and goes into the last row of `total`.
+    """
+    program, jacobian = Program(), rows[:, :-1]
+    turns = np.random.default_rng(0).integers(stride, size=(ticks, 1, 1)) + np.arange(stride)[:, None]
+    factors = ((turns - np.arange(len(rows))) % stride == 0) * rows.dtype.type(stride**0.5)
+    taken = allocate_rows(len(rows), jacobian.shape[1], rows.dtype)
+    multiply(body, Matrix.of(total[-1:, :-1]), Matrix.of(rows[:, -1:]).T, Matrix.of(jacobian), ADD)
+    elementwise(body, _taken, [factors.reshape(-1, len(rows), 1), jacobian, taken], [taken])
+    program.repeat([body], stride, stride)
+    add_gram_matrix(program, total[:-1, :-1], taken)
+    return program
+
+
+def _taken(factor: Any, value: Any, old: Any) -> Any:
+    return np.where(factor > 0, factor * value, old)
 
 
 def _differentiate(
@@ -82,14 +111,6 @@ def _differentiate(
         elementwise(program, np.subtract, [direction, less], [signals.computed(top, error)])
         downwards = [delta for _, delta in deltas(program, signals, params, traces, error, handed, top=top)]
         rows.take(program, number, downwards[::-1])
-
-
-def _add_gram_matrix(program: Program, total: Array, rows: Array) -> None:
-    panel = widest_tile(rows.dtype)
-    for start in range(0, len(total), panel):
-        stop = start + panel
-        left, right = Matrix.of(rows[:, :stop]).T, Matrix.of(rows[:, start:stop])
-        multiply(program, Matrix.of(total[:stop, start:stop]), left, right, ADD)
 
 
 @lru_cache(maxsize=64)

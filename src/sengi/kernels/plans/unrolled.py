@@ -7,14 +7,14 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from sengi.checks import Array
-from sengi.kernels.buffers import allocate
-from sengi.kernels.plans.backward import backward
+from sengi.kernels.buffers import Matrix, allocate, allocate_rows
+from sengi.kernels.plans.backward import deltas
 from sengi.kernels.plans.forward import Trace, forward
 from sengi.kernels.plans.scoring import Objective, score
 from sengi.kernels.plans.signals import Signals
 from sengi.kernels.program import Program
 from sengi.kernels.routines.elementwise import assign, elementwise
-from sengi.kernels.routines.product import ADD
+from sengi.kernels.routines.product import ADD, multiply
 from sengi.kernels.routines.randomness import Noise
 from sengi.model.topology import FEEDBACK, Topology
 
@@ -78,9 +78,11 @@ class Unrolled:
 
     def backpropagate(self) -> None:
         """Carry `errors`, which a simulation leaves and this uses up, back into `gradient`."""
-        for sums in (self.gradient, *self._state_errors.values()):
+        for sums in (*self._layer_gradients, *self._state_errors.values()):
             sums[:] = 0
         self._backward.run(0, self._ticks)
+        for index, sums in enumerate(self._layer_gradients):
+            self._topology.matrix(self.gradient, index)[:] = sums
 
     def _compute(self, program: Program, direction: int) -> list[Trace]:
         """The tick's step, counted from the first or from the last."""
@@ -107,6 +109,12 @@ class Unrolled:
             elementwise(program, only_if, [self._windows(self.live), signals.computed(signal)], [state])
 
     @cached_property
+    def _layer_gradients(self) -> list[Array]:
+        """Their rows start on vectors. Packed ones overlap within a vector, and each sum would await the last store."""
+        shapes = (self._topology.matrix(self.gradient, i).shape for i in range(len(self._topology.layers)))
+        return [allocate_rows(rows, units, self._params.dtype) for rows, units in shapes]
+
+    @cached_property
     def _state_errors(self) -> dict[int, Array]:
         return {s: allocate(self.tapes[s].shape, self._params.dtype) for s in self._topology.states}
 
@@ -131,7 +139,8 @@ class Unrolled:
             )
         else:
             assign(program, error, scored)
-        backward(program, signals, self._params, traces, error, self.gradient, ADD, handed)
+        for index, delta in deltas(program, signals, self._params, traces, error, handed):
+            multiply(program, Matrix.of(self._layer_gradients[index]), signals.sources(index), delta.T, ADD)
         for signal, tape in self._state_errors.items():
             assign(program, backwards(tape, signal), handed[signal])
         if topology.has_feedback:

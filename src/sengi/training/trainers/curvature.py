@@ -8,7 +8,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.kernels.buffers import Matrix, allocate, allocate_rows, round_up
 from sengi.kernels.codegen.target import lanes
-from sengi.kernels.plans.jacobian import gauss_newton
+from sengi.kernels.plans.jacobian import add_gram_matrix, jacobian_rows, sampling
 from sengi.kernels.plans.signals import Signals, block_width
 from sengi.kernels.plans.unrolled import lead_in
 from sengi.kernels.program import Program
@@ -29,24 +29,31 @@ def most_shards(parameters: int) -> int:
 
 
 class Curvature:
-    """For an error through time, give the `simulation` of the same parameters, and run it before each call."""
+    """For an error through time, give the `simulation` of the same parameters, and run it before each call.
 
-    def __init__(self, job: Job, simulation: Simulation | None) -> None:
+    The Hessian is estimated from one in `stride` of the Jacobian's rows. The gradient is always exact, so a fit
+    has the same goal. Unless `shared`, all is planned for one thread.
+    """
+
+    def __init__(
+        self, job: Job, simulation: Simulation | None, stride: int = 1, *, shared: bool = True
+    ) -> None:
         topology, params, objective, samples, team = job
         size, dtype, width = params.size, params.dtype, _block_width(job)
-        work = len(samples.starts) * topology.outputs * size**2 / 2
+        work = shared * len(samples.starts) * topology.outputs * size**2 / 2
         shards = 1 << int(math.log2(max(1, min(most_shards(size), work / _SHARD_WORK))))
         self._steps = _Steps(simulation, topology) if simulation else None
         if self._steps is None:
             groups = np.arange(len(samples.starts)) * shards // len(samples.starts)
-            picks = _in_blocks(samples.starts, groups, width, samples.blank)
+            picks = _in_blocks(samples.starts, groups, width, stride, samples.blank)
         else:
             assert samples.runs is not None
             lengths = lengths_of(samples.runs, topology) - lead_in(topology)
             groups = np.repeat(share_out(lengths, shards), lengths)
-            picks = _in_blocks(self._steps.starts, groups, width, self._steps.blank)
+            picks = _in_blocks(self._steps.starts, groups, width, stride, self._steps.blank)
 
         totals, bodies = [allocate_rows(size + 1, size + 1, dtype) for _ in picks], []
+        ticks = picks.shape[1] // stride
         for own_picks, total in zip(picks, totals, strict=True):
             body, signals = Program(), Signals(topology, dtype, width, width)
             targets, weights, gates = (
@@ -54,19 +61,24 @@ class Curvature:
                 if self._steps
                 else (*load(body, signals, samples, own_picks, windows=True), {})
             )
-            gauss_newton(body, signals, params, objective, targets, weights, total, gates)
+            block = jacobian_rows(body, signals, params, objective, targets, weights, gates)
+            if stride > 1:
+                body = sampling(body, total, block, ticks, stride)
+            else:
+                add_gram_matrix(body, total, block)
             bodies.append(body)
         self._program = Program()
-        self._program.repeat(bodies, picks.shape[1], picks.shape[1], team)
+        self._program.repeat(bodies, ticks, ticks, team)
         self._whole = allocate_rows(size + 1, size + 1, np.float64)
         elementwise(self._program, _collected, [1 / job.divisor, *totals], [self._whole, *totals])
+        self._gradient = self._whole[-1, :-1] if stride > 1 else self._whole[:-1, -1]
 
     def __call__(self) -> tuple[Array, Array]:
         """The gradient, and the Hessian's upper triangle, in float64. The next call overwrites them."""
         if self._steps:
             self._steps.refresh()
         self._program.run()
-        return self._whole[:-1, -1], self._whole[:-1, :-1]
+        return self._gradient, self._whole[:-1, :-1]
 
 
 class _Steps:
@@ -124,9 +136,9 @@ def _collected(factor: Any, *totals: Any) -> tuple[Any, ...]:
     return factor * sum(totals), *[0] * len(totals)
 
 
-def _in_blocks(picks: Array, groups: Array, width: int, blank: int) -> Array:
-    """Picks by (group, block, lane), with `blank` where a group has run out."""
+def _in_blocks(picks: Array, groups: Array, width: int, multiple: int, blank: int) -> Array:
+    """Picks by (group, block, lane), for a `multiple` of blocks, with `blank` where a group has run out."""
     sizes = np.bincount(groups)
-    padded = np.full((len(sizes), round_up(sizes.max(), width)), blank, np.int32)
+    padded = np.full((len(sizes), round_up(sizes.max(), multiple * width)), blank, np.int32)
     padded[np.arange(padded.shape[1]) < sizes[:, None]] = picks
     return padded.reshape(len(sizes), -1, width)

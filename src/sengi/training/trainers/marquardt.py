@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +16,13 @@ from sengi.training.data.job import Job
 from sengi.training.evaluation import Score
 from sengi.training.simulation import Simulation, evaluation_of
 from sengi.training.trainers.curvature import Curvature, most_shards
+from sengi.training.trainers.factoring import Factor
 from sengi.training.trainers.first_order import SecondOrder
 from sengi.training.trainers.optimiser import Optimiser, Pace
 
 MAX_PARAMETERS = 10_000
 _CORRECTIONS = 3
+_ENOUGH = 0.9  # of the gain that a step promised: once it has that, a correction adds about 1%
 _LARGEST_DAMPING = 1e12
 _FIRST_DECAY = 1e-5  # of the summed loss: so little that the data is fitted before the evidence is weighed
 
@@ -66,6 +67,8 @@ class Guidance(NamedTuple):
     # What to take in place of a step's parameters, or None if the step must be refused. It is also given a
     # function that divides a vector by the damped Hessian.
     confine: Callable[[Array, Callable[[Array], Array]], Array | None] = lambda params, solve: params
+    stride: int = 1  # JᵀJ is estimated from one row in so many
+    shared: bool = True  # whether threads may come to share it
 
 
 class Marquardt(Optimiser):
@@ -78,9 +81,10 @@ class Marquardt(Optimiser):
         self._here, self._there = evaluation_of(job), evaluation_of(job.at(self._trial))
         self._chord_gradient = self._here.chord_to(self._there)  # type: ignore[arg-type]
         simulation = self._here if isinstance(self._here, Simulation) else None
-        self._curvature = Curvature(job, simulation)
         guidance = guidance or Guidance(np.zeros((0, topology.size)), topology.is_shortcut().astype(np.intp))
-        self._fixed, self._groups, redundancy, first_decay, self._confine = guidance
+        fixed, self._groups, redundancy, first_decay, self._confine, stride, shared = guidance
+        self._curvature, self._factor = Curvature(job, simulation, stride, shared=shared), Factor(fixed)
+        self._unsettled = max(0.01, 100 * trainer.tolerance)  # effective parameters that a λ may yet move
         # Weights above 1 count as repeated rows, and weights below it do not make the rows fewer.
         self._targets = max(samples.mass * samples.heaviest, len(samples.starts)) / redundancy
         groups = max(2, self._groups.max() + 1)
@@ -109,18 +113,19 @@ class Marquardt(Optimiser):
                 f"The derivatives overflowed in epoch {number}. In a free run that means chaos or instability: "
                 "fit the one-step error first, or shorter runs, as with free_run=50."
             )
-        hessian = _without(self._fixed, hessian)
+        hessian = self._factor.projected(hessian)
         settled = self._weigh_evidence(hessian, start, score.scaled) if self._trainer.bayesian else True
         decay = self.state[3:][self._groups]
         gradient, before = gradient + 2 * decay * start, score.scaled + decay @ start**2
 
         growth = 2.0
         while (damping := self.state[0]) < _LARGEST_DAMPING:
-            if (factor := _factor(hessian, 2 * decay + damping)) is not None:
-                step = self._solve(factor, -gradient)
-                value, reached, params = self._corrected(start, step, factor, decay, damping)
+            if self._factor.factorise(hessian, 2 * decay + damping):
+                step = self._factor.solve(-gradient)
+                promised = step @ (damping * step - gradient) / 2
+                value, reached, params = self._corrected(start, step, decay, before - _ENOUGH * promised)
                 if value < before:
-                    agreement = min((before - value) / (step @ (damping * step - gradient) / 2), 1)
+                    agreement = min((before - value) / promised, 1)
                     self.state[0] = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-20)
                     self.state[1] = settled and before - value < self._trainer.tolerance * before
                     self._params[:] = params
@@ -131,58 +136,46 @@ class Marquardt(Optimiser):
         return score, None
 
     @np.errstate(all="ignore")
-    def _corrected(
-        self, start: Array, step: Array, factor: Array, decay: Array, damping: float
-    ) -> tuple[float, Score, Array]:
-        """The value, score and parameters after a step, bent to follow the valley for as long as that helps.
+    def _corrected(self, start: Array, step: Array, decay: Array, goal: float) -> tuple[float, Score, Array]:
+        """The value, score and parameters after a step, bent to follow the valley while that helps and the
+        value is above `goal`.
 
         A correction is another step with the same J and the errors at the trial point (the chord method).
         It costs only a gradient, and does the work of geodesic acceleration (Transtrum and Sethna 2012).
         """
+        solve, damping = self._factor.solve, self.state[0]
         best: tuple[float, Score, Array] = math.inf, Score(math.inf, math.inf), start
         for corrections in range(_CORRECTIONS + 1):
             if corrections:
-                step = step - self._solve(
-                    factor, self._chord_gradient() + 2 * decay * (start + step) + damping * step
-                )
-            point = self._at(self._confine(start + step, partial(self._solve, factor)), decay)
-            if not point[0] < best[0]:
+                step = step - solve(self._chord_gradient() + 2 * decay * (start + step) + damping * step)
+            params = self._confine(start + step, solve)
+            if params is None or not (point := self._at(params, decay))[0] < best[0]:
                 break
             best, step = point, point[2] - start
+            if best[0] <= goal:
+                break
         return best
 
-    @np.errstate(all="ignore")
-    def _at(self, params: Array | None, decay: Array) -> tuple[float, Score, Array]:
+    def _at(self, params: Array, decay: Array) -> tuple[float, Score, Array]:
         """The value with the weight decay, the score, and the parameters as the network's type holds them."""
-        self._trial[:] = np.nan if params is None else params
+        self._trial[:] = params
         score, held = self._there(), self._trial.astype(np.float64)
         return score.scaled + float(decay @ held**2), score, held
 
-    def _solve(self, factor: Array, vector: Array) -> Array:
-        from scipy.linalg.blas import dtrsv
-
-        halfway = dtrsv(factor, vector - (self._fixed @ vector) @ self._fixed, lower=True)
-        solution = dtrsv(factor, halfway, lower=True, trans=True)
-        return solution - (self._fixed @ solution) @ self._fixed
-
     def _weigh_evidence(self, hessian: Array, params: Array, loss: float) -> bool:
         """Move each λ towards its best value, by at most a factor of two. Says whether they have settled."""
-        from scipy.linalg import lapack
-
         decays = self.state[3:]
         ridge = 2 * decays[self._groups]
-        factor = _factor(hessian, ridge)
-        if factor is None:  # so little decay that rounding hides it
+        if not self._factor.factorise(hessian, ridge):  # so little decay that rounding hides it
             decays *= 2
             return False
-        inverse = np.tril(lapack.dtrtri(factor, lower=True)[0])
-        determined = np.bincount(
-            self._groups, 1 - ridge * np.einsum("ij,ij->j", inverse, inverse), len(decays)
-        ).clip(0)
+        determined = np.bincount(self._groups, 1 - ridge * self._factor.inverse_diagonal(), len(decays)).clip(
+            0
+        )
         sizes = np.bincount(self._groups, params**2, len(decays))
         variance = loss / max(self._targets - determined.sum(), 1e-3 * self._targets)  # σ² / n
         wanted = np.divide(determined * variance, sizes, out=decays.copy(), where=sizes > 0).clip(1e-18, 1e6)
-        settled = bool((abs(np.log(wanted / decays)) * determined < 0.01).all())
+        settled = bool((abs(np.log(wanted / decays)) * determined < self._unsettled).all())
         self.state[2], self.state[3:] = determined.sum(), wanted.clip(decays / 2, decays * 2)
         return settled
 
@@ -199,25 +192,3 @@ def _check(job: Job, trainer: LevenbergMarquardt) -> None:
         raise InputError(
             f"bayesian=True assumes Gaussian noise, so it needs loss='mse', not {job.objective.loss.name!r}."
         )
-
-
-def _factor(upper: Array, ridge: Array) -> Array | None:
-    """The lower Cholesky factor of a matrix plus a diagonal, if rounding leaves that positive definite.
-
-    What lies above its diagonal means nothing.
-    """
-    from scipy.linalg import lapack
-
-    lower = np.array(upper.T, order="F")
-    lower[np.diag_indices_from(lower)] += ridge
-    factor, fault = lapack.dpotrf(lower, lower=True, clean=False, overwrite_a=True)
-    return None if fault else factor
-
-
-def _without(directions: Array, upper: Array) -> Array:
-    """A symmetric matrix, given by its upper triangle, projected off some orthonormal directions."""
-    if not len(directions):
-        return upper
-    matrix = np.triu(upper) + np.triu(upper, 1).T
-    matrix -= directions.T @ (directions @ matrix)
-    return matrix - (matrix @ directions.T) @ directions
