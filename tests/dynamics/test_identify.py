@@ -1,5 +1,8 @@
 """What `identify` finds, judged on recordings that it never saw."""
 
+import signal
+import threading
+
 import numpy as np
 import pytest
 from dynamics.plants import NOISE, error, identify, plant, series, without
@@ -7,7 +10,8 @@ from numpy.testing import assert_allclose
 from training.by_hand import standing
 
 import sengi as sg
-from sengi.dynamics import growth, identify as identifying, linear
+from sengi.dynamics import crew, finishing, growth, linear, trials
+from sengi.dynamics.work import Work
 from sengi.training.trainers.marquardt import Marquardt
 
 U, Y = plant()
@@ -34,9 +38,27 @@ def test_both_errors_are_reported_beside_the_baselines(model):
     assert all(words in repr(model) for words in ("one step", "free run", "linear ARX", "last value"))
 
 
+@pytest.fixture
+def _with_threads(monkeypatch):
+    """Even for the least work, and on one core."""
+    monkeypatch.setattr(crew, "usable", int)
+    for module in (linear, trials):
+        monkeypatch.setattr(module, "_WORTH_A_THREAD", 0)
+
+
+@pytest.mark.usefixtures("_with_threads")
 def test_the_seed_fixes_the_model_and_threads_do_not_matter(model):
-    again = identify(U, Y, effort=0.1, threads=2)
+    again = identify(U, Y, effort=0.1, threads=3)
     assert (standing(again), again.report) == (standing(model), model.report)
+
+
+def test_effort_bounds_the_work_whatever_the_outputs(monkeypatch):
+    searches, spend = set(), Work.spend
+    monkeypatch.setattr(Work, "spend", lambda work, cycles: (searches.add(work), spend(work, cycles)))
+    y = np.column_stack([plant(pole=pole)[1] for pole in np.linspace(0.3, 0.8, 10)])
+    found = identify(U, y + np.random.default_rng(1).normal(0, NOISE, y.shape), effort=0.005)
+    assert found.report.verdict != "mean"
+    assert [0 < work.spent <= work.budget <= 0.005 * 8e11 for work in searches] == [True, True]
 
 
 def test_units_and_offsets_do_not_matter(model):
@@ -171,6 +193,25 @@ def test_ctrl_c_gives_the_best_model_so_far_and_says_so(owner, name, verdict, mo
     assert "No network did" not in repr(found)
 
 
+@pytest.mark.usefixtures("_with_threads")
+def test_ctrl_c_stops_the_fits_in_other_threads(monkeypatch):
+    epoch, seen, before = Marquardt.epoch, [], threading.active_count()
+
+    def interrupting(*arguments):
+        seen.append(first := object())
+        if seen[0] is first:
+            signal.raise_signal(signal.SIGINT)
+        return epoch(*arguments)
+
+    monkeypatch.setattr(Marquardt, "epoch", interrupting)
+    found = identify(U, Y, effort=0.1, threads=2)
+    assert (found.report.interrupted, found.report.verdict, threading.active_count()) == (
+        True,
+        "linear",
+        before,
+    )
+
+
 def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
     press_ctrl_c(monkeypatch, linear, "least_squares", 3)
     found = identify(None, Y)
@@ -180,7 +221,7 @@ def test_ctrl_c_in_a_lone_series_leaves_intervals(monkeypatch):
 
 @pytest.mark.parametrize("call", [1, 2], ids=["twin", "whole"])
 def test_ctrl_c_after_a_search_keeps_what_it_found(call, monkeypatch):
-    press_ctrl_c(monkeypatch, identifying, "one_model", call)
+    press_ctrl_c(monkeypatch, finishing.Findings, "fitted_to", call)
     found = identify(U, Y, effort=0.1)
     assert (found.report.interrupted, found.report.verdict) == (True, "network")
     assert error(found, *UNSEEN) < 2 * NOISE
@@ -188,7 +229,7 @@ def test_ctrl_c_after_a_search_keeps_what_it_found(call, monkeypatch):
 
 def test_ctrl_c_is_raised_before_any_model_and_when_pressed_again(monkeypatch):
     press_ctrl_c(monkeypatch, linear, "least_squares", 1, 3)
-    press_ctrl_c(monkeypatch, identifying, "best_member", 1)
+    press_ctrl_c(monkeypatch, finishing, "_error", 1)
     for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
             identify(U, Y)

@@ -9,6 +9,7 @@ from recurrent import state_space, tangle
 from training.by_hand import mlp, narx, tdmlp
 
 import sengi as sg
+from sengi.model.losses import SQUARED
 from sengi.training.data.job import Job
 from sengi.training.data.preparation import prepare
 from sengi.training.plan import make_plan
@@ -148,6 +149,23 @@ def test_many_blocks_and_shards(build, free_run, monkeypatch):
     monkeypatch.setattr(curvature, "_SHARD_WORK", 1)
     net = build().mutate(1, 0.1)
     check(net, [recording(net, 170)], free_run=free_run)
+
+
+@pytest.mark.parametrize("free_run", [False, 100])
+def test_a_sample_of_the_rows_estimates_the_hessian_and_keeps_the_gradient(free_run):
+    """The outputs are measured at every fourth step, which a fixed stride of four would always take or always miss."""
+    net = narx().mutate(1, 0.1)
+    X, Y = recording(net, 8000)[:2]
+    if free_run:
+        Y[20:][np.arange(len(Y) - 20) % 4 > 0] = np.nan
+    objective, samples, _ = prepare(net.copy(), SQUARED, X, Y, free_run=free_run or None)
+    job = Job(net.topology, net.params, objective, samples)
+    (evaluation := evaluation_of(job))()
+    exact, sampled = (
+        curvature.Curvature(job, evaluation if free_run else None, stride)() for stride in (1, 4)
+    )
+    assert_allclose(sampled[0], exact[0], atol=1e-12)
+    assert 0 < np.linalg.norm(np.triu(sampled[1] - exact[1])) < 0.3 * np.linalg.norm(np.triu(exact[1]))
 
 
 def test_feedback_from_further_back_than_a_block_is_long():

@@ -15,6 +15,7 @@ from sengi.dynamics.trials import FIRST_ROWS, RUN, Candidate, Trials
 LINEAR_THRIFT, NETWORK_THRIFT, START_THRIFT = 0.01, 0.03, 0.1
 _BEST_FEW = 3
 _SHARE = 0.4  # of the work that is left, which refining may take if every model needs all its part
+_LEAST = 2e8  # cycles for each, whatever the effort: a few epochs of a small model
 _WORTH_A_THREAD = 15_000  # values in a log
 
 
@@ -49,7 +50,7 @@ class Refinery:
     """Refines least-squares models, each once, within equal parts of a share of the work."""
 
     def __init__(self, trials: Trials, expected: int) -> None:
-        self._trials, self._allowance = trials, _SHARE * trials.work.left / max(expected, 1)
+        self._trials, self._allowance = trials, max(_SHARE * trials.work.left / max(expected, 1), _LEAST)
         self._known: dict[Pattern, Candidate] = {}
 
     def one(self, start: Candidate) -> Candidate:

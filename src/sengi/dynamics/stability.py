@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,18 @@ from sengi.model.activations import ident
 from sengi.model.topology import FEEDBACK, Topology
 from sengi.network.network import Network
 
-_AT_ONE = 1e-8
+_AT_ONE, _ROUNDING = 1e-8, 1e-15
 _INSIDE = 1 - 1e-9  # of the limit, so that a pole which was put on it is within it after rounding
 _NEWTON_STEPS, _OVERSHOOT = 4, 1.1
 _FAR_OUT = 0.5  # beyond the limit, from where a shorter step is the better way back
+
+
+@cache
+def _lapack() -> Any:
+    """A search asks for poles thousands of times, and NumPy's checks would take longer than the sums."""
+    from scipy.linalg import lapack
+
+    return lapack
 
 
 class Loop:
@@ -42,19 +51,17 @@ class Loop:
         self.order = int((len(self._steps) - 1) * self._width)  # the number of poles
 
     def poles(self, params: Array, integrators: int = 0) -> Array:
-        """All but so many at 1. A search asks thousands of times, and NumPy's checks would take longer than this."""
-        from scipy.linalg.lapack import dgeev, dgesv
-
+        """All but so many at 1."""
         if not self.order:
             return np.zeros(0)
         weights, width = self._weights(params), self._width
         past, companion = weights[1:].reshape(-1, width), np.eye(self.order, k=width)
         if self._reads_the_present:
-            past = dgesv((self._identity - weights[0]).T, past.T)[2].T
+            past = _lapack().dgesv((self._identity - weights[0]).T, past.T)[2].T
         if not np.isfinite(past).all():
             return np.array([np.inf])
         companion[:, :width] = past
-        real, imaginary, *_ = dgeev(companion, compute_vl=False, compute_vr=False)
+        real, imaginary, *_ = _lapack().dgeev(companion, compute_vl=False, compute_vr=False)
         poles = real + 1j * imaginary
         return poles[np.argsort(abs(poles - 1))[integrators:]] if integrators else poles
 
@@ -74,7 +81,7 @@ class Loop:
         A pole z makes T = I − Σ W[lag]·z^−lag singular. If a·T = 0 and T·b = 0, then a·dT·b = 0 too.
         """
         weights, powers = self._weights(params), pole**-self._steps
-        left, _, right = np.linalg.svd(self._identity - weights.transpose(1, 2, 0) @ powers)
+        left, _, right, _ = _lapack().zgesvd(self._identity - weights.transpose(1, 2, 0) @ powers)
         terms = (left[self._rows, -1] * right[-1, self._columns]).conj() * powers[self._lags]
         slopes = np.zeros(len(params))
         slopes[self._places] = abs(pole) * (terms / (terms @ (self._lags * params[self._places]))).real
@@ -141,5 +148,5 @@ class Confinement:
             moves = np.array([solve(row) for row in slopes])
             if not np.isfinite(effects := slopes @ moves.T).all():
                 break
-            params = params - np.linalg.lstsq(effects, _OVERSHOOT * excess)[0] @ moves
+            params = params - _lapack().dgelss(effects, _OVERSHOOT * excess, _ROUNDING)[1] @ moves
         return self.drawn_in(params)

@@ -10,15 +10,15 @@ from sengi.model.topology import FEEDBACK, Topology
 
 # What a search may spend at an effort of 1: a start, and more for each step of the log, whatever its outputs.
 _START, _PER_STEP, _MOST = 1e10, 9e6, 8e11
-_LEAST = 7e9  # at any effort: enough for small networks on a short log
+_SMALL = 7e9  # besides, at all but the least efforts: enough for small networks on a short log
 _ROWS_PER_PARAMETER = 8  # of the Jacobian, that JᵀJ is estimated from at least
 _PYTHON = 3e6  # in an epoch
 
 
 class Work:
     def __init__(self, effort: float, steps: int) -> None:
-        self.budget, self.spent = _LEAST + effort * min(_START + _PER_STEP * steps, _MOST), 0
         self._ample, self._lock = effort * _MOST, threading.Lock()
+        self.budget, self.spent = min(_SMALL + effort * (_START + _PER_STEP * steps), self._ample), 0
 
     @property
     def left(self) -> float:

@@ -49,8 +49,9 @@ class Unrolled:
 
         self._topology, self._params, self._ticks = topology, params, steps - lead_in(topology)
         self._logits = objective.loss.from_logits
-        self._noise = noise if any(layer.is_random for layer in topology.layers) else None
-        topology = topology if self._noise else topology.without_noise()
+        is_random = any(layer.is_random for layer in topology.layers)
+        self._noise = noise if is_random else None
+        topology = topology.without_noise() if is_random and not noise else topology
         self.tapes = {s: tape(topology.signal_widths[s]) for s in (0, FEEDBACK, *topology.states)}
         self.inputs, self.fed, self.free = (
             self.tapes[0],
