@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from sengi.kernels.team import usable
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _here = threading.local()  # in a crew's thread: its `pool`, and the event that asks it to `stop`
 

@@ -143,7 +143,7 @@ def dead_time(records: Records, column: int, limits: Limits, earliest: int, thre
     spans = [span for span in spans if span.stop > max(limits.any - 1, near[-1])]
     parts = [spans[first::_PARTS] for first in range(min(len(spans), _PARTS))]
     counts, grams = zip(*side_by_side(moments, parts, threads), strict=True)
-    rows, gram = sum(counts), sum(grams)
+    rows, gram = sum(counts), np.sum(grams, axis=0)
     if rows - (columns := len(gram) - outputs) < 10:
         return earliest
     # In the triangular factor, each regressor's row holds what it adds to those before it.

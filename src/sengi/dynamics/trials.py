@@ -23,7 +23,8 @@ from sengi.network.network import Network
 from sengi.training.progress import Watcher
 from sengi.training.trainers.marquardt import Guidance
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 RUN = 1024  # steps in a free run while training
 FIRST_ROWS = 16_000  # that the search trains on, until more are shown to pay
