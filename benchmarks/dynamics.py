@@ -5,11 +5,14 @@ import common  # isort: skip
 import multiprocessing
 import statistics
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import plants
+from field_plants import case_of
 from plant_peers import WINDOW, arx, best_arx, best_sysidentpy, rmse
 from scipy import signal
+from varied_plants import Case
 
 import sengi as sg
 
@@ -70,6 +73,51 @@ def million():
     common.row("sandwich", f"{steps:,}", f"{ratio:.2f}", f"{seconds:.0f}")
 
 
+def _lags(outputs, steps):
+    """Each output is a lag of its own behind a saturation of its own, of the same two inputs."""
+    random = np.random.default_rng(0)
+    u = random.uniform(-1, 1, (2 * steps // 5, 2)).repeat(5, axis=0)
+    poles = np.linspace(0.6, 0.9, 10)[:outputs]
+    y = np.column_stack(
+        [signal.lfilter([0, 1 - p], [1, -p], np.tanh(2 * u @ random.normal(size=2))) for p in poles]
+    )
+    y += np.random.default_rng(1).normal(0, 0.02, y.shape)
+    return Case([], u[:steps], y[:steps], u[steps:], y[steps:])
+
+
+def _identified(case, **options):
+    """The seconds, the error in deviations, and the parameters."""
+    seconds, model = common.timed(partial(sg.identify, case.u, case.y, **options))
+    predicted = model.predict(case.test_u, case.test_y[:WINDOW])
+    return seconds, rmse(predicted, case.test_y, case.y.std(axis=0)), model.params
+
+
+def cores():
+    logs = {
+        "steam generator": case_of("steam_generator.csv.gz")[0],
+        "ten outputs": _lags(10, 2000),
+        "Silverbox": case_of("silverbox")[0],
+        "cascaded tanks": case_of("cascaded_tanks")[0],
+    }
+    _identified(_lags(3, 1000), effort=0.01)  # to compile
+    common.header("log", "steps × outputs", "one core, s", "two", "ratio", "results")
+    for name, case in logs.items():
+        (one, _, first), (two, _, second) = (_identified(case, threads=threads) for threads in (1, 2))
+        size, same = "{:,} × {}".format(*case.y.shape), np.array_equal(first, second)
+        common.row(
+            name, size, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×", "equal" if same else "DIFFERENT"
+        )
+
+
+def outputs():
+    _identified(_lags(3, 1000), effort=0.01)
+    common.header("steps", "effort", "one output, s (RMSE)", "ten outputs", "ratio")
+    for steps, effort in ((2000, 0.1), (2000, 1), (10_000, 1)):
+        one, ten = (_identified(_lags(count, steps), effort=effort, threads=1) for count in (1, 10))
+        cells = (f"{seconds:.1f} ({error:.3f})" for seconds, error, _ in (one, ten))
+        common.row(f"{steps:,}", effort, *cells, f"{ten[0] / one[0]:.1f}×")
+
+
 def series():
     """The linear rival is the best of orders 1 to 30 on the test steps themselves, which flatters it."""
     spots, laser = table("sunspots_yearly.csv")[:256, 1:], table("santa_fe_laser.csv")[:1100, None]
@@ -113,4 +161,4 @@ def _held(y, steps):
 
 
 if __name__ == "__main__":
-    common.run(silverbox, series, coverage, family, million)
+    common.run(silverbox, series, coverage, cores, outputs, family, million)

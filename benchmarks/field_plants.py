@@ -16,7 +16,7 @@ from varied_plants import Case, varied
 
 import sengi as sg
 
-SEEDS, UNSEEN = range(5), range(1000, 1040)
+SEEDS, UNSEEN = common.OPTIONS.seeds, range(1000, 1040)
 HALVED = "ball_and_beam.csv heating_system.csv power_plant.csv tclab.csv winding.csv cstr.csv.gz steam_generator.csv.gz"
 SPLIT = "cascaded_tanks emps bouc_wen silverbox wiener_hammerstein"
 
@@ -35,7 +35,7 @@ def _system(file):
     return [frame.filter(regex=f"^{side}_").to_numpy(float) for side in "uy"]
 
 
-def _case(name):
+def case_of(name):
     """The records, and how many measured outputs start the test."""
     if isinstance(name, int):
         case = varied(name)
@@ -57,7 +57,7 @@ def _case(name):
 
 def _with_sengi(name, seed):
     """None if the log is refused."""
-    (_, u, y, test_u, test_y), start = _case(name)
+    (_, u, y, test_u, test_y), start = case_of(name)
     began, scale = time.process_time(), y.std(axis=0)
     try:
         model = sg.identify(u, y, threads=1, seed=seed)
@@ -72,13 +72,13 @@ def _with_sengi(name, seed):
 
 
 def _with_peer(name, peer):
-    (_, u, y, test_u, test_y), start = _case(name)
+    (_, u, y, test_u, test_y), start = case_of(name)
     return rmse(peer(u, y, start)(test_u, test_y, start), test_y, y.std(axis=0), start)
 
 
 def _linear(name):
     """The better of the training mean and an ARX model."""
-    case, start = _case(name)
+    case, start = case_of(name)
     return min(_with_peer(name, best_arx), rmse(case.y.mean(axis=0), case.test_y, case.y.std(axis=0), start))
 
 
@@ -139,7 +139,7 @@ def real():
             (linear, *peers), outcomes = ([job.result() for job in each] for each in (rivals, seeds))
             typical.append(middle := Outcome(*np.median(outcomes, axis=0)))
             ratios.append(middle.error / linear)
-            worst, scale = max(outcomes).error, _case(name)[0].y.std(axis=0)
+            worst, scale = max(outcomes).error, case_of(name)[0].y.std(axis=0)
             common.row(
                 name.split(".")[0].replace("_", " "),
                 f"{middle.error * scale[0]:.3g}; {worst * scale[0]:.3g}" if len(scale) == 1 else "",

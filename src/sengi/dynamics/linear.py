@@ -39,11 +39,8 @@ def plain(trials: Trials) -> Iterator[Candidate]:
 
 
 def _threads(trials: Trials) -> int:
-    is_heavy = (
-        min(trials.records.steps, FIRST_ROWS) * (trials.records.inputs + trials.records.outputs)
-        > _WORTH_A_THREAD
-    )
-    return trials.settings.threads if is_heavy else 1
+    values = min(trials.records.steps, FIRST_ROWS) * (trials.records.inputs + trials.records.outputs)
+    return trials.settings.threads if values > _WORTH_A_THREAD else 1
 
 
 class Refinery:

@@ -35,9 +35,7 @@ _SURELY_WORTH_IT = 0.99  # the same on a long log, whose errors are measured clo
 _FEW_VALUES = 2000  # measured outputs
 _WANDERS_FOR = 0.1  # of a record
 NEGLIGIBLE = 1e-9  # an error in standard units
-_WORTH_A_THREAD = (
-    9e6  # cycles in an epoch. A lighter one is mostly Python, and threads would queue for the GIL.
-)
+_WORTH_A_THREAD = 9e6  # cycles in an epoch. A lighter one is mostly Python, which holds the GIL.
 _ROUGHLY, _CLOSELY = 1e-3, 1e-5  # the least relative gain of an epoch. Only a long log rewards a close fit.
 _PATIENCE = 12  # epochs
 _LARGEST_DAMPING = 0.01
