@@ -42,14 +42,6 @@ def evolving(members, generations):
     return lambda threads=1: sg.evolve(network, task, workers=threads, **options).best.params
 
 
-def identifying(steps):
-    u = np.random.default_rng(0).normal(size=steps)
-    y = np.tanh(np.convolve(u, 0.7 ** np.arange(30))[:steps]) + np.random.default_rng(1).normal(
-        0, 0.01, steps
-    )
-    return lambda threads: sg.identify(u, y, effort=0.1, threads=threads).params
-
-
 def twice_at_once(job):
     """Two separate copies of a job show what a second core is worth at this moment."""
     with ThreadPoolExecutor(2) as pool:
@@ -72,7 +64,6 @@ def threads():
         "a population: 512 members on Pendulum": evolving(512, 50),
         "a population: 4,096 members": evolving(4096, 10),
         "batches of 32, too small to share": fitting(perceptron(8, 32, 32, 1), *table(8192, 8), "adam"),
-        "`identify`, 1,000 steps": identifying(1000),
     }
     common.header("job", "one thread, s", "two", "ratio", "the machine's limit", "results")
     for name, job in jobs.items():

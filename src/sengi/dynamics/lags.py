@@ -15,7 +15,7 @@ ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 _LONGEST_DELAY = 400
 _MOST_REGRESSORS, _STEPS_PER_REGRESSOR = 400, 5
 _NEAR_LAGS = 12  # of the outputs, in the regression that finds a dead time
-_TRACE = 1e-10  # of ridge, to keep collinear lags apart
+_TRACE = 1e-12  # of ridge for each row, to keep collinear lags apart. More would drown a precise sensor.
 _PARTS = 6  # of that regression's rows, which are held in memory one at a time
 _WANDERING = 0.6  # half an output's mean squared change, over its variance: 1 once it has forgotten itself
 
@@ -147,7 +147,7 @@ def dead_time(records: Records, column: int, limits: Limits, earliest: int, thre
     if rows - (columns := len(gram) - outputs) < 10:
         return earliest
     # In the triangular factor, each regressor's row holds what it adds to those before it.
-    factor = np.linalg.cholesky(gram + _TRACE * np.diag(gram.diagonal() + rows)).T
+    factor = _triangular(gram, _TRACE * (rows + 1))
     explained = factor[:, columns:] ** 2
     noise = explained[columns:].sum(axis=0) / (rows - columns) + 1e-300
     by_regressor = (explained[columns - own : columns] / noise).sum(axis=1)
@@ -156,6 +156,14 @@ def dead_time(records: Records, column: int, limits: Limits, earliest: int, thre
     excess = np.cumsum(gains - 3 * outputs)
     matters = excess - np.minimum.accumulate(np.minimum(excess, 0)) > max(20, 0.01 * gains.sum())
     return earliest + max(int(matters.argmax()) - 1, 0)
+
+
+def _triangular(gram: Array, ridge: float) -> Array:
+    """The upper Cholesky factor, with a larger ridge if rounding demands one."""
+    try:
+        return np.linalg.cholesky(gram + ridge * np.eye(len(gram))).T
+    except np.linalg.LinAlgError:
+        return _triangular(gram, 10 * ridge)
 
 
 def wandering(records: Records, share: float) -> list[int]:
