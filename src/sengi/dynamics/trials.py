@@ -37,6 +37,9 @@ _WANDERS_FOR = 0.1  # of a record
 NEGLIGIBLE = 1e-9  # an error in standard units
 _WORTH_A_THREAD = 9e6  # cycles in an epoch. A lighter one is mostly Python, which holds the GIL.
 _ROUGHLY, _CLOSELY = 1e-3, 1e-5  # the least relative gain of an epoch. Only a long log rewards a close fit.
+_ENOUGH = (
+    0.9  # of a step's promised gain. On a long log, the last corrections keep a slow plant from drifting.
+)
 _PATIENCE = 12  # epochs
 _LARGEST_DAMPING = 0.01
 
@@ -218,8 +221,10 @@ class Trials(ABC):
         u, y = with_past(self.records, pieces, member.warmup)
         stride = stride_for(member.topology, sum(int(np.isfinite(part).sum()) for part in y))
         guidance = self.guidance(member, pattern, run, errors)
+        if self.is_short:
+            guidance = guidance._replace(shared=False, enough=_ENOUGH)
         trainer = Guided(
-            guidance=partial(guidance._replace, stride=stride, shared=not self.is_short),
+            guidance=partial(guidance._replace, stride=stride),
             bayesian=True,
             damping=float(np.fmin(max(float(rms(errors)) ** 2, 1e-12), _LARGEST_DAMPING)),
             tolerance=_CLOSELY if units and not self.is_short else _ROUGHLY,

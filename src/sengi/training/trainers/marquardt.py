@@ -22,7 +22,6 @@ from sengi.training.trainers.optimiser import Optimiser, Pace
 
 MAX_PARAMETERS = 10_000
 _CORRECTIONS = 3
-_ENOUGH = 0.9  # of the gain that a step promised: once it has that, a correction adds about 1%
 _LARGEST_DAMPING = 1e12
 _FIRST_DECAY = 1e-5  # of the summed loss: so little that the data is fitted before the evidence is weighed
 
@@ -69,6 +68,7 @@ class Guidance(NamedTuple):
     confine: Callable[[Array, Callable[[Array], Array]], Array | None] = lambda params, solve: params
     stride: int = 1  # JᵀJ is estimated from one row in so many
     shared: bool = True  # whether threads may come to share it
+    enough: float = math.inf  # the share of its promised gain from which a step is corrected no further
 
 
 class Marquardt(Optimiser):
@@ -82,7 +82,7 @@ class Marquardt(Optimiser):
         self._chord_gradient = self._here.chord_to(self._there)  # type: ignore[arg-type]
         simulation = self._here if isinstance(self._here, Simulation) else None
         guidance = guidance or Guidance(np.zeros((0, topology.size)), topology.is_shortcut().astype(np.intp))
-        fixed, self._groups, redundancy, first_decay, self._confine, stride, shared = guidance
+        fixed, self._groups, redundancy, first_decay, self._confine, stride, shared, self._enough = guidance
         self._curvature, self._factor = Curvature(job, simulation, stride, shared=shared), Factor(fixed)
         self._unsettled = max(0.01, 100 * trainer.tolerance)  # effective parameters that a λ may yet move
         # Weights above 1 count as repeated rows, and weights below it do not make the rows fewer.
@@ -123,7 +123,7 @@ class Marquardt(Optimiser):
             if self._factor.factorise(hessian, 2 * decay + damping):
                 step = self._factor.solve(-gradient)
                 promised = step @ (damping * step - gradient) / 2
-                value, reached, params = self._corrected(start, step, decay, before - _ENOUGH * promised)
+                value, reached, params = self._corrected(start, step, decay, before - self._enough * promised)
                 if value < before:
                     agreement = min((before - value) / promised, 1)
                     self.state[0] = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-20)
