@@ -123,7 +123,8 @@ class Marquardt(Optimiser):
             if self._factor.factorise(hessian, 2 * decay + damping):
                 step = self._factor.solve(-gradient)
                 promised = step @ (damping * step - gradient) / 2
-                value, reached, params = self._corrected(start, step, decay, before - self._enough * promised)
+                goal = before - self._enough * float(promised)
+                value, reached, params = self._corrected(start, step, decay, goal)
                 if value < before:
                     agreement = min((before - value) / promised, 1)
                     self.state[0] = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-20)
