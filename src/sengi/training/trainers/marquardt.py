@@ -123,7 +123,7 @@ class Marquardt(Optimiser):
             if self._factor.factorise(hessian, 2 * decay + damping):
                 step = self._factor.solve(-gradient)
                 promised = step @ (damping * step - gradient) / 2
-                goal = before - self._enough * float(promised)
+                goal = float(before) - self._enough * float(promised)
                 value, reached, params = self._corrected(start, step, decay, goal)
                 if value < before:
                     agreement = min((before - value) / promised, 1)
