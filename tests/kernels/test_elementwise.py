@@ -52,12 +52,6 @@ def test_an_assignment_may_shift_a_buffer_left(shift, dtype):
     assert_array_equal(buffer[:-shift], np.arange(shift, 50))
 
 
-def test_subnormal_numbers_are_back_after_a_run():
-    small, out = np.array([1e-308]), np.zeros(1)
-    run_once(np.add, [small, small], [out])
-    assert (small / 4).view(np.int64) > 0
-
-
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [

@@ -1,12 +1,17 @@
 """The routines that call other routines: in turn, or shared among threads."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from llvmlite import ir
 
 from sengi.kernels.codegen.emitter import Emitter, Variable
 from sengi.kernels.codegen.target import target
-from sengi.kernels.codegen.values import INT32, Value, call
+from sengi.kernels.codegen.values import INT32, INT64, Value, call
 
-_FLUSH_SUBNORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR
+# A thread's floating-point mode, how to set it, and the bits of it that flush subnormals.
+_Mode: TypeAlias = tuple[Value, Callable[[Value], None], int]
+
 _PATIENCE = 5000  # looks at an empty board before a helper goes to sleep: about 0.1 ms
 
 # The entries of the board on which threads share out steps.
@@ -49,23 +54,37 @@ def repeat_while(emit: Emitter) -> None:
 def enter(emit: Emitter) -> None:
     """`repeat`, as a thread's way in from Python.
 
-    x86 is many times slower on subnormal numbers, which decaying optimiser state and saturated units
+    Many processors are far slower on subnormal numbers, which decaying optimiser state and saturated units
     produce, so they count as zero meanwhile.
     """
-    if not target().is_x86:
+    if not (target().is_x86 or target().is_arm):
         repeat(emit)
         return
-    builder, slot = emit.builder, emit.builder.alloca(INT32)
+    mode, set_mode, flush = (_mode_on_x86 if target().is_x86 else _mode_on_arm)(emit.builder)
+    set_mode(mode | flush)
+    repeat(emit)
+    set_mode(mode)
+
+
+def _mode_on_x86(builder: ir.IRBuilder) -> _Mode:
+    """The register MXCSR, and its bits FTZ and DAZ."""
+    slot = builder.alloca(INT32)
 
     def set_mode(mode: Value) -> None:
         builder.store(mode.raw, slot)
         call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), [slot])
 
     call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), [slot])
-    mode = Value(builder, builder.load(slot))
-    set_mode(mode | _FLUSH_SUBNORMALS)
-    repeat(emit)
-    set_mode(mode)
+    return Value(builder, builder.load(slot)), set_mode, 0x8040
+
+
+def _mode_on_arm(builder: ir.IRBuilder) -> _Mode:
+    """The register FPCR, and its bit FZ."""
+
+    def set_mode(mode: Value) -> None:
+        call(builder, "llvm.aarch64.set.fpcr", ir.VoidType(), [mode.raw])
+
+    return Value(builder, call(builder, "llvm.aarch64.get.fpcr", INT64, [])), set_mode, 1 << 24
 
 
 def share(emit: Emitter) -> None:
@@ -98,6 +117,8 @@ def _help(emit: Emitter, board: Value) -> None:
             emit.atomic("add", board, FINISHED, 1)
     if target().is_x86:
         call(emit.builder, "llvm.x86.sse2.pause", ir.VoidType(), [])
+    elif target().is_arm:  # whose `yield` takes no time on most cores
+        call(emit.builder, "llvm.aarch64.isb", ir.VoidType(), [INT32(15)])
 
 
 def _take(emit: Emitter, table: Value, step: Value, tick: Value) -> None:
