@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -45,6 +46,8 @@ def test_a_worker_is_silent(compile_routines, monkeypatch):
 
 @pytest.mark.parametrize("folder", ["{}/file/cache", "~no-such-user/cache"])
 def test_without_a_folder_the_line_names_the_remedy(folder, compile_routines, tmp_path, monkeypatch):
+    if folder[0] == "~" and sys.platform == "win32":
+        pytest.skip("On Windows any name has a home.")
     (tmp_path / "file").touch()
     monkeypatch.setenv("SENGI_CACHE_DIR", folder.format(tmp_path))
     (line,) = compile_routines(1)
@@ -59,7 +62,7 @@ def test_the_oldest_entries_make_room_and_other_files_stay(tmp_path, monkeypatch
     names = ["sengi_notes", *(f"sengi_{version:016}_{0:032}" for version in range(4))]
     for day, name in enumerate(names):
         (tmp_path / name).write_bytes(bytes(100))
-        os.utime(tmp_path / name, (86400 * day,) * 2)
+        os.utime(tmp_path / name, (time.time() + 86400 * day,) * 2)  # ahead, as under Wine a look is a use
     cache.keep(cache.key("new"), b"code")
     assert {path.name for path in tmp_path.iterdir()} == {names[0], *names[-2:], cache.key("new")}
 

@@ -4,14 +4,15 @@ import os
 import stat
 import sys
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
 from sengi.checks import brief
 from sengi.errors import InputError
+from sengi.storage import windows
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -24,6 +25,8 @@ def as_path(path: PathLike) -> Path:
 
 def writable_path(path: PathLike) -> Path:
     """The file that `path` names, behind any links. Call it early to refuse a bad path before long work."""
+    if sys.platform == "win32" and (flaw := windows.flaw_in_name(as_path(path).name)):
+        raise InputError(f"Cannot write {path}: {flaw}. Choose another name.")
     target = as_path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
@@ -55,16 +58,27 @@ def write_together(contents: Mapping[Any, bytes]) -> None:
     drafts = [target.with_name(f".{uuid.uuid4().hex}.part") for target in targets]
     try:
         for target, draft, content in zip(targets, drafts, contents.values(), strict=True):
-            try:
+            with _naming(target):
                 _write_draft(draft, content, stat.S_IMODE(target.stat().st_mode) if target.exists() else None)
-            except OSError as error:
-                message = f"Cannot write {target}: {error.strerror or error}. No file was changed."
-                raise OSError(error.errno, message) from error
-        for target, draft in zip(targets, drafts, strict=True):
-            draft.replace(target)
+        for target in targets[1:]:
+            with _naming(target):
+                windows.wait_until_closed(target)
+        for done, (target, draft) in enumerate(zip(targets, drafts, strict=True)):
+            with _naming(target, changed=targets[:done]):
+                windows.replace(draft, target)
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(target: Path, changed: Sequence[Path] = ()) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        which = f"Only {', '.join(map(str, changed))}" if changed else "No file"
+        message = f"Cannot write {target}: {error.strerror or error}. {which} was changed."
+        raise OSError(error.errno, message) from error
 
 
 def _write_draft(draft: Path, content: bytes, mode: int | None) -> None:

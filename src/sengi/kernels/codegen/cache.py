@@ -6,7 +6,6 @@ It only ever saves time. An entry that is missing, damaged or cannot be written 
 import hashlib
 import os
 import re
-import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -62,8 +61,12 @@ def is_cold() -> bool:
 
 
 def is_writable() -> bool:
-    with suppress(*_UNUSABLE), tempfile.TemporaryFile(dir=_prepared(folder()), buffering=0) as probe:
-        return bool(probe.write(b"a full disk refuses this"))
+    """It does without `tempfile`, which on Windows tries two billion names in a folder that is forbidden."""
+    with suppress(*_UNUSABLE):
+        probe = _prepared(folder()) / key(f"the probe of process {os.getpid()}")
+        write_atomically(probe, b"a full disk refuses this")
+        probe.unlink()
+        return True
     return False
 
 
