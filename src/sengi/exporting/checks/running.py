@@ -1,10 +1,6 @@
 """Running an exported program with the user's own tools."""
 
 import json
-import os
-import shlex
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,13 +15,12 @@ from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.c import source as c
 from sengi.exporting.categories import own_numbers
 from sengi.exporting.checks.probing import Probe, cells, codes_of
+from sengi.exporting.checks.tools import MATHS_LIBRARY, compiler, execute, tool
 from sengi.extras import import_extra
 from sengi.formats.model_file import load
 from sengi.network.actions import Choice, action_size
 from sengi.network.scaling import Scaling
 from sengi.tables.columns.codes import CategoryCode
-
-_PATIENCE = 600  # seconds for one tool
 
 # Both drivers write rows of doubles: the outputs, then any action. A champion with memory acts on a second state.
 # This one reads the inputs, the measured outputs, and whether there are any of those.
@@ -107,30 +102,23 @@ def onnx_module(name: str) -> Any:
     return import_extra(name, "onnx", "ONNX export", ExportError)
 
 
-def compiler(purpose: str) -> list[str]:
-    """The start of a command that compiles C for this computer."""
-    name, *flags = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    remedy = f"{purpose} needs a C compiler for this computer. Install one, or name it in the variable CC."
-    return [_tool(name, remedy), "-std=c99", "-O2", *flags]
-
-
 def compile_and_run(driver: str, stem: str, files: dict[str, bytes], folder: Path) -> None:
     """The driver finds the header as checked.h."""
     command = compiler("The check")
-    (folder / "driver.c").write_text(driver)
+    (folder / "driver.c").write_bytes(driver.encode())
     (folder / "checked.h").write_bytes(files[".h"])
     (folder / "model").mkdir()
     for suffix, content in files.items():
         (folder / "model" / f"{stem}{suffix}").write_bytes(content)
-    execute([*command, "driver.c", f"model/{stem}.c", "-o", "driver.exe", "-lm"], folder)
+    execute([*command, "driver.c", f"model/{stem}.c", "-o", "driver.exe", *MATHS_LIBRARY], folder)
     execute([str(folder / "driver.exe")], folder)
 
 
 def run_in_node(driver: str, module: bytes, *, folder: Path) -> None:
     """The driver finds the module as checked.mjs."""
-    node = _tool("node", "The check needs Node.js. Install it, or export without the check.")
+    node = tool("node", "The check needs Node.js. Install it, or export without the check.")
     (folder / "checked.mjs").write_bytes(module)
-    (folder / "driver.mjs").write_text(driver)
+    (folder / "driver.mjs").write_bytes(driver.encode())
     execute([node, "driver.mjs"], folder)
 
 
@@ -207,17 +195,3 @@ def _run_onnx(program: ExportedProgram, probe: Probe) -> Array:
             state = found.pop("next_state", state)
             outputs.append(np.column_stack(list(found.values())))
     return np.stack(outputs, axis=1, dtype=float)
-
-
-def _tool(name: str, remedy: str) -> str:
-    if (found := shutil.which(name)) is None:
-        raise ExportError(f"Cannot find {name!r}. {remedy}")
-    return str(Path(found).absolute())
-
-
-def execute(command: list[str], folder: Path) -> None:
-    try:
-        subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=_PATIENCE)
-    except (subprocess.SubprocessError, OSError) as error:
-        said = (getattr(error, "stderr", None) or b"").decode(errors="replace")[:2000].strip() or error
-        raise ExportError(f"{Path(command[0]).name} failed, so nothing was written:\n{said}") from error

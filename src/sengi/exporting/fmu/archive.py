@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.c import source as c
-from sengi.exporting.checks.running import compiler, execute
+from sengi.exporting.checks.tools import MATHS_LIBRARY, RELOCATABLE, compiler, execute
 from sengi.exporting.fmu.description import description, variables_of
 
 _SYSTEM, _LIBRARY = {"win32": ("win", ".dll"), "darwin": ("darwin", ".dylib")}.get(
@@ -70,6 +70,6 @@ def _library(sources: dict[str, str], compiled: list[str]) -> bytes:
         folder = Path(name)
         for file, text in sources.items():
             (folder / file).write_bytes(text.encode())
-        flags = ["-shared", "-fPIC", "-fvisibility=hidden", "-o", "library.out"]
-        execute([*compiler("An FMU"), *flags, *compiled, "-lm"], folder)
+        flags = ["-shared", *RELOCATABLE, "-fvisibility=hidden", "-o", "library.out"]
+        execute([*compiler("An FMU"), *flags, *compiled, *MATHS_LIBRARY], folder)
         return (folder / "library.out").read_bytes()
