@@ -25,7 +25,8 @@ def as_numbers(name: str, data: Any) -> Array:
     """A numeric array, with no copy if `data` is one already."""
     array = data if type(data) is np.ndarray else as_array(name, data)
     if array.dtype.kind in "biuf":
-        return array if array.itemsize <= 8 else array.astype(np.float64)  # LAPACK has no long double
+        # LAPACK takes no long double, even where that is the size of a double.
+        return array.astype(np.float64) if array.dtype.char == "g" else array
     try:
         if array.dtype == object and data is not None:
             return array.astype(np.float64)
