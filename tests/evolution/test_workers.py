@@ -1,5 +1,6 @@
 """One seed gives one result, however the work is shared out, and whatever happens to a worker."""
 
+import _thread
 import multiprocessing
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import threading
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
 import gymnasium
 import numpy as np
@@ -57,6 +59,24 @@ def test_an_exception_in_a_worker_brings_its_traceback():
     with pytest.raises(ZeroDivisionError) as caught:
         outcome(fragile, workers=2)
     assert "in fragile" in "".join(traceback.format_exception(caught.value))
+
+
+def test_ctrl_c_is_noticed_while_a_worker_is_busy():
+    """This interruption wakes no thread that waits, and on Windows none does."""
+    first, noticed, waits = threading.Lock(), threading.Event(), []
+
+    def busy(net):
+        if first.acquire(blocking=False):
+            noticed.wait(0.1)
+            _thread.interrupt_main()
+            waits.append(noticed.wait(10))
+        return 0
+
+    with ThreadPoolExecutor(1) as thread:
+        with suppress(KeyboardInterrupt):
+            outcome(busy, executor=thread)
+        noticed.set()
+    assert waits == [True]
 
 
 def test_a_fitness_that_cannot_travel_is_explained():

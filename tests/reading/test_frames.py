@@ -106,5 +106,6 @@ sys.exit(os.wait()[1] != 0)
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="This system cannot fork.")
 def test_arrays_need_no_polars_and_its_frames_are_read_after_a_fork():
     subprocess.run([sys.executable, "-c", FORKED], check=True)

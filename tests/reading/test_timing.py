@@ -32,6 +32,11 @@ STAMPS = {
 
 @pytest.fixture(params=["UTC0", "CET-1CEST,M3.5.0,M10.5.0/3"])
 def zone(request):
+    if not hasattr(time, "tzset"):
+        if request.param != "UTC0":
+            pytest.skip("A process on Windows cannot change its time zone.")
+        yield
+        return
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", request.param)
         time.tzset()

@@ -17,12 +17,13 @@ from sengi.cli import main
 from sengi.cli.saving import save_here_or_elsewhere
 from sengi.storage.atomic import write_atomically, write_together
 
-resource = pytest.importorskip("resource")
+on_posix = pytest.mark.skipif(os.name != "posix", reason="Windows has no nameless files and no modes.")
 
 
 @contextmanager
 def room_for(size):
     """Writes past `size` bytes of any file fail, as they do on a full disk."""
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files.")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
@@ -42,6 +43,7 @@ def test_no_file_of_a_pair_changes_unless_both_fit(tmp_path):
     assert contents(tmp_path) == {"a": b"old", "b": b"old"}
 
 
+@on_posix
 def test_a_file_system_without_nameless_files(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY, raising=False)  # all that an old kernel sees of it
     write_atomically(tmp_path / "a", b"new")
@@ -116,6 +118,7 @@ def test_a_reader_that_has_left_ends_the_command_quietly():
     assert (done.returncode, done.stderr) == (1, b"")
 
 
+@on_posix
 @pytest.mark.parametrize("nameless_files", [True, False])
 def test_a_rescued_model_is_for_its_owner_alone(nameless_files, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

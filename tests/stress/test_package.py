@@ -46,7 +46,7 @@ def test_the_dependencies_are_what_the_source_imports():
     imported = names(homes.get(module, [module])[0] for module in modules - sys.stdlib_module_names)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     optional = names(text for extra in project["optional-dependencies"].values() for text in extra)
-    assert imported - optional - {"sengi"} == names(project["dependencies"])
+    assert imported - optional - {"sengi"} == names(project["dependencies"]) - {"tzdata"}  # zoneinfo reads it
 
 
 def test_every_public_name_can_be_imported():

@@ -11,7 +11,7 @@ import pytest
 import sengi as sg
 from sengi.cli.signals import stopping_quietly
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends signals to groups of processes.")
+in_a_group = pytest.mark.skipif(os.name != "posix", reason="It sends signals to groups of processes.")
 
 
 @contextmanager
@@ -25,7 +25,7 @@ def python(script, folder):
             yield child
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
 
 
 def ending(child):
@@ -68,6 +68,7 @@ sengi.cli.main()
     assert sg.load(tmp_path / "best.sengi").topology.inputs == 4
 
 
+@in_a_group
 def test_workers_that_are_still_starting_survive_ctrl_c(tmp_path):
     script = """
 import os, signal
@@ -93,6 +94,7 @@ except KeyboardInterrupt:
 """
 
 
+@in_a_group
 def test_ctrl_c_ends_busy_workers_quietly(tmp_path):
     with python(BUSY_WORKERS, tmp_path) as child:
         child.stdout.readline()
@@ -104,14 +106,14 @@ def test_workers_end_when_their_parent_is_killed(tmp_path):
     with python(BUSY_WORKERS, tmp_path) as child:
         child.stdout.readline()
         child.kill()
-        assert ending(child)[0] == -signal.SIGKILL
+        assert ending(child)[0] == (-signal.SIGKILL if os.name == "posix" else 1)
 
 
 def test_ctrl_c_while_jobs_wait_for_workers(tmp_path):
     script = """
 import signal
 from concurrent.futures import Future
-Future.result = lambda future: signal.raise_signal(signal.SIGINT)
+Future.result = lambda future, timeout=None: signal.raise_signal(signal.SIGINT)
 """
     with python(script + BUSY_WORKERS, tmp_path) as child:
         assert ending(child) == (130, "")

@@ -1,5 +1,6 @@
 """Standard output that is written whole, or else fails the command."""
 
+import errno
 import io
 import sys
 from collections.abc import Iterator
@@ -44,4 +45,7 @@ def _naming_the_stream() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OSError(error.errno, f"The output is incomplete: {error.strerror}.") from error
+        is_unread = sys.platform == "win32" and error.errno == errno.EINVAL  # its word for a broken pipe
+        raise OSError(
+            errno.EPIPE if is_unread else error.errno, f"The output is incomplete: {error.strerror}."
+        ) from error

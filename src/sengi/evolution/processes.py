@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -63,10 +64,16 @@ def _follow(parent: int) -> None:
     """Ignore the Ctrl-C that a terminal sends to workers too, and end with a parent that is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        if sys.platform == "win32":  # where a process keeps its parent's number for life
+            import _winapi
+
+            _winapi.WaitForSingleObject(
+                _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE
+            )
+        else:
+            while os.getppid() == parent:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # elsewhere a launcher may stand between the two
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

@@ -3,8 +3,8 @@
 import math
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class Workers(NamedTuple):
             for own, own_seeds in shares:
                 own_params = params[own[0] : own[-1] + 1]
                 futures.append(executor.submit(score, network, own_params, own - own[0], own_seeds))
-            return np.concatenate([future.result() for future in futures])
+            return np.concatenate([_awaited(future) for future in futures])
         except BrokenExecutor as error:
             raise WorkerError(
                 "A worker process died while it was scoring: it crashed, or ran out of memory. "
@@ -60,6 +60,14 @@ class Workers(NamedTuple):
             for future in futures:
                 if self.cancels and not future.done():
                     future.cancel()
+
+
+def _awaited(future: Future[Array]) -> Array:
+    """Its result. On Windows, Ctrl-C is noticed only between waits."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.result(timeout=0.2)
+    return future.result()
 
 
 def _portable_score(task: Task) -> Callable[..., Array]:

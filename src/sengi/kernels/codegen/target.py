@@ -25,6 +25,10 @@ class Processor(NamedTuple):
         return self.triple.startswith("x86_64")
 
     @property
+    def is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))  # the second is Apple's name
+
+    @property
     def has_masks(self) -> bool:
         """Whether part of a vector is loaded and stored as cheaply as the whole."""
         return self.bits == 512
