@@ -94,6 +94,7 @@ class Scorer:
         self.totals = allocate((blocks.shards, 8), np.float64)[:, :2]
         self.noises = [Noise() for _ in range(blocks.shards)]
         self.blocks, self.programs, self._gradients = blocks, [], gradients
+        self.columns = objective.columns(params.dtype)
         self._into = REPLACE if blocks.per_batch == blocks.shards else ADD
         for shard, noise in enumerate(self.noises):
             program = Program()
@@ -103,10 +104,12 @@ class Scorer:
                 signals = Signals(topology, params.dtype, blocks.width, blocks.width if blocks.windows else 1)
                 targets, weights = load(program, signals, samples, picks, windows=blocks.windows)
                 noisy = None if gradients is None else noise
-                passes.append(
-                    (signals, forward(program, signals, point, noisy, logits=objective.loss.from_logits))
+                traces = forward(
+                    program, signals, point, noisy, logits=objective.loss.from_logits, thrifty=True
                 )
-            error = score(program, objective, signals.outputs, targets, weights, factor, self.totals[shard])
+                passes.append((signals, traces))
+            totals = self.totals[shard]
+            error = score(program, objective, signals.outputs, targets, weights, factor, totals, self.columns)
             signals, traces = passes[0]
             if gradients is not None:
                 backward(program, signals, params, traces, error, gradients[shard], self._into)
