@@ -60,7 +60,7 @@ def read_typed(array: Array, kind: str | None) -> Array | None:
         case "m", None | "number":
             return array / np.timedelta64(1, "s")
         case "b" | "i" | "u" | "f", None | "number" if not np.isinf(array).any():
-            return array.astype(np.float64, copy=False)
+            return np.asarray(array, np.float64)  # `astype` would keep a long double of the same size
     return None
 
 

@@ -31,7 +31,7 @@ def read_targets(y: Any, estimator: object, dtype: Any) -> tuple[Array, bool, tu
 def read_weights(sample_weight: Any, rows: int) -> Array:
     if sample_weight is None:
         return np.ones(rows)
-    weights = np.array(sample_weight, np.float64)
+    weights = np.asarray(sample_weight, np.float64)
     if weights.shape not in ((rows,), ()):
         raise InputError(
             f"sample_weight has shape {weights.shape}, but it must hold one number for each of {rows:,} rows."
