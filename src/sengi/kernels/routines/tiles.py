@@ -23,6 +23,8 @@ Heights: TypeAlias = tuple[int, ...]  # the greatest of a tile that is one vecto
 def tallest_tiles() -> Heights:
     """A tile's sums, a row of the right operand and a broadcast must fit the vector registers, and the
     addresses of its rows the other registers."""
+    if target().is_arm:  # which has 32 of each kind
+        return 9, 9, 8, 6
     return (9, 9, 6, 6) if target().registers == 32 else (9, 6, 4)
 
 
