@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-arm test-windows
 
 demo: .venv/installed
 	$(BIN)/sengi demo
@@ -12,6 +12,10 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+# Under emulation. TESTS, if it is set, holds the arguments for pytest.
+test-arm test-windows: test-%: $(BIN)/pip
+	PYTHON=$(BIN)/python scripts/machines/$*.sh $(TESTS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

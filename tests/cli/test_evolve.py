@@ -1,6 +1,7 @@
 """`sengi evolve`."""
 
 import json
+import os
 import sys
 from functools import partial
 from pathlib import Path

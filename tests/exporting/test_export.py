@@ -144,7 +144,7 @@ def test_a_wrong_program_fails_and_replaces_nothing(fault, suffix, tmp_path, mon
 
 @pytest.mark.parametrize("suffix", [JS])
 @pytest.mark.parametrize(
-    ("ending", "message"), [("export function reset() {}", "after a reset"), ("(", "node failed")]
+    ("ending", "message"), [("export function reset() {}", "after a reset"), ("(", "(?i)node(.exe)? failed")]
 )
 def test_a_broken_reset_or_program_is_noticed(ending, message, suffix, tmp_path, monkeypatch):
     text = exporting.javascript.source(exporting.blueprint_of(narx()))
