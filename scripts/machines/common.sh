@@ -41,9 +41,9 @@ wheels() {
   rm -r "$here/packages/sengi"
 }
 
-# run_tests PYTHON ...: with the script's own arguments, or else the tests in the list.
+# run_tests PYTHON ...: with the script's own arguments, or else the tests in its list.
 arguments=("$@")
 run_tests() {
-  ((${#arguments[@]})) || mapfile -t arguments < <(grep '^[^#]' scripts/machines/tests.txt)
+  ((${#arguments[@]})) || mapfile -t arguments < <(grep '^[^#]' "scripts/machines/${here##*/}.txt")
   "$@" -m pytest -o "cache_dir=.machines/${here##*/}/pytest" "${arguments[@]}"
 }

@@ -129,4 +129,4 @@ def test_a_task_is_loaded_from_a_file(sengi, game):
 )
 def test_a_mistake_in_a_file_is_named(sengi, game, arguments, message):
     Path("broken.py").write_text("\n1 / 0")
-    assert message in sengi(f"evolve {arguments}").status
+    assert message in sengi(f"evolve {arguments}").status.replace(os.sep, "/")
