@@ -1,18 +1,23 @@
-"""Games, with the defaults, each judged on new episodes. On one core, times are the processor's."""
+"""Games, with the defaults, each judged on new episodes. Times are the processor's, summed over the cores."""
 
 import common  # isort: skip
 
 import runpy
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 import sengi as sg
 
 CORES, SEEDS = common.OPTIONS.cores, common.OPTIONS.seeds
-clock = time.process_time if CORES == 1 else time.perf_counter
+
+
+def clock():
+    """The processor's seconds in this process and its workers, whether they still run or not."""
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)])
 
 
 def example(name):
@@ -29,18 +34,18 @@ def evolved(task, seed, build=network_for, **options):
     )
 
 
-def _scores(title, task, seconds=np.inf, enough=np.inf, **options):
-    """No target is given. A run is stopped after `seconds`, or once five champions in a row average `enough`."""
+def _scores(title, task, seconds=np.inf, enough=np.inf, last=5, **options):
+    """No target is given. A run is stopped after `seconds`, or once the `last` champions average `enough`."""
     common.header(f"{title}, seed", "on 100 new episodes", "generations", "seconds")
     for seed in SEEDS:
-        stop = partial(_is_judged, [], clock() + seconds, enough)
+        stop = partial(_is_judged, [], clock() + seconds, enough, last)
         spent, result = evolved(task, seed, callbacks=stop, **options)
         common.row(seed, f"{task.evaluate(result.best, 1000, 100):.1f}", result.generations, f"{spent:.0f}")
 
 
-def _is_judged(grades, deadline, enough, record):
+def _is_judged(grades, deadline, enough, last, record):
     grades.append(record.champion)
-    return bool(clock() > deadline or np.mean(grades[-5:]) > enough)
+    return bool(clock() > deadline or np.mean(grades[-last:]) > enough)
 
 
 def _losses(title, task, **shape):
@@ -84,30 +89,35 @@ def hidden_velocities():
 
 
 def lander():
-    """Three minutes on two cores are six on one. The last eighth is left for the play-off and the grading."""
-    _scores(
-        "LunarLander-v3", sg.tasks.Gym("LunarLander-v3"), (common.OPTIONS.seconds or 360 / CORES) * 7 / 8, 260
-    )
+    _box2d("LunarLander-v3", 360)
 
 
 def walker():
-    """Each search stops at the end of the generation in which its time runs out. evosax uses one core."""
+    _box2d("BipedalWalker-v3", 1800)
+
+
+def _box2d(name, seconds):
+    """A twelfth of the time is left for the play-off and the grading."""
+    _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 265, last=10)
+
+
+def walker_by_evosax():
+    """It stops at the end of the generation in which its time runs out.""" 
     import evolution_peers as peers
 
-    task, seconds = sg.tasks.Gym("BipedalWalker-v3"), common.OPTIONS.seconds or 900
-    _scores("BipedalWalker-v3", task, seconds, generations=100_000)
+    task, seconds = sg.tasks.Gym("BipedalWalker-v3"), common.OPTIONS.seconds or 1800
     common.header("evosax's CMA-ES, seed", "on 100 new episodes", "seconds")
     for seed in SEEDS:
-        start = time.process_time()
+        start = clock()
         best = peers.evosax_on_gymnasium(
             task,
             network_for(task, seed),
             seed,
-            lambda start=start: time.process_time() - start < CORES * seconds,
+            lambda start=start: clock() - start < seconds,
         )
-        spent = time.process_time() - start
+        spent = clock() - start
         common.row(seed, f"{task.evaluate(best, 1000, 100):.1f}", f"{spent:.0f}")
 
 
 if __name__ == "__main__":
-    common.run(noughts, bare_noughts, snake, hidden_velocities, lander, walker)
+    common.run(noughts, bare_noughts, snake, hidden_velocities, lander, walker, walker_by_evosax)

@@ -69,6 +69,11 @@ def play_off(play: Play, finalists: Array, episodes: int) -> Array:
     return finalists[0]
 
 
+def play_off_cost(finalists: int) -> int:
+    """All the episodes of a play-off whose first round has one for each."""
+    return sum(finalists >> round_ << round_ for round_ in range(finalists.bit_length() - 1))
+
+
 class Examination(NamedTuple):
     """Whether a player's true mean reaches `target`, by episodes that double until that is clear.
 

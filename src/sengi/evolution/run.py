@@ -16,6 +16,7 @@ from sengi.evolution.judging import (
     best_of,
     cross_graded,
     play_off,
+    play_off_cost,
     varies,
 )
 from sengi.evolution.strategies import Search, Strategy
@@ -26,10 +27,10 @@ from sengi.model.topology import Topology
 from sengi.network.network import Network
 
 MOST_FINALISTS = 16
-_GENERATIONS_PER_FINALIST = 4  # so that a short run has a short play-off
+_GENERATIONS_PER_FINALIST = 4  # earlier champions of a short run are far behind
 _FEWEST_NOISELESS = 8  # episodes that grade a player whose scores have never varied
 _MOST_GRADING, _MOST_EXAMINING = 1024, 4096  # episodes: errors of 1/32 and 1/64 of one episode's spread
-_GRADING_SHARE, _ROUND_SHARE = 1 / 16, 1 / 1000  # of the episodes that the members have played
+_GRADING_SHARE, _PLAY_OFF_SHARE = 1 / 64, 1 / 32  # of the episodes that the members have played
 _MOST_IN_FIRST_ROUND = 32
 _TIMED = 3  # members whose episodes show how long this generation's are
 
@@ -96,7 +97,7 @@ class EvolutionRun(NamedTuple):
         return Search(plan.strategy, state, plan.workload.population, plan.seed, generation, stride)
 
     def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
-        """Play one generation, every member in the same episodes. Then the new centre, the best member and the
+        """Play one generation, the members of a heat in the same episodes. Then the new centre, the best member and the
         champion so far meet in a trial on new ones, so that luck in the first does not carry over."""
         plan, workload, number = self.plan, self.plan.workload, standing.generation + 1
         search = self._search(standing.state, number - 1)
@@ -135,7 +136,10 @@ class EvolutionRun(NamedTuple):
 
     def _training(self, contest: "EvolutionRun", search: Search, episodes: int) -> Array:
         """The candidates' scores, (members, episodes)."""
-        return contest._play(Purpose.TRAINING, search.generation + 1)(search.ask(), episodes, 0)
+        heats = search.strategy.heats(search.state, search.population)
+        key = self.plan.seed, Purpose.TRAINING, search.generation + 1
+        seeds = episode_seeds((heats.max() + 1) * episodes, *key).reshape(-1, episodes)
+        return contest.workers.scores(self.network, search.ask(), seeds[heats])
 
     def _rough_grade(self, champion: Array, trial: Array, generation: int) -> tuple[Grade, float]:
         """A fair grade for the winner of a trial, and the mean that it showed."""
@@ -172,10 +176,14 @@ class EvolutionRun(NamedTuple):
         return standing._replace(verdict=Verdict(winner, Grade.of(scores[0]), is_final=True))
 
     def _winner(self, standing: Standing) -> Array:
+        """The best of as many of the last champions as can play off within a fixed share of the run."""
         finalists = standing.champions[: max(1, standing.generation // _GENERATIONS_PER_FINALIST)]
-        affordable = min(int(_ROUND_SHARE * standing.played), _MOST_IN_FIRST_ROUND)
+        budget, fewest = int(_PLAY_OFF_SHARE * standing.played), self.plan.workload.trials
+        while fewest * play_off_cost(len(finalists)) > budget:
+            finalists = finalists[:-1]
+        affordable = min(budget // max(play_off_cost(len(finalists)), 1), _MOST_IN_FIRST_ROUND)
         play = self._facing(standing, finalists)._play(Purpose.PLAY_OFF, standing.generation)
-        return play_off(play, finalists, max(self.plan.workload.trials, affordable))
+        return play_off(play, finalists, max(fewest, affordable))
 
     def _fewest(self, standing: Standing) -> int:
         return max(self.plan.workload.trials, FEWEST_NOISY if standing.noisy else _FEWEST_NOISELESS)
@@ -191,7 +199,7 @@ class EvolutionRun(NamedTuple):
         timed = candidates[np.linspace(0, len(candidates) - 1, _TIMED, dtype=int)]
         seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
         seen = self.workers.task.observations(self.network, timed, seeds)
-        return 1 if seen is None else len(seen) / _TIMED
+        return 1 if seen is None else sum(map(len, seen)) / _TIMED
 
 
 def _stride(topology: Topology) -> Array | None:

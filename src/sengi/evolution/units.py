@@ -42,26 +42,30 @@ def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
     seen = workers.task.observations(network, run.new_search().ask(), seeds)
     if seen is None:
         return
-    scaled, inputs = network.like(network.params), _input_scale(seen)
+    scaled, inputs = network.like(network.params), _input_scale(seen, workers.task.widest_input)
     scaled.scaling = Scaling(inputs, network.scaling_or_neutral.outputs)
     if not must_gain or (_is_far(inputs) and _does_better(scaled, run)):
         network.scaling = scaled.scaling
 
 
-def _input_scale(seen: Array) -> Scale:
-    """Scale by the median deviation, which the wild values that poor players see do not inflate.
+def _input_scale(episodes: list[Array], widest: float) -> Scale:
+    """Scale by the median deviation, which the wild values that poor players see do not inflate. But a joint that
+    mostly rests against its stop has next to none, so no input may stray beyond `widest` in the median episode.
 
     Zero often means something to a controller, such as upright or at rest. It is kept unless it is far off.
     """
-    seen = seen[np.isfinite(seen).all(axis=1)]
+    episodes = [rows[np.isfinite(rows).all(axis=1)] for rows in episodes]
+    seen = np.concatenate(episodes)
     if not len(seen):
         return Scale.neutral(seen.shape[1])
     middle = np.median(seen, axis=0)
     typical, largest = np.quantile(abs(seen - middle), [0.5, 1], axis=0)
     # A flag is mostly constant, and what never varied may yet come to, such as a leg touching the ground.
     fallback = np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))
-    scale = np.where(typical > 1e-4 * largest, typical, fallback)
-    return Scale(np.where(abs(middle) > 10 * scale, middle, 0), scale)
+    strays = np.median([abs(rows - middle).max(axis=0) for rows in episodes if len(rows)], axis=0)
+    scale = np.maximum(np.where(typical > 1e-4 * largest, typical, fallback), strays / widest)
+    far = np.minimum(10 * scale, np.maximum(widest * scale, 1.2 * largest))
+    return Scale(np.where(abs(middle) > far, middle, 0), scale)
 
 
 def _action_scale(actions: Actions, network: Network) -> Scale:

@@ -49,6 +49,10 @@ class Strategy(checks.Settings, ABC):
     def learn(self, state: State, candidates: Array, fitness: Array) -> State:
         """A new state; the old one is left as it is. A fitness that was NaN arrives as −∞."""
 
+    def heats(self, state: State, population: int) -> Array:
+        """A number for each candidate, from 0. Those with the same one play the same episodes: by default, all."""
+        return np.zeros(population, int)
+
 
 class Search:
     """A strategy under way. Its random numbers depend on the seed and the generation alone.

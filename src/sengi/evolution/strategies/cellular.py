@@ -28,4 +28,5 @@ class Cellular(Genetic):
 
     def _select(self, fitness: Array, shape: tuple[int, int], random: np.random.Generator) -> Array:
         steps = random.integers(-self.reach, self.reach + 1, (*shape, self.tournament_size))
-        return self._winners(fitness, (np.arange(shape[1])[:, None] + steps) % len(fitness))
+        places = np.arange(shape[1]) * len(fitness) // shape[1]  # the ring may have grown or shrunk
+        return self._winners(fitness, (places[:, None] + steps) % len(fitness))

@@ -7,64 +7,81 @@ import numpy as np
 from sengi.checks import Array
 from sengi.evolution.strategies.base import State, Strategy
 from sengi.evolution.strategies.cellular import Cellular
-from sengi.evolution.strategies.cmaes import CMAES
+from sengi.evolution.strategies.climbing import Climbing
 
 _FEWEST = 4  # members that a search needs
 
 
 @dataclass(frozen=True)
-class _Mirrored(CMAES):
-    """CMA-ES for few generations and noisy episodes. A diagonal shape is learned in time to be of use, and
-    candidates in opposite pairs show a slope through more of the noise (Brockhoff et al. 2010)."""
-
-    separable: bool | None = True
-
-    def propose(self, state: State, population: int, random: np.random.Generator) -> Array:
-        half = super().propose(state, -(-population // 2), random)
-        return np.concatenate([half, 2 * state["centre"] - half])[:population]
-
-
-@dataclass(frozen=True)
 class Mixed(Strategy):
-    """A `share` of the members follow CMA-ES, and the rest a cellular genetic algorithm.
+    """Some members follow `Climbing`, and the rest a cellular genetic algorithm. Whichever is ahead gains members.
 
-    CMA-ES climbs a long slope fast, such as a lander's, but is trapped in half of its runs on a pendulum.
-    The genetic algorithm is slow and seldom trapped. They exchange nothing, so neither leads the other into
-    its trap, and their centres take turns as the whole search's. Too few members for two all follow CMA-ES.
+    The first climbs a long slope fast, such as a walker's, but is trapped in most of its runs on a pendulum.
+    The second is slow and seldom trapped. They exchange nothing, so neither leads the other into its trap.
+    The breeders play in the climbers' first heat, and the side with the better upper quartile there gains a share
+    `shift` of the members, until the other has only `least`. Too few members for two searches all climb.
     """
 
-    share: float = 0.4
-
-    def __post_init__(self) -> None:
-        self._check("share", above=0, below=1)
+    climbing: Climbing = Climbing()
+    breeding: Cellular = Cellular()
+    share: float = 0.5
+    shift: float = 0.02
+    least: float = 1 / 6
+    patience: int = 80
+    quantile: float = 0.75
 
     def first(self, centre: Array, population: int, random: np.random.Generator) -> State:
-        states = {name: part.first(centre, size, random) for name, part, size in self._parts(population)}
-        return _joined(states, np.zeros(1))
+        breeders = population - self._climbers(self.share, population)
+        bred = self.breeding.first(centre, max(breeders, _FEWEST), random)
+        return _joined(self.climbing.first(centre, population, random), bred, self.share, population)
+
+    def heats(self, state: State, population: int) -> Array:
+        climbers = self._climbers(state["share"][0], population)
+        return np.pad(self.climbing.heats(_own(state, "climbing"), climbers), (0, population - climbers))
 
     def propose(self, state: State, population: int, random: np.random.Generator) -> Array:
-        parts = self._parts(population)
-        return np.concatenate([part.propose(_own(state, name), size, random) for name, part, size in parts])
+        climbers = self._climbers(state["share"][0], population)
+        parts = [self.climbing.propose(_own(state, "climbing"), climbers, random)]
+        if climbers < population:
+            parts.append(self.breeding.propose(_bred(state), population - climbers, random))
+        return np.concatenate(parts)
 
     def learn(self, state: State, candidates: Array, fitness: Array) -> State:
-        states, start = {}, 0
-        for name, part, size in self._parts(len(fitness)):
-            own = slice(start, start := start + size)
-            states[name] = part.learn(_own(state, name), candidates[own], fitness[own])
-        return _joined(states, state["generation"] + 1)
+        share, population = state["share"][0], len(fitness)
+        climbers = self._climbers(share, population)
+        climbed = self.climbing.learn(_own(state, "climbing"), candidates[:climbers], fitness[:climbers])
+        if climbers == population:
+            return _joined(climbed, _bred(state), 1, population)
+        bred = self.breeding.learn(_bred(state), candidates[climbers:], fitness[climbers:])
+        rivals = np.split(fitness[self.heats(state, population) == 0], [climbers - population])
+        ours, theirs = (float(np.quantile(side, self.quantile, method="higher")) for side in rivals)
+        share += self.shift * ((ours > theirs) - (ours < theirs))
+        if share < 0.5 and climbed["generation"][0] % self.patience == 0:
+            climbed |= {"centre": bred["centre"], "point": bred["centre"]}
+        return _joined(climbed, bred, np.clip(share, self.least, 1 - self.least), population)
 
-    def _parts(self, population: int) -> list[tuple[str, Strategy, int]]:
-        climbers = round(self.share * population)
-        if min(climbers, population - climbers) < _FEWEST:
-            return [("cmaes", _Mirrored(), population)]
-        return [("cmaes", _Mirrored(), climbers), ("cellular", Cellular(), population - climbers)]
+    @staticmethod
+    def _climbers(share: float, population: int) -> int:
+        if population < 2 * _FEWEST:
+            return population
+        return min(max(2 * round(share * population / 2), _FEWEST), population - _FEWEST)
 
 
 def _own(state: State, name: str) -> State:
     return {key.removeprefix(f"{name}."): array for key, array in state.items() if key.startswith(f"{name}.")}
 
 
-def _joined(states: dict[str, State], generation: Array) -> State:
-    centres = [state["centre"] for state in states.values()]
-    parts = {f"{name}.{key}": array for name, state in states.items() for key, array in state.items()}
-    return parts | {"centre": centres[int(generation[0]) % len(centres)], "generation": generation}
+def _bred(state: State) -> State:
+    """The genetic algorithm's state, without the rows that pad it."""
+    count = int(state["breeders"][0])
+    return _own(state, "breeding") | {name: state[f"breeding.{name}"][:count] for name in ("parents", "fitness")}
+
+
+def _joined(climbed: State, bred: State, share: float, population: int) -> State:
+    """A state's shapes never change, so it has room for all to breed. The centre is that of the larger side."""
+    count = len(bred["fitness"])
+    bred = bred | {name: np.resize(bred[name], (population, *bred[name].shape[1:])) for name in ("parents", "fitness")}
+    sides = {"climbing": climbed, "breeding": bred}
+    parts = {f"{name}.{key}": array for name, side in sides.items() for key, array in side.items()}
+    centre = (climbed if share >= 0.5 else bred)["centre"]
+    return parts | {"centre": centre, "share": np.array([share], float), "breeders": np.array([count], float)}

@@ -16,7 +16,7 @@ from sengi.network.population import Population
 from sengi.network.spaces import Spaces
 
 # Luck helps a young search out of traps and keeps an old one from polishing, so episodes grow by stages.
-_GENERATIONS_PER_STAGE, _STAGES = 25, 3
+_GENERATIONS_PER_STAGE, _STAGES = 120, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
 _TRIALS_PER_EPISODE = 4
 _BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
@@ -60,6 +60,7 @@ class Task(ABC):
     strategy = "cmaes"  # the default, which learns the most from each episode
     generations: tuple[int, ...] = (100,)  # a run goes on to the next of these while it still gains
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
+    widest_input = 16.0  # how far a scaled observation may stray in a usual episode
     inputs: int | None = None
     outputs: int | None = None
     actions: Actions | None = None  # the rule by which it acts on a player's outputs. A champion keeps it
@@ -70,8 +71,8 @@ class Task(ABC):
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
         """For each i, the fitness of `network` with the parameters params[members[i]] in the episode seeds[i]."""
 
-    def observations(self, network: Network, params: Array, seeds: Array) -> Array | None:
-        """Rows that members see, each in its own episode, to learn a scaling from. None if that is unknown."""
+    def observations(self, network: Network, params: Array, seeds: Array) -> list[Array] | None:
+        """The rows that each member sees in an episode of its own, to learn a scaling from. None if that is unknown."""
         return None
 
     def _refuse_unless_finite(self, observation: Array) -> None:

@@ -20,6 +20,7 @@ from sengi.network.stream import Stream
 
 STEP_LIMIT = 10_000
 _OBSERVED = 16  # episodes to learn a scaling from
+_WIDEST_SIGHT = 10  # the length of a scaled observation: small steps show no slope through saturated units
 _NEW_RESET = (
     "Gymnasium's reset(self, *, seed=None, options=None) calls super().reset(seed=seed), "
     "and returns (observation, info)."
@@ -42,8 +43,9 @@ class Gym(Task):
     limit, or else 10,000.
     """
 
-    workload = Workload(population=160, episodes=32, trials=12, ramps_up=1, paced=True)
+    workload = Workload(population=96, episodes=32, trials=4, ramps_up=1, paced=True)
     strategy = "mixed"  # nothing is known of the task, and episodes are too dear for breadth alone
+    generations = (240,)
     actions: Actions
     spaces: Spaces
 
@@ -81,6 +83,7 @@ class Gym(Task):
         self.steps = checks.whole("steps", steps)
         self.actions, self.spaces = environments.actions_of(actions), environments.spaces_of(sights, actions)
         self.inputs = self.spaces.observation.size
+        self.widest_input = max(_WIDEST_SIGHT / math.sqrt(self.inputs), 1)
         self.outputs = self.spaces.action.outputs
         self._rare_sights = sights if environments.layout_of(sights) is None else None
         self._may_remember = environments.may_remember(made)
@@ -114,12 +117,12 @@ class Gym(Task):
             ]
         )
 
-    def observations(self, network: Network, params: Array, seeds: Array) -> Array:
+    def observations(self, network: Network, params: Array, seeds: Array) -> list[Array]:
         members = np.arange(min(len(params), _OBSERVED))
         played = self._episodes(network, params, members, seeds[members])
         episodes = [np.array([seen for seen, _ in episode]) for episode in played]
         self._check_finite(episodes)
-        return np.concatenate(episodes)
+        return episodes
 
     def _check_finite(self, episodes: list[Array]) -> None:
         """Refuse observations that are not finite at a reset, or for all members. Otherwise the member only loses."""

@@ -96,11 +96,11 @@ class Simulator(Task):
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
         return self._play([network] * self._seats, self._episodes(params, members, seeds))
 
-    def observations(self, network: Network, params: Array, seeds: Array) -> Array:
+    def observations(self, network: Network, params: Array, seeds: Array) -> list[Array]:
         replays = self._record(network, params[:16], seeds[:16], _OBSERVED_STEPS)
         for replay in replays:  # no player is to blame for what a reset gives
             self._refuse_unless_finite(replay.observations[0])
-        return np.concatenate([replay.observations for replay in replays])
+        return [replay.observations for replay in replays]
 
     def replay(self, network: Network, seed: int = 0, steps: int = 1000) -> Replay:
         """Up to `steps` of the episode that `evaluate(network, seed)` plays."""
