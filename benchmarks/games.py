@@ -98,7 +98,7 @@ def walker():
 
 def _box2d(name, seconds):
     """A twelfth of the time is left for the play-off and the grading."""
-    _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 265, last=10)
+    _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 260, last=10)
 
 
 def walker_by_evosax():

@@ -39,7 +39,10 @@ def scale_to_task(run: EvolutionRun, *, inputs_too: bool) -> None:
 def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
     network, workers, plan = run
     seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
-    seen = workers.task.observations(network, run.new_search().ask(), seeds)
+    pilots = run.new_search().ask()
+    if workers.task.scales_by_best:
+        pilots = pilots[np.argsort(-workers.scores(network, pilots, seeds[:1])[:, 0], kind="stable")]
+    seen = workers.task.observations(network, pilots, seeds)
     if seen is None:
         return
     scaled, inputs = network.like(network.params), _input_scale(seen, workers.task.widest_input)

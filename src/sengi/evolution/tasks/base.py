@@ -61,6 +61,7 @@ class Task(ABC):
     generations: tuple[int, ...] = (100,)  # a run goes on to the next of these while it still gains
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
     widest_input = 16.0  # how far a scaled observation may stray in a usual episode
+    scales_by_best = False  # whether a first generation is played, to learn that scaling from its best
     inputs: int | None = None
     outputs: int | None = None
     actions: Actions | None = None  # the rule by which it acts on a player's outputs. A champion keeps it

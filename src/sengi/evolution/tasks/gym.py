@@ -46,6 +46,7 @@ class Gym(Task):
     workload = Workload(population=96, episodes=32, trials=4, ramps_up=1, paced=True)
     strategy = "mixed"  # nothing is known of the task, and episodes are too dear for breadth alone
     generations = (240,)
+    scales_by_best = True  # one who tumbles says nothing of the small angles that a good player must see
     actions: Actions
     spaces: Spaces
 
