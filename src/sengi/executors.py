@@ -1,11 +1,14 @@
 """A user's executor, whichever library it is from."""
 
 import os
-from concurrent.futures import Executor
-from typing import Any
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor, Executor
+from typing import Any, TypeVar
 
 from sengi import checks
-from sengi.errors import InputError
+from sengi.errors import InputError, WorkerError
+
+T = TypeVar("T")
 
 
 def borrowed(executor: Any) -> tuple[Executor, int]:
@@ -17,3 +20,28 @@ def borrowed(executor: Any) -> tuple[Executor, int]:
             f"executor must be a Dask client or a concurrent.futures executor, but it is {checks.brief(executor)}."
         )
     return executor, getattr(executor, "_max_workers", None) or os.cpu_count() or 2
+
+
+def gathered(
+    executor: Executor,
+    function: Callable[..., T],
+    jobs: Iterable[tuple[Any, ...]],
+    died: str,
+    *,
+    cancels: bool = True,
+) -> list[T]:
+    """The function's answer to each job's arguments. `died` is the message for a worker's death.
+
+    After an error, the jobs that are left are cancelled if it `cancels`.
+    """
+    futures = []
+    try:
+        for job in jobs:
+            futures.append(executor.submit(function, *job))
+        return [future.result() for future in futures]
+    except BrokenExecutor as error:
+        raise WorkerError(died) from error
+    finally:
+        for future in futures:
+            if cancels and not future.done():
+                future.cancel()

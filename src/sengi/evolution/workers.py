@@ -3,7 +3,7 @@
 import math
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,14 +11,18 @@ import numpy as np
 
 from sengi import checks
 from sengi.checks import Array
-from sengi.errors import InputError, WorkerError
+from sengi.errors import InputError
 from sengi.evolution.tasks import Simulator, Task
 from sengi.evolution.tasks.base import every_pair
-from sengi.executors import borrowed
+from sengi.executors import borrowed, gathered
 from sengi.network.network import Network
 
 _PARTS_PER_WORKER = 3  # so that one slow part does not leave the others idle for long
 _LEAST_COMPILED = 64  # episodes in a part: a block of lanes costs the same however few it holds
+_DIED = (
+    "A worker process died while it was scoring: it crashed, or ran out of memory. "
+    "Run without workers to see where. With a checkpoint, resume=True goes on from the last generation."
+)
 
 
 class Workers(NamedTuple):
@@ -45,21 +49,8 @@ class Workers(NamedTuple):
         parts = min(self.parts, math.ceil(len(seeds) / least))
         shares = zip(np.array_split(members, parts), np.array_split(seeds, parts), strict=True)
         score = self.task.score if isinstance(executor, ThreadPoolExecutor) else _portable_score(self.task)
-        futures = []
-        try:
-            for own, own_seeds in shares:
-                own_params = params[own[0] : own[-1] + 1]
-                futures.append(executor.submit(score, network, own_params, own - own[0], own_seeds))
-            return np.concatenate([future.result() for future in futures])
-        except BrokenExecutor as error:
-            raise WorkerError(
-                "A worker process died while it was scoring: it crashed, or ran out of memory. "
-                "Run without workers to see where. With a checkpoint, resume=True goes on from the last generation."
-            ) from error
-        finally:
-            for future in futures:
-                if self.cancels and not future.done():
-                    future.cancel()
+        jobs = ((network, params[own[0] : own[-1] + 1], own - own[0], own_seeds) for own, own_seeds in shares)
+        return np.concatenate(gathered(executor, score, jobs, _DIED, cancels=self.cancels))
 
 
 def _portable_score(task: Task) -> Callable[..., Array]:

@@ -1,7 +1,7 @@
 """Asking the members about many pasts, in parts that threads or an executor share. The split never changes a result."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sengi.checks import Array
-from sengi.errors import WorkerError
-from sengi.executors import borrowed
+from sengi.executors import borrowed, gathered
 from sengi.forecasting.drivers import Driver
 from sengi.forecasting.effects import effect_of
 from sengi.forecasting.members import Members, Opinions
@@ -43,17 +42,8 @@ class Workers(NamedTuple):
         ]
         if self.executor is None or (len(parts) == 1 and isinstance(self.executor, ThreadPoolExecutor)):
             return [function(part) for part in parts]
-        futures = [self.executor.submit(function, part) for part in parts]
-        try:
-            return [future.result() for future in futures]
-        except BrokenExecutor as error:
-            raise WorkerError(
-                "A worker process died while it was forecasting. It may have run out of memory."
-            ) from error
-        finally:
-            for future in futures:
-                if not future.done():
-                    future.cancel()
+        died = "A worker process died while it was forecasting. It may have run out of memory."
+        return gathered(self.executor, function, [(part,) for part in parts], died)
 
 
 @contextmanager
