@@ -1,7 +1,9 @@
 """An exported champion acts as it does in Python."""
 
+import shutil
 import subprocess
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -75,3 +77,35 @@ def test_a_sketch_prints_each_part_of_an_action_and_integers_refuse_them(tmp_pat
     assert sketch.count("Serial.print(y[") == 2
     with pytest.raises(sg.SengiError, match="several parts"):
         sg.export(net, tmp_path / "player.c", precision="int16", calibration=np.eye(2))
+
+
+@pytest.mark.parametrize(
+    ("kind", "suffix", "precision"),
+    [
+        ("choice", ".c", None),
+        ("choice", ".c", "int16"),
+        ("choice last", ".c", None),
+        ("choice last", ".mjs", None),
+    ],
+)
+def test_every_mask_gives_the_action_that_python_gives(kind, suffix, precision, tmp_path, rng):
+    if not shutil.which("cc" if suffix == ".c" else "node"):
+        pytest.skip(f"nothing here runs {suffix}")
+    net, masks = champion(ACTIONS[kind]), [list(mask) for mask in product(range(3), repeat=3)]
+    options = {"precision": precision, "calibration": rng.normal(size=(200, 2))} if precision else {}
+    net.biases[1][:] = 0.6, 0.2, 0.9
+    sg.export(net, tmp_path / f"p{suffix}", check=False, **options)
+    if suffix == ".mjs":
+        script = f"import {{ act }} from './p.mjs'; for (const m of {masks}) console.log(...act([0, 0], m));"
+        command = ["node", "--input-type=module", "-e", script]
+    else:
+        x = "int16_t x[] = {P_X0(0), P_X1(0)}" if precision else "float x[2] = {0}, a[2]"
+        show = 'printf("%d ", p_act_legal(x, m[i]));'
+        show = show if kind == "choice" else 'p_act_legal(x, m[i], a), printf("%g %g ", a[0], a[1]);'
+        table = str(masks).replace("[", "{").replace("]", "}")
+        main = f"int main(void) {{ {x}; uint8_t m[][3] = {table}; for (int i = 0; i < 27; i++) {show} }}"
+        (tmp_path / "main.c").write_text(f'#include <stdio.h>\n#include "p.h"\n{main}\n')
+        subprocess.run(["cc", "main.c", "p.c", "-lm"], cwd=tmp_path, check=True)
+        command = ["./a.out"]
+    printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+    assert_allclose(np.array(printed.split(), float), np.ravel([net.act([0, 0], mask) for mask in masks]))

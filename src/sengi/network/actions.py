@@ -33,6 +33,10 @@ class Bounds(NamedTuple):
     high: tuple[float, ...]
     whole: bool = False
 
+    @property
+    def are_switches(self) -> bool:
+        return self.whole and set(self.low) == {0} and set(self.high) == {1}
+
     def take(self, outputs: Array) -> Any:
         return self.rule()(outputs)
 
@@ -85,6 +89,10 @@ def action_size(actions: Actions, outputs: int) -> int:
     return sum(1 if isinstance(part, Choice) else len(part.low) for part, _ in parts_of(actions, outputs))
 
 
+def takes_a_mask(actions: Actions, outputs: int) -> bool:
+    return any(isinstance(part, Choice) or part.are_switches for part, _ in parts_of(actions, outputs))
+
+
 def masked(actions: Actions, outputs: Array, flags: Array) -> Array:
     """Outputs that lead to a legal action. A flag of 0 rules out a choice, and 0 or 1 sets a switch."""
     if flags.shape not in (outputs.shape, outputs.shape[-1:]) or flags.dtype.kind not in "biuf":
@@ -93,7 +101,7 @@ def masked(actions: Actions, outputs: Array, flags: Array) -> Array:
     for part, span in parts_of(actions, outputs.shape[-1]):
         if isinstance(part, Choice):
             continue
-        if part.whole and set(part.low) == {0} and set(part.high) == {1}:
+        if part.are_switches:
             result[..., span] = np.where(flags[..., span] == 1, np.inf, result[..., span])
         elif not flags[..., span].all():
             raise ValueError("only choices and switches can be masked, not numbers within bounds")

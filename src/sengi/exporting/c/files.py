@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.statements.printing import Lines, block, comment, indented, joined
+from sengi.network.actions import Choice, takes_a_mask
 
 
 class Module(NamedTuple):
@@ -67,6 +68,22 @@ def entries(blueprint: Blueprint, name: str, number: str) -> tuple[dict[str, Lin
     reset = {f"void {name}_reset({name}_state *s)": ["memset(s, 0, sizeof *s);"]}
     takes = f"{name}_state *s, const {number} *x, const {number} *measured /* or NULL */"
     return reset, f"{name}_step", takes, ["s", "x", "measured"]
+
+
+def act_functions(blueprint: Blueprint, name: str, number: str, choosing: Lines) -> dict[str, Lines]:
+    """`act`, and `act_legal` if a mask can bear on the action. `choosing` leads from y and `legal` to that."""
+    assert blueprint.actions
+    _, main, takes, passed = entries(blueprint, name, number)
+    outputs, arguments = len(blueprint.output_names), ", ".join(passed)
+    body = [f"{number} y[{outputs}];", f"{main}({arguments}, y);", *choosing]
+    if isinstance(blueprint.actions, Choice):
+        head, tail, call = f"int {name}_act", ")", f"return {name}_act_legal({arguments}, NULL);"
+    else:
+        head, tail = f"void {name}_act", f", {number} *action)"
+        call = f"{name}_act_legal({arguments}, NULL, action);"
+    if not takes_a_mask(blueprint.actions, outputs):
+        return {f"{head}({takes}{tail}": body}
+    return {f"{head}_legal({takes}, const uint8_t *legal{tail}": body, f"{head}({takes}{tail}": [call]}
 
 
 def unused(arguments: list[str], body: Lines) -> Lines:

@@ -8,7 +8,15 @@ import numpy as np
 from sengi.checks import Array
 from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.c import boards, maths as c_maths
-from sengi.exporting.c.files import Module, entries, framed, identifier as identifier, sizes, unused
+from sengi.exporting.c.files import (
+    Module,
+    act_functions,
+    entries,
+    framed,
+    identifier as identifier,
+    sizes,
+    unused,
+)
 from sengi.exporting.statements import acting
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.listing import Listing
@@ -22,7 +30,6 @@ from sengi.exporting.statements.printing import (
     listed,
 )
 from sengi.exporting.statements.stages import StepStatements
-from sengi.network.actions import Choice
 
 # Many compilers only warn of floats that are passed for doubles, and the program then computes nonsense.
 _NO_FLOATS = [
@@ -167,10 +174,7 @@ def _functions(blueprint: Blueprint, name: str, step: StepStatements, acts: List
     functions, main, takes, passed = entries(blueprint, name, number)
     functions[f"void {main}({takes}, {number} *y)"] = unused(passed, step.body) + step.body
     if actions := blueprint.actions:
-        start = [acts.language.array("y", outputs), f"{main}({', '.join(passed)}, y);"]
-        is_choice = isinstance(actions, Choice)
-        head = f"int {name}_act({takes})" if is_choice else f"void {name}_act({takes}, {number} *action)"
-        functions[head] = start + acting.take(acts, actions, outputs)
+        functions |= act_functions(blueprint, name, number, acting.take(acts, actions, outputs))
     return functions
 
 

@@ -3,16 +3,17 @@
 import numpy as np
 
 from sengi.exporting.c import boards
-from sengi.exporting.c.files import Module, entries, framed, identifier, sizes, unused
+from sengi.exporting.c.files import Module, act_functions, entries, framed, identifier, sizes, unused
 from sengi.exporting.integer import arguments
 from sengi.exporting.integer.cells import loop
 from sengi.exporting.integer.program import Program, coded
 from sengi.exporting.integer.text import Text
 from sengi.exporting.integer.words import LARGEST
 from sengi.exporting.statements import windows
+from sengi.exporting.statements.acting import IMPROVE
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.printing import Lines, plus
-from sengi.network.actions import Bounds, Choice
+from sengi.network.actions import FREE, Bounds, Choice
 
 
 def sources(program: Program, stem: str, error: float) -> dict[str, str]:
@@ -25,7 +26,7 @@ def sources(program: Program, stem: str, error: float) -> dict[str, str]:
     functions, main, takes, passed = entries(blueprint, name, "int16_t")
     functions[f"void {main}({takes}, int16_t *y)"] = unused(passed, body) + body
     if blueprint.actions:
-        functions |= _act(program, text, f"{name}_act({takes}", f"{main}({', '.join(passed)}, y);")
+        functions |= act_functions(blueprint, name, "int16_t", _action(program, text))
 
     fields = _fields(program)
     state = -(-sum(bits // 8 * count for bits, count in fields.values()) // 4) * 4
@@ -77,14 +78,12 @@ def _outputs(program: Program, text: Text) -> Lines:
     return loop(len(floors), floor, f"y[i] = (int16_t)({y} < least ? least : {y});")
 
 
-def _act(program: Program, text: Text, head: str, call: str) -> dict[str, Lines]:
+def _action(program: Program, text: Text) -> Lines:
     """Actions within bounds are coded as the outputs are."""
     actions, outputs = program.plan.blueprint.actions, len(program.plan.y)
     assert isinstance(actions, Bounds | Choice)
-    start = [f"int16_t y[{outputs}];", call]
     if not isinstance(actions, Bounds):
-        search = loop(outputs, "if (y[i] > y[best]) best = i;")
-        return {f"int {head})": [*start, "int best = 0;", *search, f"return {plus(actions.first, 'best')};"]}
+        return ["int best = 0;", *loop(outputs, IMPROVE), f"return {plus(actions.first, 'best')};"]
     coding = program.plan.coding.outputs
     low, high = (
         text.looked_up("bounds", coded(np.array(side), coding), "i", 16)
@@ -94,4 +93,5 @@ def _act(program: Program, text: Text, head: str, call: str) -> dict[str, Lines]
         f"const int16_t low = {low}, high = {high};",
         "action[i] = y[i] < low ? low : y[i] > high ? high : y[i];",
     ]
-    return {f"void {head}, int16_t *action)": start + loop(outputs, *within)}
+    forced = f"if (legal && legal[i] < {FREE}) action[i] = legal[i] ? high : low;"
+    return loop(outputs, *within, *[forced] * actions.are_switches)

@@ -75,17 +75,27 @@ export const stream = memory;
 /** A stream that is ready to use. */
 export const { step, reset } = stream();"""
 
+_FLAGS = """\
+function flags(legal) {
+    return legal == null ? null : row("legal", legal, outputNames, Number);
+}"""
+
 _ACT = """\
-/** The action for one row of inputs. */
-export function act(x) {
-    return take(predict(x));
+/** The action for one row of inputs. `legal` may give a flag for each output. */
+export function act(x, legal) {
+    const allowed = flags(legal);
+    return take(predict(x), allowed);
 }"""
 
 _ACTING_STREAM = """\
-/** A player with a memory of its own: act(x, measured) takes a step, as step does, and gives the action. */
+/** A player with a memory of its own: act(x, measured, legal) takes a step, as step does, and gives the action. */
 export function stream() {
     const { step, reset } = memory();
-    return { step, reset, act: (x, measured) => take(step(x, measured)) };
+    function act(x, measured, legal) {
+        const allowed = flags(legal);
+        return take(step(x, measured), allowed);
+    }
+    return { step, reset, act };
 }
 
 /** A stream that is ready to use. */
@@ -178,4 +188,4 @@ def _take(blueprint: Blueprint) -> list[Lines]:
             *body,
             "return action;",
         ]
-    return [*listing.tables, block("function take(y)", *body)]
+    return [*listing.tables, _FLAGS.splitlines(), block("function take(y, legal)", *body)]

@@ -1,10 +1,13 @@
-"""A champion's action as statements, from the array y of its outputs. They mirror `Actions.take`."""
+"""A champion's action as statements, from its outputs y and any flags `legal`. They mirror `take` and `masked`."""
 
 import numpy as np
 
 from sengi.exporting.statements.listing import Listing
 from sengi.exporting.statements.printing import Lines, block, plus
-from sengi.network.actions import Actions, Bounds, Choice, Several, action_size
+from sengi.network.actions import FREE, Actions, Bounds, Choice, Several, action_size
+
+# With no legal choice the first one stands, as it does among equals.
+IMPROVE = "if (legal ? legal[i] && (!legal[best] || y[i] > y[best]) : y[i] > y[best]) best = i;"
 
 
 def take(listing: Listing, actions: Actions, outputs: int) -> Lines:
@@ -26,7 +29,7 @@ def take(listing: Listing, actions: Actions, outputs: int) -> Lines:
 
 def _best(listing: Listing, span: slice) -> Lines:
     language = listing.language
-    search = language.loop("i", span.stop, "if (y[i] > y[best]) best = i;", start=span.start + 1)
+    search = language.loop("i", span.stop, IMPROVE, start=span.start + 1)
     return [f"{language.counter} best = {span.start};", *search]
 
 
@@ -47,6 +50,9 @@ def _within(listing: Listing, bounds: Bounds, start: int = 0, place: int = 0) ->
     )
     y, action = f"y[{plus(start, 'i')}]", f"action[{plus(place, 'i')}]"
     lines = [f"{action} = {y} < {low} ? {low} : {y} > {high} ? {high} : {y};"]
+    if bounds.are_switches:
+        flag = f"legal[{plus(start, 'i')}]"
+        lines.append(f"if (legal && {flag} < {FREE}) {action} = {flag};")
     if bounds.whole:  # adding a half could itself round
         lines += [
             f"{language.constant} whole = {language.call('floor', action)};",

@@ -6,6 +6,7 @@ from sengi.exporting.blueprint import Blueprint
 from sengi.exporting.categories import label_numbers, unseen_number
 from sengi.exporting.statements.acting import describe
 from sengi.exporting.statements.printing import Lines, quoted
+from sengi.network.actions import takes_a_mask
 from sengi.reading.columns.labels import spelled
 from sengi.tables.columns.codes import CategoryCode
 
@@ -55,6 +56,8 @@ def legend(blueprint: Blueprint) -> Lines:
         ]
     if blueprint.actions:
         lines += ["", f"`act` gives the action: {describe(blueprint.actions, len(blueprint.output_names))}."]
+        if takes_a_mask(blueprint.actions, len(blueprint.output_names)):
+            lines.append("`legal` has a flag for each output: 0 bars a choice, and 0 or 1 sets a switch.")
         lines += ["It takes a step itself, so call it in place of `step`."] * bool(blueprint.warmup)
     return lines
 
