@@ -88,6 +88,18 @@ def test_an_observation_that_would_be_misread_is_refused(first, later, message):
         Simulator(lambda random: (0, first), lambda state, action, random: (0, later, 0, False), 2)
 
 
+def test_draws_without_replacement_never_take_an_entry_of_no_chance():
+    def draw(random):
+        chances = [0, random.uniform(1, 2), random.integers(2), 1]
+        return (chances[2], random.choice(4, 3, replace=False, p=chances)), 0
+
+    task = Simulator(draw, lambda state, action, random: (*draw(random), 0, False), 2, steps=50)
+    states = task.replay(network_for(task)).states
+    assert {(third, *sorted(set(drawn))) for third, *drawn in states.tolist()} == {(0, 1, 3), (1, 1, 2, 3)}
+    with pytest.raises(sg.FormulaError, match="allows only 2"):
+        Simulator(lambda random: (random.choice(3, 3, replace=False, p=[0, 1, 1]), 0), task.step, 2)
+
+
 def test_whole_draws_have_their_chances():
     def draw(random):
         weighted = random.choice([2, 0, 1], p=[0.2, 0.5, 0.3]), random.choice(4, 2, p=[0.5, 0, 0, 0.5])
@@ -156,6 +168,8 @@ def test_a_run_goes_on_only_while_it_gains(rng):
         ({"draw": lambda state: sg.shapes.text(0, 0, "{} {}", state)}, "needs one {} for each"),
         ({"draw": lambda state: sg.shapes.text(0, 0, "{0.real}", state)}, "in no other way"),
         ({"draw": lambda state: sg.shapes.text(0, 0, f"Score {state}")}, "cannot be put into a string"),
+        ({"draw": lambda state: sg.shapes.text(0, 0, "Score " + str(state))}, "cannot be put into a string"),
+        ({"draw": lambda state: sg.shapes.text(0, 0, str(sg.array([state])))}, "cannot be put into a string"),
         ({"draw": lambda state: sg.shapes.circle(0, 0, 1, action=0), **STEERED}, "is a choice"),
         ({"keys": {"a": 3}}, r"keys\['a'\] must be a whole number from 0 to 2"),
         ({"keys": ["a"]}, "the action for each key"),

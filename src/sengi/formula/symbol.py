@@ -17,6 +17,7 @@ _LARGEST_EXPANDED_POWER = 64
 _MOST_MADE = 300_000  # symbols in one trace with arrays, most of which are repeats or go unused
 _METHODS = ("clip", "round", "sum", "min", "max", "any", "all")
 ELEMENTWISE = "A formula works on one number at a time; softmax, noise and dropout belong to the layer."
+NO_STRING = 'A traced number cannot be put into a string. In a drawing, write text(x, y, "Score {}", score).'
 
 
 class ArrayCalls(NamedTuple):
@@ -85,12 +86,13 @@ class Symbol(NDArrayOperatorsMixin):
 
     __int__ = __float__
 
-    def __format__(self, form: str) -> str:
+    def __str__(self) -> str:
         if ARRAYS.get():
-            raise FormulaError(
-                'A traced number cannot be put into a string. In a drawing, write text(x, y, "Score {}", score).'
-            )
-        return super().__format__(form)
+            raise FormulaError(NO_STRING)
+        return repr(self)
+
+    def __format__(self, form: str) -> str:
+        return format(str(self), form)
 
     def __deepcopy__(self, memo: Any = None) -> "Symbol":
         return self

@@ -8,7 +8,7 @@ import numpy as np
 
 from sengi.errors import FormulaError
 from sengi.formula.arrays import array, lookup
-from sengi.formula.arrays.cells import check_size
+from sengi.formula.arrays.cells import cells_of, check_size
 
 
 class Draws:
@@ -43,7 +43,10 @@ class Draws:
         return low + np.clip(np.floor(count * self._for(size, low, high)), 0, np.maximum(count - 1, 0))
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-        """The chances `p` need not add up to 1. If all are 0, the choice is the first."""
+        """The chances `p` need not add up to 1. If all are 0, the choice is the first.
+
+        Without `replace`, once every entry that has a chance is drawn, the last one drawn is repeated.
+        """
         count = int(a) if isinstance(a, int | np.integer) else len(a)
         if count < 1 or (p is not None and np.shape(array(p)) != (count,)):
             raise FormulaError(
@@ -68,8 +71,14 @@ class Draws:
         if math.prod(shape) > count:
             raise FormulaError(f"random.choice cannot draw {math.prod(shape)} different things of {count}.")
         chances, places = array(np.ones(count) if p is None else p), []
+        if math.prod(shape) > (possible := sum(not cell.is_constant(0) for cell in cells_of(chances))):
+            raise FormulaError(
+                f"random.choice cannot draw {math.prod(shape)} different things: `p` allows only {possible}."
+            )
         for _ in range(math.prod(shape)):
-            places.append(self._by(np.cumsum(chances)))
+            totals = np.cumsum(chances)
+            place = self._by(totals)
+            places.append(np.where(totals[-1] > 0, place, places[-1]) if places else place)
             chances[places[-1]] = 0
         return np.reshape(array(places), shape)
 

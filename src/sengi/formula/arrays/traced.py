@@ -22,7 +22,7 @@ from sengi.formula.arrays.cells import (
     reduced,
 )
 from sengi.formula.arrays.functions import AS_THEY_ARE, FUNCTIONS, JOINS, bitwise
-from sengi.formula.symbol import ARRAYS, ArrayCalls, Symbol, is_array
+from sengi.formula.symbol import ARRAYS, NO_STRING, ArrayCalls, Symbol, is_array
 
 _METHODS = (
     "sum prod max min any all mean var std argmax argmin argsort cumsum cumprod clip round take dot repeat"
@@ -113,6 +113,11 @@ class TracedArray(NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return f"a traced array of shape {self.shape}"
+
+    def __str__(self) -> str:
+        if ARRAYS.get():
+            raise FormulaError(NO_STRING)
+        return repr(self)
 
     @property
     def T(self) -> "TracedArray":
