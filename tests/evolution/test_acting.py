@@ -93,8 +93,13 @@ def test_a_champion_with_memory_acts_through_its_stream(build):
     task, best = champion_of(MAKERS["box"], build)
     assert play(MAKERS["box"](), best.stream(), 0) == pytest.approx(task.evaluate(best))
     assert best.act(np.zeros((3, 3))).shape == (3, 1)
-    with pytest.raises(sg.InputError, match=r"champion.stream\(\)"):
-        best.act(np.zeros(3))
+    for lone in (np.zeros(3), np.zeros((1, 3)), [[0, 0, 0]]):
+        with pytest.raises(sg.InputError, match=r"champion.stream\(\)"):
+            best.act(lone)
+    rows, player = np.random.default_rng(0).normal(0, 0.1, (4, 1, 3)), best.stream()
+    np.testing.assert_allclose(
+        np.ravel([player.act(row) for row in rows]), best.act(rows[:, 0]).ravel(), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(

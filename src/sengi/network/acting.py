@@ -80,9 +80,15 @@ def legal_outputs(actions: Actions, spaces: Spaces | None, outputs: Array, mask:
         ) from None
 
 
+def is_one_row(inputs: Any) -> bool:
+    """Whether its shape is (1, n)."""
+    return isinstance(inputs, np.ndarray | list | tuple) and len(inputs) == 1 and np.ndim(inputs[0]) == 1
+
+
 def refuse_a_lone_step(network: "Network", inputs: Any) -> None:
     """A player with memory would forget every step before this one."""
-    if network.warmup and len(inputs) == network.topology.inputs and all(isinstance(x, Real) for x in inputs):
+    step = inputs[0] if is_one_row(inputs) else inputs
+    if network.warmup and len(step) == network.topology.inputs and all(isinstance(x, Real) for x in step):
         raise InputError(
             "This network has memory, so one observation is not enough. At the start of each episode make "
             "player = champion.stream(), and call player.act(observation). Or pass a row for each step."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sengi.checks import Array
-from sengi.network.acting import action_for, inputs_for, mask_for
+from sengi.network.acting import action_for, inputs_for, is_one_row, mask_for
 from sengi.network.arrays import as_measured, as_numbers, as_rows, as_sample, blank_inputs
 from sengi.network.runner import Runner
 from sengi.network.symbolic import as_vector
@@ -74,10 +74,10 @@ class Stream:
         return outputs[0]
 
     def act(self, observation: Any, legal: Any = None) -> Any:
-        """A champion's action for this step's observation."""
-        return action_for(
-            self.network, self.step(inputs_for(self.network, observation)), mask_for(observation, legal)
-        )
+        """A champion's action for this step's observation. As a row, it gives a row."""
+        inputs = inputs_for(self.network, observation)
+        outputs = self.step(inputs[0])[None] if is_one_row(inputs) else self.step(inputs)
+        return action_for(self.network, outputs, mask_for(observation, legal))
 
     def run(self, chunk: Any, measured: Any = None) -> Array:
         """The outputs, (rows, outputs), for several consecutive steps."""
