@@ -98,11 +98,11 @@ def walker():
 
 def _box2d(name, seconds):
     """A twelfth of the time is left for the play-off and the grading."""
-    _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 260, last=10)
+    _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 265, last=20)
 
 
 def walker_by_evosax():
-    """It stops at the end of the generation in which its time runs out.""" 
+    """It stops at the end of the generation in which its time runs out."""
     import evolution_peers as peers
 
     task, seconds = sg.tasks.Gym("BipedalWalker-v3"), common.OPTIONS.seconds or 1800

@@ -155,8 +155,8 @@ def test_short_episodes_are_played_more_often_and_an_old_search_plays_more():
     def episodes(generation, steps):
         return Gym.workload.episodes_in(generation, lambda: steps)
 
-    assert [episodes(generation, 200) for generation in (1, 25, 26, 100, 500)] == [1, 1, 2, 3, 3]
-    assert [episodes(100, steps) for steps in (1, 50, 10_000)] == [32, 6, 1]
+    assert [episodes(generation, 200) for generation in (1, 120, 121, 241, 500)] == [1, 1, 2, 3, 3]
+    assert [episodes(300, steps) for steps in (1, 50, 10_000)] == [32, 6, 1]
 
 
 class OldStep(Echo):

@@ -90,3 +90,19 @@ def test_ctrl_c_during_the_grading_keeps_the_champion():
 
     result = sg.evolve(NET, fitness, generations=2, callbacks=seen.append)
     assert (result.reason, result.fitness, result.episodes) == ("interrupted", seen[-1].champion, 4)
+
+
+@pytest.mark.parametrize("generations", [3, 20, 70])
+def test_the_play_off_costs_a_small_share_of_any_run(generations):
+    played, marks = [], []
+
+    def noisy(net, seed):
+        played.append(seed)
+        return np.random.default_rng([seed, len(played)]).normal()
+
+    net = sg.MLP([1, 1], ["ident"], seed=0)
+    result = sg.evolve(
+        net, noisy, generations=generations, population=16, callbacks=lambda _: marks.append(len(played))
+    )
+    play_off = len(played) - marks[-1] - result.episodes
+    assert (generations > 16) <= play_off <= 16 * generations / 32

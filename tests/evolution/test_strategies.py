@@ -11,7 +11,7 @@ from scipy.stats import rankdata, special_ortho_group
 import sengi as sg
 from sengi.evolution.strategies import STRATEGIES
 from sengi.evolution.strategies.base import by_rank
-from sengi.evolution.strategies.mixed import _Mirrored
+from sengi.evolution.strategies.climbing import Climbing
 
 OPTIMUM = np.array([1, -2, 0.5, 0, 3])
 PROBLEMS = {
@@ -39,6 +39,7 @@ def test_the_optimum_is_found(strategy, problem):
 
 
 def test_only_the_seed_and_the_order_of_fitness_matter(strategy):
+    """The climbers of "mixed" read differences too, but here its breeders lead."""
     sphere = PROBLEMS["sphere"]
     plain, warped, other = (
         climb(strategy.start(np.zeros(5), seed=seed), fitness, 5).centre
@@ -168,10 +169,22 @@ def test_a_cellular_lead_spreads_no_further_than_its_reach():
     assert np.flatnonzero((search.ask() == leader).all(axis=1)).tolist() == [0, 1, 2, 3, 4, 38, 39]
 
 
-def test_the_parts_of_a_mixed_search_exchange_nothing():
-    mixed, alone = STRATEGIES["mixed"].start(np.zeros(3), 40), _Mirrored().start(np.zeros(3), 16)
-    for _ in range(6):
-        np.testing.assert_array_equal(mixed.ask()[:16], alone.ask())
-        for search in (mixed, alone):
-            search.tell(-np.sum((search.ask() - 5) ** 2, axis=1))
-    np.testing.assert_array_equal(mixed.centre, alone.centre)
+@pytest.mark.parametrize("population", [4, 7, 16, 50, 81])
+def test_climbers_play_in_whole_pairs_and_the_luck_of_a_heat_counts_for_nothing(population):
+    plain, lucky = (Climbing().start(np.zeros(5), population) for _ in range(2))
+    heats = Climbing().heats(plain.state, population)
+    assert np.bincount(heats).max() <= 16
+    np.testing.assert_array_equal(heats[:-1:2], heats[1::2])
+    np.testing.assert_array_equal(plain.ask()[:-1:2], -plain.ask()[1::2])
+    climb(plain, PROBLEMS["sphere"], 20), climb(lucky, lambda x: PROBLEMS["sphere"](x) + 100 * heats, 20)
+    np.testing.assert_allclose(lucky.centre, plain.centre, atol=1e-9)
+    assert np.linalg.norm(plain.centre - OPTIMUM) < np.linalg.norm(OPTIMUM) - 0.5
+
+
+@pytest.mark.parametrize(("favoured", "heats"), [(-1, 5), (1, 1)])
+def test_the_side_of_a_mixed_search_that_is_ahead_gains_members(favoured, heats):
+    """Climbers come first, so a fitness that falls with the place favours them."""
+    search = climb(STRATEGIES["mixed"].start(np.zeros(3), 96), lambda _: favoured * np.arange(96), 80)
+    assert search.strategy.heats(search.state, 96).max() + 1 == heats
+    assert np.array_equal(search.state["climbing.point"], search.state["breeding.centre"]) == (favoured == 1)
+    np.testing.assert_array_equal(search.centre, search.state["climbing.centre"])

@@ -92,6 +92,7 @@ def test_every_champion_acts_within_the_bounds(tmp_path):
 def test_a_choice_is_a_plain_number():
     best = sg.evolve(sg.MLP([4, 2], ["ident"], seed=0), "cartpole", generations=1, population=8).best
     action = best.act([0, 0, 0.1, 0])
+    assert best.act([[0, 0, 0.1, 0]]).tolist() == best.stream().act([[0, 0, 0.1, 0]]).tolist() == [action]
     assert (best.actions, type(action), action) == (Choice(0), int, best.predict([0, 0, 0.1, 0]).argmax())
 
 
@@ -124,3 +125,12 @@ def test_a_simulator_that_starts_with_an_infinite_observation_is_refused():
     )
     with pytest.raises(sg.InputError, match="not finite"):
         sg.evolve(sg.MLP([1, 2], ["ident"]), task, generations=1)
+
+
+def test_a_joint_that_mostly_rests_is_not_magnified():
+    def step(time, action, random):
+        return time + 1, np.where(time % 10 == 0, 1, random.uniform(0, 1e-3)), 0, False
+
+    task = sg.tasks.Simulator(lambda random: (0, 0), step, [(-1, 1)], steps=40)
+    scaling = sg.evolve(player(), task, generations=1, population=8).best.scaling
+    assert scaling.inputs.applied(np.ones(1)) == pytest.approx(16, rel=0.01)

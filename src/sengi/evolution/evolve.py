@@ -49,7 +49,8 @@ def evolve(
     task: one of `sg.tasks`, a Gymnasium id or factory, or a function from a network to a number.
     strategy: by default `Genetic` for compiled tasks, "restless" for a match, "mixed" for Gymnasium's, and
         `CMAES` for a function.
-    generations: the most to run. By default 100; 200 or 400 while a compiled task still gains; 800 in a match.
+    generations: the most to run. By default 100; 240 in Gymnasium; 200 or 400 while a compiled task still
+        gains; 800 in a match.
     target: stop once new episodes show, beyond luck, that the champion's mean fitness reaches this.
     population, episodes: members in a generation, and the episodes that each plays. The task has defaults.
     scale: whether an untrained network learns to standardise the task's observations. The champion keeps that.

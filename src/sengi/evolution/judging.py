@@ -39,6 +39,12 @@ def best_of(scores: Array) -> int:
     return len(means) - 1 if np.isnan(means).all() else int(np.argmax(means == np.nanmax(means)))
 
 
+@np.errstate(all="ignore")
+def leading(scores: Array, count: int) -> Array:
+    """The rows with the highest means, the best first and NaN last."""
+    return np.argsort(-scores.mean(axis=1), kind="stable")[:count]
+
+
 def varies(scores: Array) -> bool:
     """Whether any player scored differently in two episodes."""
     return bool(((scores != scores[:, :1]) & ~np.isnan(scores).all(axis=1, keepdims=True)).any())

@@ -15,6 +15,7 @@ from sengi.evolution.judging import (
     Play,
     best_of,
     cross_graded,
+    leading,
     play_off,
     play_off_cost,
     varies,
@@ -32,13 +33,14 @@ _FEWEST_NOISELESS = 8  # episodes that grade a player whose scores have never va
 _MOST_GRADING, _MOST_EXAMINING = 1024, 4096  # episodes: errors of 1/32 and 1/64 of one episode's spread
 _GRADING_SHARE, _PLAY_OFF_SHARE = 1 / 64, 1 / 32  # of the episodes that the members have played
 _MOST_IN_FIRST_ROUND = 32
+_TELLING = 4  # episodes, below which a generation's best score is mostly luck
 _TIMED = 3  # members whose episodes show how long this generation's are
 
 
 class Purpose(IntEnum):
     """Separate streams of episodes."""
 
-    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING, SCOUTING = range(9)
+    PILOT, TRAINING, TRIAL, EXAMINATION, PLAY_OFF, GRADING, WATCHING, RATING, SCOUTING, SHORTLIST = range(10)
 
 
 class EvolutionPlan(NamedTuple):
@@ -109,7 +111,8 @@ class EvolutionRun(NamedTuple):
             fitness = scores.mean(axis=1)
         search.tell(fitness)
 
-        contenders = np.array([search.centre, standing.champions[0], candidates[best_of(scores)]])
+        best_member = contest._best_member(candidates, scores, number)
+        contenders = np.array([search.centre, standing.champions[0], best_member])
         trial = contest._play(Purpose.TRIAL, number)(contenders, workload.trials_after(episodes), 0)
         champion = contenders[best_of(trial)]
         grade, promise = self._rough_grade(champion, trial, number)
@@ -140,6 +143,17 @@ class EvolutionRun(NamedTuple):
         key = self.plan.seed, Purpose.TRAINING, search.generation + 1
         seeds = episode_seeds((heats.max() + 1) * episodes, *key).reshape(-1, episodes)
         return contest.workers.scores(self.network, search.ask(), seeds[heats])
+
+    def _best_member(self, candidates: Array, scores: Array, generation: int) -> Array:
+        """After few episodes the best few play again, where that costs no more than two places in a trial."""
+        episodes = scores.shape[1]
+        count = self.plan.workload.trials // (_TELLING * episodes)
+        if episodes >= _TELLING or count < 2:
+            return candidates[best_of(scores)]
+        shortlist = candidates[leading(scores, count)]
+        return shortlist[
+            best_of(self._play(Purpose.SHORTLIST, generation)(shortlist, 2 * _TELLING * episodes, 0))
+        ]
 
     def _rough_grade(self, champion: Array, trial: Array, generation: int) -> tuple[Grade, float]:
         """A fair grade for the winner of a trial, and the mean that it showed."""

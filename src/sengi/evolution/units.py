@@ -3,7 +3,7 @@
 import numpy as np
 
 from sengi.checks import Array
-from sengi.evolution.judging import best_of
+from sengi.evolution.judging import best_of, leading
 from sengi.evolution.run import EvolutionRun, Purpose
 from sengi.evolution.tasks.base import episode_seeds
 from sengi.model.activations import Activation, ident
@@ -41,7 +41,7 @@ def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
     seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
     pilots = run.new_search().ask()
     if workers.task.scales_by_best:
-        pilots = pilots[np.argsort(-workers.scores(network, pilots, seeds[:1])[:, 0], kind="stable")]
+        pilots = pilots[leading(workers.scores(network, pilots, seeds[:1]), len(pilots))]
     seen = workers.task.observations(network, pilots, seeds)
     if seen is None:
         return

@@ -8,7 +8,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.evolution.strategies.base import State, Strategy, by_rank
 
-HEAT = 16  # members that play the same episodes
+_HEAT = 16  # members that play the same episodes
 _AVERAGED = 8  # the centre is a mean over about the last 1/this of the way
 
 
@@ -19,7 +19,8 @@ class Climbing(Strategy):
     At first w follows the ranks in the better half of each heat, as in CMA-ES, which rewards daring. Over `youth`
     generations a share `caution` of it turns to the pairs' differences in fitness, as in random search (Mania, Guy and
     Recht 2018), since ranks count a rare disaster no more than a small waste. Meanwhile σ falls from `sigma` by the
-    factor `cooling`. The centre is a running mean of θ, which evens out the luck in its steps.
+    factor `cooling`, though never below `relative` times the size of θ's numbers. The centre is a running mean of θ,
+    which evens out the luck in its steps.
     """
 
     sigma: float = 0.2
@@ -34,7 +35,7 @@ class Climbing(Strategy):
 
     def heats(self, state: State, population: int) -> Array:
         pairs = np.arange(population) // 2
-        return pairs * math.ceil(population / HEAT) // (pairs[-1] + 1)
+        return pairs * math.ceil(population / _HEAT) // (pairs[-1] + 1)
 
     def propose(self, state: State, population: int, random: np.random.Generator) -> Array:
         sigma = self.sigma * self.cooling ** self._maturity(state)
