@@ -16,7 +16,7 @@ from sengi.network.network import Network
 
 class Function(Task):
     """A fitness function as a task. Each call gets a network of its own, and a parameter `seed` gets the episode's
-    seed, which is the same for every member of a generation."""
+    seed, which is the same for all members that the strategy compares."""
 
     name = "a function"
 
