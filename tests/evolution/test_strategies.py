@@ -181,10 +181,10 @@ def test_climbers_play_in_whole_pairs_and_the_luck_of_a_heat_counts_for_nothing(
     assert np.linalg.norm(plain.centre - OPTIMUM) < np.linalg.norm(OPTIMUM) - 0.5
 
 
-@pytest.mark.parametrize(("favoured", "heats"), [(-1, 5), (1, 1)])
+@pytest.mark.parametrize(("favoured", "heats"), [(-1, 5), (1, 1), (0, 1)])
 def test_the_side_of_a_mixed_search_that_is_ahead_gains_members(favoured, heats):
     """Climbers come first, so a fitness that falls with the place favours them."""
     search = climb(STRATEGIES["mixed"].start(np.zeros(3), 96), lambda _: favoured * np.arange(96), 80)
     assert search.strategy.heats(search.state, 96).max() + 1 == heats
-    assert np.array_equal(search.state["climbing.point"], search.state["breeding.centre"]) == (favoured == 1)
+    assert np.array_equal(search.state["climbing.point"], search.state["breeding.centre"]) == (heats == 1)
     np.testing.assert_array_equal(search.centre, search.state["climbing.centre"])

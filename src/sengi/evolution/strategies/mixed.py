@@ -22,7 +22,8 @@ class Mixed(Strategy):
     The second is slow and seldom trapped. It takes nothing from the first, and so is never led into its trap.
     The breeders play in the climbers' first heat, and the side with the better upper quartile there gains a share
     `shift` of the members, until the other has only `least`. If the climbers are behind after `patience`
-    generations, or any multiple, they start again from the breeders' centre. Too few members for two all climb.
+    generations, or any multiple, they start again from the breeders' centre. Where most members share the lowest
+    score, the breeders gain. Too few members for two all climb.
     """
 
     shift: float = 0.02
@@ -54,7 +55,8 @@ class Mixed(Strategy):
         bred = _BREEDING.learn(_bred(state), candidates[climbers:], fitness[climbers:])
         rivals = np.split(fitness[self.heats(state, population) == 0], [climbers - population])
         ours, theirs = (float(np.quantile(side, 0.75, method="higher")) for side in rivals)
-        share += self.shift * ((ours > theirs) - (ours < theirs))
+        is_flat = ours == theirs == float(min(map(min, rivals)))  # and so has no slope to climb
+        share += self.shift * ((ours > theirs) - (ours < theirs or is_flat))
         if share < _EVEN and climbed["generation"][0] % self.patience == 0:
             climbed |= {"centre": bred["centre"], "point": bred["centre"]}
         return _joined(climbed, bred, np.clip(share, self.least, 1 - self.least), population)

@@ -70,7 +70,8 @@ class Draws:
     def _distinct(self, count: int, shape: tuple[int, ...], p: Any) -> Any:
         if math.prod(shape) > count:
             raise FormulaError(f"random.choice cannot draw {math.prod(shape)} different things of {count}.")
-        chances, places = array(np.ones(count) if p is None else p), []
+        chances = array(np.ones(count) if p is None else p)
+        places: list[Any] = []
         if math.prod(shape) > (possible := sum(not cell.is_constant(0) for cell in cells_of(chances))):
             raise FormulaError(
                 f"random.choice cannot draw {math.prod(shape)} different things: `p` allows only {possible}."
