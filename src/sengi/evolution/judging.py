@@ -39,6 +39,12 @@ def best_of(scores: Array) -> int:
     return len(means) - 1 if np.isnan(means).all() else int(np.argmax(means == np.nanmax(means)))
 
 
+@np.errstate(all="ignore")
+def leading(scores: Array, count: int) -> Array:
+    """The rows with the highest means, the best first and NaN last."""
+    return np.argsort(-scores.mean(axis=1), kind="stable")[:count]
+
+
 def varies(scores: Array) -> bool:
     """Whether any player scored differently in two episodes."""
     return bool(((scores != scores[:, :1]) & ~np.isnan(scores).all(axis=1, keepdims=True)).any())
@@ -67,6 +73,11 @@ def play_off(play: Play, finalists: Array, episodes: int) -> Array:
         staying = np.argsort(-totals, kind="stable")[: len(finalists) // 2]  # NaN sorts last
         finalists, totals, round_ = finalists[staying], totals[staying], round_ + 1
     return finalists[0]
+
+
+def play_off_cost(finalists: int) -> int:
+    """All the episodes of a play-off whose first round has one for each."""
+    return sum(finalists >> round_ << round_ for round_ in range(finalists.bit_length() - 1))
 
 
 class Examination(NamedTuple):
