@@ -167,3 +167,11 @@ def test_a_checkpoint_of_format_1_still_resumes(path):
     resumed = run(checkpoint=path, resume=True, callbacks=seen.append)
     assert [record.generation for record in seen] == [4, 5, 6]
     np.testing.assert_allclose(resumed.history, run().history, rtol=1e-5)
+
+
+def test_the_first_call_resumes_after_the_default_for_trials_has_changed(path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(sg.tasks.Task, "workload", sg.tasks.Task.workload._replace(trials=12))
+        run(checkpoint=path, generations=3, episodes=2)
+        unbroken = run(episodes=2)
+    assert run(checkpoint=path, resume=True, episodes=2).history == unbroken.history

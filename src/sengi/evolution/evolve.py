@@ -14,7 +14,7 @@ from sengi.evolution.judging import still_rises
 from sengi.evolution.run import EvolutionPlan, EvolutionRun, Standing
 from sengi.evolution.self_play import SelfPlayRun
 from sengi.evolution.strategies import Strategy, as_strategy
-from sengi.evolution.tasks import Match, Task, as_task
+from sengi.evolution.tasks import Match, as_task
 from sengi.evolution.tasks.base import Workload
 from sengi.evolution.units import scale_to_task
 from sengi.evolution.workers import start_workers
@@ -78,7 +78,7 @@ def evolve(
     task.check(network)
     if not np.isfinite(network.params).all():
         raise InputError("The network holds NaN or infinite parameters. Set them, or build a new network.")
-    workload = _workload(task, usual_workload, population, episodes)
+    workload = _workload(usual_workload, population, episodes)
     check_size(network, workload.population)
     strategy = as_strategy(usual_strategy if strategy is None else strategy)
     target = None if target is None else checks.real("target", target, least=-math.inf)
@@ -136,14 +136,14 @@ def _begin(
     return Standing.at_start(run.new_search()), []
 
 
-def _workload(task: Task, usual: Workload, population: Any, episodes: Any) -> Workload:
+def _workload(usual: Workload, population: Any, episodes: Any) -> Workload:
     """The `usual` workload, with the population and the episodes that were asked for."""
     if population is not None:
         usual = usual._replace(population=checks.whole("population", population, 4))
     if episodes is None:
         return usual
     episodes = checks.whole("episodes", episodes, 1, 100_000)
-    return Workload(usual.population, episodes, max(task.workload.trials, episodes))
+    return Workload(usual.population, episodes, max(usual.trials, episodes))
 
 
 def _limit(limits: tuple[int, ...], history: list[Generation]) -> int:
