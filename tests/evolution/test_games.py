@@ -179,3 +179,13 @@ def test_a_run_goes_on_only_while_it_gains(rng):
 def test_a_faulty_option_is_explained(options, message):
     with pytest.raises(sg.SengiError, match=message):
         still(**options)
+
+
+def test_a_step_may_print_its_numbers(capsys):
+    def step(state, action, random):
+        print("stepping", state, f"{action}", sg.array([state]))
+        return state, state, 1, False
+
+    task = sg.tasks.Simulator(lambda random: (random.random(), 0), step, 2, steps=3)
+    assert task.inputs == 1
+    assert "stepping" in capsys.readouterr().out

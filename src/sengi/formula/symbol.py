@@ -29,6 +29,7 @@ class ArrayCalls(NamedTuple):
 
 
 ARRAYS: ContextVar[ArrayCalls | None] = ContextVar("arrays", default=None)
+DRAWING = ContextVar("drawing", default=False)  # where a string would be shown. Elsewhere `print` is harmless
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -87,11 +88,13 @@ class Symbol(NDArrayOperatorsMixin):
     __int__ = __float__
 
     def __str__(self) -> str:
-        if ARRAYS.get():
+        if DRAWING.get():
             raise FormulaError(NO_STRING)
         return repr(self)
 
     def __format__(self, form: str) -> str:
+        if form and ARRAYS.get():
+            raise FormulaError(NO_STRING)
         return format(str(self), form)
 
     def __deepcopy__(self, memo: Any = None) -> "Symbol":

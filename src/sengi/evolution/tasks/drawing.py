@@ -14,6 +14,7 @@ from sengi.evolution.tasks.nests import numbers_in, rebuilt
 from sengi.evolution.tasks.tracer import traced
 from sengi.formula import Formula
 from sengi.formula.arrays.cells import cells_of, check_size
+from sengi.formula.symbol import DRAWING
 from sengi.network.actions import Bounds
 
 Keys = dict[str | None, list[float]]  # the action of each key, and under None that of no key at all
@@ -45,7 +46,11 @@ def trace_drawing(draw: Callable[..., Any], first_state: Any) -> Drawing:
                 raise FormulaError(f"It draws more than {_MOST_SHAPES:,} shapes, which is the limit.")
         return tuple(number for _, number in places.values())
 
-    return Drawing(traced(drawing, len(numbers_in(first_state)))[0], shapes, any(clicks))
+    token = DRAWING.set(True)
+    try:
+        return Drawing(traced(drawing, len(numbers_in(first_state)))[0], shapes, any(clicks))
+    finally:
+        DRAWING.reset(token)
 
 
 def _single_shapes(drawn: Any) -> Iterator[Shape]:

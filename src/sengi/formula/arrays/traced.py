@@ -22,7 +22,7 @@ from sengi.formula.arrays.cells import (
     reduced,
 )
 from sengi.formula.arrays.functions import AS_THEY_ARE, FUNCTIONS, JOINS, bitwise
-from sengi.formula.symbol import ARRAYS, NO_STRING, ArrayCalls, Symbol, is_array
+from sengi.formula.symbol import ARRAYS, DRAWING, NO_STRING, ArrayCalls, Symbol, is_array
 
 _METHODS = (
     "sum prod max min any all mean var std argmax argmin argsort cumsum cumprod clip round take dot repeat"
@@ -115,7 +115,7 @@ class TracedArray(NDArrayOperatorsMixin):
         return f"a traced array of shape {self.shape}"
 
     def __str__(self) -> str:
-        if ARRAYS.get():
+        if DRAWING.get():
             raise FormulaError(NO_STRING)
         return repr(self)
 
