@@ -23,7 +23,7 @@ from sengi.exporting.statements import windows
 from sengi.exporting.statements.acting import IMPROVE
 from sengi.exporting.statements.legend import legend
 from sengi.exporting.statements.printing import Lines, plus
-from sengi.network.actions import FREE, Bounds, Choice
+from sengi.network.actions import Bounds, Choice
 
 
 def sources(program: Program, stem: str, error: float) -> dict[str, str]:
@@ -102,5 +102,4 @@ def _action(program: Program, text: Text) -> Lines:
         f"const int16_t low = {low}, high = {high};",
         "action[i] = y[i] < low ? low : y[i] > high ? high : y[i];",
     ]
-    forced = f"if (legal && legal[i] < {FREE}) action[i] = legal[i] ? high : low;"
-    return loop(outputs, *within, *[forced] * actions.are_switches)
+    return loop(outputs, *within)
