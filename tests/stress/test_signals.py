@@ -117,3 +117,18 @@ Future.result = lambda future, timeout=None: signal.raise_signal(signal.SIGINT)
 """
     with python(script + BUSY_WORKERS, tmp_path) as child:
         assert ending(child) == (130, "")
+
+
+def test_no_thread_of_the_workers_is_left_to_race_with_the_exit(tmp_path):
+    script = """
+import threading, time
+from loky.backend.queues import Queue
+from sengi.evolution.processes import local_processes
+feed = Queue._feed
+Queue._feed = staticmethod(lambda *arguments: (feed(*arguments), time.sleep(0.2)))  # as on a busy machine
+with local_processes(2) as processes:
+    processes.submit(int).result()
+assert threading.active_count() == 1, threading.enumerate()
+"""
+    with python(script, tmp_path) as child:
+        assert ending(child) == (0, "")

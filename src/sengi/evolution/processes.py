@@ -15,6 +15,7 @@ from typing import Any
 import loky.backend.utils
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_FOR_THE_FEEDER = 1  # it never ends if it was sending a large job to a worker that is now dead
 
 
 @contextmanager
@@ -27,7 +28,16 @@ def local_processes(workers: int) -> Iterator[Executor]:
             _kill_without_descendants(processes._executor_manager_thread)
         yield processes
     finally:
-        processes.shutdown(kill_workers=True)
+        _shut_down(processes)
+
+
+def _shut_down(processes: Any) -> None:
+    """Loky does not wait for the daemon thread that feeds its queue. As the queue's last owner, that thread frees
+    its semaphores. If Python exits meanwhile, one is left half freed, and loky warns of a leak."""
+    queue = processes._call_queue
+    processes.shutdown(kill_workers=True)
+    if queue._thread:
+        queue._thread.join(_SECONDS_FOR_THE_FEEDER)
 
 
 def _can_find_descendants() -> bool:
