@@ -1,4 +1,4 @@
-"""Draws the README's chart from the first table of docs/benchmarks.md, so that the two cannot disagree."""
+"""Draws the chart of docs/benchmarks.md from its first table, so that the two cannot disagree."""
 
 from itertools import dropwhile, takewhile
 from pathlib import Path

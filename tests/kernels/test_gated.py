@@ -75,7 +75,7 @@ def _chain(sizes, activations, delays):
         (_chain([5, 41, 1, 3, 1], ["relu", "tanh", "tanh", "ident"], [4, 1, 2, 2]), {"batch_size": 90}, True),
         (_chain([5, 41, 1], ["relu", "ident"], [4, 2]), {}, False),
         (_chain([5, 41, 1], ["leaky_relu", "ident"], [4, 1]), {}, False),
-        (_narx, {"free_run": 10}, True),
+        (_narx, {"free_run": 10}, False),  # a run through time sums its gradient by plain products
         (_narx, {"trainer": sg.LevenbergMarquardt(damping=1)}, True),
     ],
     ids=["plain", "bottleneck", "read twice", "leaky", "free run", "chord"],
