@@ -11,6 +11,7 @@ test: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q src  # or, where Python writes no bytecode, every process of the tests compiles it
 	$(BIN)/pytest -n auto
 
 # Under emulation. TESTS, if it is set, holds the arguments for pytest.
