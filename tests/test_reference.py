@@ -22,7 +22,7 @@ INTERNAL = {
     "bands", "classifying", "findings", "kind", "like", "note", "observations", "of", "optimiser", "origin", "against",
     "record_file", "refitting", "run", "saved_attributes", "scaled_rest", "scaling_or_neutral", "second_order",
     "answered", "describe_backtest", "spaces", "spread", "standardised", "take_from", "workload",
-    "scales_by_best", "widest_input",
+    "is_observed",
     "logged", "signal_names",
 }  # fmt: skip
 

@@ -106,5 +106,7 @@ def test_mistakes_are_explained(noughts):
         sg.tasks.Match(lambda random: (0, 0), noughts.step, 9, 9)
     with pytest.raises(sg.InputError, match="a network and None"):
         noughts.play(None, None)
+    with pytest.raises(sg.InputError, match="from 1 to 10,000,000"):
+        noughts.play(player(noughts), None, games=10**10)
     with pytest.raises(sg.InputError, match="25 inputs"):
         noughts.play(player(noughts), sg.MLP([2, 9], ["ident"]))

@@ -133,4 +133,4 @@ def test_a_joint_that_mostly_rests_is_not_magnified():
 
     task = sg.tasks.Simulator(lambda random: (0, 0), step, [(-1, 1)], steps=40)
     scaling = sg.evolve(player(), task, generations=1, population=8).best.scaling
-    assert scaling.inputs.applied(np.ones(1)) == pytest.approx(16, rel=0.01)
+    assert scaling.inputs.applied(np.ones(1)) == pytest.approx(10, rel=0.01)

@@ -212,8 +212,7 @@ class EvolutionRun(NamedTuple):
     def _steps_in_an_episode(self, candidates: Array, generation: int) -> float:
         timed = candidates[np.linspace(0, len(candidates) - 1, _TIMED, dtype=int)]
         seeds = episode_seeds(_TIMED, self.plan.seed, Purpose.PILOT, generation)
-        seen = self.workers.task.observations(self.network, timed, seeds)
-        return 1 if seen is None else sum(map(len, seen)) / _TIMED
+        return sum(map(len, self.workers.task.observations(self.network, timed, seeds))) / _TIMED
 
 
 def _stride(topology: Topology) -> Array | None:

@@ -15,6 +15,7 @@ from sengi.network.scaling import Scale, Scaling
 _ENDLESS, _ENDLESS_WHOLE = 1e18, 2**31 - 1  # bounds from here on are a type's limits, and stand for none
 _NEAR = 4  # times larger or smaller than its own range, a network learns actions without help
 _PROBES = np.concatenate([-np.geomspace(1e-2, 1e6, 400), [0], np.geomspace(1e-2, 1e6, 400)])
+_WIDEST_SIGHT = 10  # the length of a scaled observation: small steps show no slope through saturated units
 _UNBOUNDED = 100  # an activation that passes this at a probe has no limit on that side
 
 
@@ -32,28 +33,28 @@ def scale_to_task(run: EvolutionRun, *, inputs_too: bool) -> None:
             _scale_outputs(network, outputs)
         elif _is_far(outputs):
             _adapt(run, outputs)
-    if is_blank or was_set:
+    if run.workers.task.is_observed and (is_blank or was_set):
         _scale_inputs(run, must_gain=was_set)
 
 
 def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
+    """By what the best of a first generation see. One who tumbles says nothing of the small angles that a good
+    player must tell apart, and one who hangs still says nothing of its swings."""
     network, workers, plan = run
     seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
     pilots = run.new_search().ask()
-    if workers.task.scales_by_best:
-        pilots = pilots[leading(workers.scores(network, pilots, seeds[:1]), len(pilots))]
-    seen = workers.task.observations(network, pilots, seeds)
-    if seen is None:
-        return
-    scaled, inputs = network.like(network.params), _input_scale(seen, workers.task.widest_input)
+    pilots = pilots[leading(workers.scores(network, pilots, seeds[:1]), len(pilots))]
+    inputs = _input_scale(workers.task.observations(network, pilots, seeds))
+    scaled = network.like(network.params)
     scaled.scaling = Scaling(inputs, network.scaling_or_neutral.outputs)
     if not must_gain or (_is_far(inputs) and _does_better(scaled, run)):
         network.scaling = scaled.scaling
 
 
-def _input_scale(episodes: list[Array], widest: float) -> Scale:
+def _input_scale(episodes: list[Array]) -> Scale:
     """Scale by the median deviation, which the wild values that poor players see do not inflate. But a joint that
-    mostly rests against its stop has next to none, so no input may stray beyond `widest` in the median episode.
+    mostly rests against its stop has next to none, so in the median episode no input may stray beyond its share
+    of `_WIDEST_SIGHT`.
 
     Zero often means something to a controller, such as upright or at rest. It is kept unless it is far off.
     """
@@ -61,7 +62,7 @@ def _input_scale(episodes: list[Array], widest: float) -> Scale:
     seen = np.concatenate(episodes)
     if not len(seen):
         return Scale.neutral(seen.shape[1])
-    middle = np.median(seen, axis=0)
+    middle, widest = np.median(seen, axis=0), max(_WIDEST_SIGHT / seen.shape[1] ** 0.5, 1)
     typical, largest = np.quantile(abs(seen - middle), [0.5, 1], axis=0)
     # A flag is mostly constant, and what never varied may yet come to, such as a leg touching the ground.
     fallback = np.where(largest > 1e-30, largest, np.maximum(abs(middle), 1))

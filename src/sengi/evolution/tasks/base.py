@@ -20,6 +20,7 @@ _GENERATIONS_PER_STAGE, _STAGES = 120, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
 _TRIALS_PER_EPISODE = 4
 _BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
+MOST_EPISODES = 10**7  # in one call
 LEGAL_NOTE = "It learned with illegal actions ruled out, so call act(observation, legal)."
 
 
@@ -60,8 +61,7 @@ class Task(ABC):
     strategy = "cmaes"  # the default, which learns the most from each episode
     generations: tuple[int, ...] = (100,)  # a run goes on to the next of these while it still gains
     perfect: float | None = None  # a fitness that cannot be bettered, if there is one
-    widest_input = 16.0  # how far a scaled observation may stray in a usual episode
-    scales_by_best = False  # whether a first generation is played, to learn that scaling from its best
+    is_observed = False  # whether it can tell a player's `observations`
     inputs: int | None = None
     outputs: int | None = None
     actions: Actions | None = None  # the rule by which it acts on a player's outputs. A champion keeps it
@@ -72,9 +72,9 @@ class Task(ABC):
     def score(self, network: Network, params: Array, members: Array, seeds: Array) -> Array:
         """For each i, the fitness of `network` with the parameters params[members[i]] in the episode seeds[i]."""
 
-    def observations(self, network: Network, params: Array, seeds: Array) -> list[Array] | None:
-        """The rows that each member sees in an episode of its own, to learn a scaling from. None if that is unknown."""
-        return None
+    def observations(self, network: Network, params: Array, seeds: Array) -> list[Array]:
+        """The rows that each of the first few members sees in an episode of its own."""
+        raise NotImplementedError
 
     def _refuse_unless_finite(self, observation: Array) -> None:
         for place in np.flatnonzero(~np.isfinite(observation))[:1]:
@@ -90,7 +90,9 @@ class Task(ABC):
         network = players.network if isinstance(players, Population) else players
         self.check(network)
         params = np.atleast_2d(players.params)
-        seeds = episode_seeds(checks.whole("episodes", episodes), checks.whole("seed", seed, 0))
+        seeds = episode_seeds(
+            checks.whole("episodes", episodes, 1, MOST_EPISODES), checks.whole("seed", seed, 0)
+        )
         scores = self.score(network, params, *every_pair(len(params), seeds))
         fitness = scores.reshape(len(params), -1).mean(axis=1)
         return fitness if isinstance(players, Population) else fitness[0]

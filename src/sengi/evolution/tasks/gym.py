@@ -20,7 +20,6 @@ from sengi.network.stream import Stream
 
 STEP_LIMIT = 10_000
 _OBSERVED = 16  # episodes to learn a scaling from
-_WIDEST_SIGHT = 10  # the length of a scaled observation: small steps show no slope through saturated units
 _NEW_RESET = (
     "Gymnasium's reset(self, *, seed=None, options=None) calls super().reset(seed=seed), "
     "and returns (observation, info)."
@@ -46,7 +45,7 @@ class Gym(Task):
     workload = Workload(population=96, episodes=32, trials=4, ramps_up=1, paced=True)
     strategy = "mixed"  # nothing is known of the task, and episodes are too dear for breadth alone
     generations = (240,)
-    scales_by_best = True  # one who tumbles says nothing of the small angles that a good player must see
+    is_observed = True
     actions: Actions
     spaces: Spaces
 
@@ -84,7 +83,6 @@ class Gym(Task):
         self.steps = checks.whole("steps", steps)
         self.actions, self.spaces = environments.actions_of(actions), environments.spaces_of(sights, actions)
         self.inputs = self.spaces.observation.size
-        self.widest_input = max(_WIDEST_SIGHT / math.sqrt(self.inputs), 1)
         self.outputs = self.spaces.action.outputs
         self._rare_sights = sights if environments.layout_of(sights) is None else None
         self._may_remember = environments.may_remember(made)

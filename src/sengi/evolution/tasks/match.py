@@ -9,7 +9,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.evolution.tasks.arena import Episodes
-from sengi.evolution.tasks.base import Workload, episode_seeds
+from sengi.evolution.tasks.base import MOST_EPISODES, Workload, episode_seeds
 from sengi.evolution.tasks.simulator import Simulator
 from sengi.network.network import Network
 
@@ -58,7 +58,7 @@ class Match(Simulator):
         networks = [player, rival or player]
         for network in networks:
             self.check(network)
-        seeds = episode_seeds(checks.whole("games", games), checks.whole("seed", seed, 0))
+        seeds = episode_seeds(checks.whole("games", games, 1, MOST_EPISODES), checks.whole("seed", seed, 0))
         seats = [(network.params[None], np.zeros(games, int)) for network in networks]
         terms = np.repeat([[side], [rival is None]], games, axis=1)
         return (1 - 2 * side) * self._play(networks, Episodes(seats, seeds, terms)) + 0.0

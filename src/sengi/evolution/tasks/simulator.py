@@ -58,6 +58,7 @@ class Simulator(Task):
     workload = Workload(population=512, episodes=8, trials=64, ramps_up=4)
     strategy = "genetic"  # episodes are cheap, and breadth escapes the optima that trap the others
     generations: tuple[int, ...] = (100, 200, 400)
+    is_observed = True
     _seats = 1
 
     def __init__(
