@@ -1,5 +1,7 @@
 """What MATLAB, NumPy, pandas and spreadsheets leave in their files."""
 
+import re
+import zipfile
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -135,3 +137,13 @@ def test_a_formatted_cell_is_what_it_shows(tmp_path, sheet, read, form, values, 
         data.write_column("B3", values, book.add_format({"num_format": form}))
     table, other = sg.read_table(tmp_path / "a.xlsx"), read("\n".join(["a", *twin.split()]))
     assert (table.frame().rows(), table.units) == (other.frame().rows(), other.units)
+
+
+def test_cells_that_name_no_place_keep_their_formats(tmp_path, sheet):
+    with sheet() as (book, data):
+        data.write_column("A1", ["a", 1, 2])
+        data.write_column("B1", ["b", 0.07, 0.5], book.add_format({"num_format": 9}))
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as full, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as bare:
+        for name in full.namelist():
+            bare.writestr(name, re.sub(rb'(<row|<c) r="\w+"', rb"\1", full.read(name)))
+    assert columns(tmp_path / "b.xlsx") == {"a": [1, 2], "b": [7, 50]}

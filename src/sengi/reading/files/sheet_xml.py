@@ -3,15 +3,16 @@
 import re
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import IO
 from xml.etree import ElementTree
 
 from sengi.reading.files import limits
 from sengi.reading.files.archives import checked_archive
 
-# Some writers give each tag a prefix, or its attributes in another order.
-_CELL = rb'<(?:\w+:)?c(?= )(?=[^>]*? r="([A-Z]+)(\d+)")'
-_FILLED_CELL = re.compile(_CELL + rb"[^>/]*>")
+# Some writers give each tag a prefix, or its attributes in another order. Some leave out its place.
+_ROW_OR_CELL = re.compile(rb'<(?:\w+:)?(?:(row)|c)(?=[ />])(?=[^>]*? r="([A-Z]*)(\d+)"|)([^>]*)>')
 _TEXT_CELL = re.compile(rb' t="s"[^>]*><(?:\w+:)?v>(\d+)')
 _BUILT_IN = {"9", "10"}  # the formats 0% and 0.00%
 _LITERALS = r'"[^"]*"|[\\_*].|\[[^\]]*\]'  # in which a % sign multiplies nothing
@@ -22,11 +23,11 @@ def check_size(file: IO[bytes], source: str) -> None:
     with checked_archive(file, source) as archive:
         lengths = _text_lengths(archive)
         for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-            xml, letters, last = archive.read(part), set(), b"0"
-            for cell in _FILLED_CELL.finditer(xml):
-                letters.add(cell[1])
-                last = cell[2]
-            limits.check_shape(int(last), max(map(_column_number, letters), default=0), source)
+            xml, height, width = archive.read(part), 0, 0
+            for row, column, attributes in _cells(xml):
+                if not attributes.endswith(b"/"):  # as an empty one does
+                    height, width = max(height, row), max(width, column)
+            limits.check_shape(height, width, source)
             limits.check_bytes(sum(lengths[int(cell[1])] for cell in _TEXT_CELL.finditer(xml)), source)
 
 
@@ -38,8 +39,19 @@ def percent_cells(file: IO[bytes], sheet: str) -> list[tuple[int, int]]:
             xml = archive.read(_part_of(archive, sheet)) if styles else b""
         except KeyError:  # a workbook need not have styles
             return []
-    cells = re.findall(_CELL + rb'[^>]*? s="(?:%b)"' % "|".join(styles).encode(), xml)
-    return [(int(row) - 1, _column_number(letters) - 1) for letters, row in cells]
+    has_one = re.compile(rb' s="(?:%b)"' % "|".join(styles).encode()).search
+    return [(row - 1, column - 1) for row, column, attributes in _cells(xml) if has_one(attributes)]
+
+
+def _cells(xml: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """Each cell's row and column, from 1, and its attributes. One that names no place follows the one before."""
+    row = column = 0
+    for is_row, letters, number, attributes in map(re.Match.groups, _ROW_OR_CELL.finditer(xml)):
+        if is_row:
+            row, column = int(number or row + 1), 0
+        else:
+            column = _column_number(letters) if letters else column + 1
+            yield int(number or row), column, attributes
 
 
 def _text_lengths(archive: zipfile.ZipFile) -> defaultdict[int, int]:
@@ -49,6 +61,7 @@ def _text_lengths(archive: zipfile.ZipFile) -> defaultdict[int, int]:
     return defaultdict(int, enumerate(map(len, texts)))
 
 
+@lru_cache(maxsize=2**14)
 def _column_number(letters: bytes) -> int:
     """The number of a column: A is 1, and AA is 27."""
     return sum((code - 64) * 26**i for i, code in enumerate(letters[::-1]))
