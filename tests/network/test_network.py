@@ -93,7 +93,8 @@ def test_copies_are_equal_but_independent(duplicate):
     twin = duplicate(net)
     assert (type(twin), twin.predict([1, 2])) == (sg.MLP, before)
     twin.biases[1] += 1
-    assert (net.predict([1, 2]), twin.predict([1, 2])) == (before, before + 1)
+    twin.units["level"] = "cm"
+    assert (net.predict([1, 2]), twin.predict([1, 2]), net.units) == (before, before + 1, {})
 
 
 def test_copies_mutate_differently_but_reproducibly():

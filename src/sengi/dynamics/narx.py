@@ -22,9 +22,7 @@ _TRACE = 1e-10  # of ridge for each row, to keep collinear lags apart
 def build(lags: Lags, records: Records, linear: Array, *units: Array) -> NARX:
     """A network from its `linear` weights, and its hidden and output ones if it has units. Its outputs rest at 0."""
     params = np.concatenate([weights.ravel() for weights in (*units, linear)])
-    network = _blank(lags, records.inputs, len(units[1]) if units else 0, records.outputs).like(params, 0)
-    network.units = {}  # its own, since a user may fill it
-    return network
+    return _blank(lags, records.inputs, len(units[1]) if units else 0, records.outputs).like(params, 0)
 
 
 @lru_cache(maxsize=64)

@@ -297,6 +297,7 @@ class Network:
     def __setstate__(self, state: dict[str, Any]) -> None:
         params = copy_of(state["_params"])
         vars(self).update(state, _params=params, _runners=Runners(state["topology"], params))
+        self.units = dict(state["units"])
 
     def refitting(self, X: Any, Y: Any) -> AbstractContextManager[None]:
         """What `fit` trains within, so that a kind of model can guard what it knows."""
@@ -306,6 +307,7 @@ class Network:
         """Take over the parameters of a network of the same topology, and all it knows about its data."""
         self.params = other.params
         vars(self).update({name: value for name, value in vars(other).items() if name not in _OWN})
+        self.units = dict(other.units)
 
     def summary(self) -> str:
         """A table of the layers, and what the network has learned about its data."""
