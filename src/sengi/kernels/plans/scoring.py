@@ -35,25 +35,23 @@ class Objective(NamedTuple):
 
 def score(
     program: Program,
-    objective: Objective,
+    loss: Loss,
+    columns: Array,
     outputs: Array,
     targets: Array,
     weights: Array | float,
     factor: float,
     totals: Array,
-    columns: Array | None = None,
 ) -> Array:
     """Add the weighted loss to `totals`, in working units and in the user's. NaN targets are skipped.
 
-    Returns the buffer that receives `factor` times the loss's derivative. Whoever passes the objective's
-    `columns` may change them later.
+    Returns the buffer that receives `factor` times the loss's derivative. The `columns` are an objective's, and may
+    be changed later.
     """
-    loss = objective.loss
     error = allocate_rows(len(outputs), outputs.shape[1], outputs.dtype)
     if loss is CATEGORICAL:
         softmax(program, error, outputs, logarithms=True)
-    knees, units = objective.columns(outputs.dtype) if columns is None else columns
-    inputs = (outputs, targets, weights, knees, units, factor, error)
+    inputs = (outputs, targets, weights, *columns, factor, error)
     elementwise(program, _scoring(loss), inputs, [error], totals)
     return error
 

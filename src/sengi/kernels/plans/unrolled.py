@@ -69,7 +69,8 @@ class Unrolled:
         outputs, targets, weights = (
             tape.reshape(len(tape), -1) for tape in (self.outputs, self.targets, self.weights)
         )
-        self.errors = score(self._score, objective, outputs, targets, weights, 1.0, self.totals)
+        columns = objective.columns(outputs.dtype)
+        self.errors = score(self._score, objective.loss, columns, outputs, targets, weights, 1.0, self.totals)
 
     def simulate(self) -> None:
         """Run every lane, and put the summed loss into `totals`."""

@@ -109,7 +109,9 @@ class Scorer:
                 )
                 passes.append((signals, traces))
             totals = self.totals[shard]
-            error = score(program, objective, signals.outputs, targets, weights, factor, totals, self.columns)
+            error = score(
+                program, objective.loss, self.columns, signals.outputs, targets, weights, factor, totals
+            )
             signals, traces = passes[0]
             if gradients is not None:
                 backward(program, signals, params, traces, error, gradients[shard], self._into)
