@@ -4,6 +4,8 @@ import difflib
 import math
 import numbers
 import reprlib
+import shlex
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,6 +21,12 @@ Array: TypeAlias = NDArray[Any]
 def brief(value: object) -> str:
     """A repr short enough for a message."""
     return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def as_typed(word: str) -> str:
+    """As it must be typed in a command. The prompt of Windows knows no single quotes."""
+    quoted = shlex.quote(word)
+    return '"' + word.replace('"', '""') + '"' if sys.platform == "win32" and quoted != word else quoted
 
 
 def count(number: int, noun: str) -> str:

@@ -1,6 +1,5 @@
 """`sengi demo`: it writes sample data, and runs the very commands that it prints."""
 
-import shlex
 from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 import typer
 
+from sengi.checks import as_typed
 from sengi.cli.common import Effort
 from sengi.cli.outputs import unused
 from sengi.errors import InputError
@@ -44,7 +44,7 @@ def demo(
         "Firmware: write that controller as C.": "export loop.sengi loop.c",
         "A game: evolve a bird that flies between pipes for 20,000 frames.": f"evolve flappy{_kept('bird')}",
     }
-    print(f"$ cd {shlex.quote(str(folder))}")
+    print(f"$ cd {as_typed(str(folder))}")
     with chdir(folder):
         _digits().write_csv("digits.csv")
         _tanks().write_csv("tanks.csv", float_precision=3)

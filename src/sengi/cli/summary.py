@@ -1,10 +1,9 @@
 """What `sengi fit` says about the model that it has made."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sengi.checks import brief, count
+from sengi.checks import as_typed, brief, count
 from sengi.tables.columns.encoding import Column
 from sengi.tables.workflow.assessing import Assessments, Trial
 
@@ -83,7 +82,7 @@ def describe_leaks(groups: Sequence[Sequence[str]], target: str) -> list[str]:
     return [
         f"Warning: {' and '.join(map(repr, names))} {'together give' if names[1:] else 'gives'} {target!r} away. "
         f"If {'they' if names[1:] else 'it'} will not be known when you predict, add "
-        + " ".join(f"--ignore {shlex.quote(name)}" for name in names)
+        + " ".join(f"--ignore {as_typed(name)}" for name in names)
         for names in groups[:_MOST_NAMES]
     ]
 

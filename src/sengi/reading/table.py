@@ -1,7 +1,6 @@
 """Numbers, dates and labels from a file. A cell that could be misread is refused, with its line and column."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
@@ -12,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sengi.checks import brief, named, suggestion
+from sengi.checks import as_typed, brief, named, suggestion
 from sengi.errors import InputError
 from sengi.reading.columns.distinct import CellError
 from sengi.reading.columns.labels import fold
@@ -193,7 +192,7 @@ class Table:
         return InputError(f"{self._grid.where(row)}, column {brief(name)}: {shown} {problem}{hint}")
 
     def _input(self, name: str, kind: str | None, hints: Mapping[str, Any]) -> pl.Series:
-        quoted = shlex.quote(name)
+        quoted = as_typed(name)
         remedy = f" To leave the column out, add --ignore {quoted}; if it holds labels, --category {quoted}."
         return self._read(name, kind, "" if kind else remedy, **hints)
 

@@ -1,11 +1,10 @@
 """The columns, such as a store's name, that tell apart the rows which share a stamp."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sengi.checks import Array
+from sengi.checks import Array, as_typed
 
 _MOST_KEYS = 5
 
@@ -31,7 +30,7 @@ def parting_columns(stamps: Array, columns: Iterable[tuple[str, Array]], shortes
 
 
 def by_options(names: Sequence[str]) -> str:
-    return " ".join(f"--by {shlex.quote(name)}" for name in names)
+    return " ".join(f"--by {as_typed(name)}" for name in names)
 
 
 def _numbered(values: Array) -> Array:
