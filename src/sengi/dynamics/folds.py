@@ -7,7 +7,7 @@ import numpy as np
 from sengi.checks import Array
 from sengi.dynamics.records import Records
 
-_CROSS_VALIDATE_BELOW = 6000  # steps
+_SHORT_VALUES, _SHORT_STEPS = 12_000, (1500, 6000)  # measured outputs, and the steps that those may come to
 _QUIET = 0.2  # of the inputs' usual movement
 _MOST_HELD_OUT = 30_000
 
@@ -68,7 +68,8 @@ def last_fold(records: Records, lead: int) -> TimeFold:
 
 
 def is_short(records: Records) -> bool:
-    return records.steps < _CROSS_VALIDATE_BELOW
+    """Whether it is cross-validated. Many outputs make large models, on which the work is better spent."""
+    return bool(records.steps < np.clip(_SHORT_VALUES / records.outputs, *_SHORT_STEPS))
 
 
 def cut_to(records: Records, spans: list[Span]) -> Records:
