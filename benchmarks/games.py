@@ -4,6 +4,7 @@ import common  # isort: skip
 
 import runpy
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +102,18 @@ def _box2d(name, seconds):
     _scores(name, sg.tasks.Gym(name), (common.OPTIONS.seconds or seconds) * 11 / 12, 265, last=20)
 
 
+def unseen():
+    """MuJoCo's tasks, which played no part in choosing the default. It and CMA-ES get the same time."""
+    common.header("task, seed", "default, on 100 new episodes", "CMA-ES")
+    for name, seed in product(("InvertedPendulum", "InvertedDoublePendulum", "Reacher", "Hopper"), SEEDS):
+        task, cells = sg.tasks.Gym(f"{name}-v5"), []
+        for options in ({}, {"strategy": "cmaes", "population": 40, "episodes": 4, "generations": 1000}):
+            stop = partial(_is_judged, [], clock() + (common.OPTIONS.seconds or 60), np.inf, 1)
+            best = evolved(task, seed, callbacks=stop, **options)[1].best
+            cells.append(f"{task.evaluate(best, 1000, 100):,.1f}")
+        common.row(f"{task}, {seed}", *cells)
+
+
 def walker_by_evosax():
     """It stops at the end of the generation in which its time runs out."""
     import evolution_peers as peers
@@ -120,4 +133,4 @@ def walker_by_evosax():
 
 
 if __name__ == "__main__":
-    common.run(noughts, bare_noughts, snake, hidden_velocities, lander, walker, walker_by_evosax)
+    common.run(noughts, bare_noughts, snake, hidden_velocities, lander, walker, walker_by_evosax, unseen)
