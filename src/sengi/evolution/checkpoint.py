@@ -14,7 +14,7 @@ from sengi.evolution.self_play import hall_generations
 from sengi.evolution.strategies import STRATEGIES, Search
 from sengi.evolution.strategies.base import State
 from sengi.evolution.tasks import Match, Task
-from sengi.evolution.tasks.base import Workload
+from sengi.evolution.tasks.base import Workload, name_of
 from sengi.evolution.tasks.gym import STEP_LIMIT, Gym
 from sengi.network.contents import checked, network_to_contents, table
 from sengi.network.network import Network
@@ -43,7 +43,7 @@ class EvolutionCheckpoint(CheckpointFile):
         """Keep this run. Gives the stored one, if there is one and it is the same; `network` takes its scaling."""
         self._plan = plan
         self._conditions = {
-            "task": task.name,
+            "task": name_of(task),
             "step limit": getattr(task, "steps", None),
             "strategy": repr(plan.strategy),
             **plan.workload._asdict(),

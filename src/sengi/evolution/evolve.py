@@ -69,7 +69,8 @@ def evolve(
             f"evolve takes a sengi network first, such as sg.MLP(...), but got {checks.brief(network)}."
         )
     task, listeners = as_task(task), as_callbacks(callbacks)
-    limits = task.generations if generations is None else (checks.whole("generations", generations),)
+    lengths = np.ravel(task.generations).tolist() if generations is None else [generations]
+    limits = tuple(checks.whole("generations", length) for length in lengths)
     scale, progress, resume = map(checks.flag, ("scale", "progress", "resume"), (scale, progress, resume))
     if resume and checkpoint is None:
         raise InputError("resume needs a file: pass checkpoint='run.sengi' too.")

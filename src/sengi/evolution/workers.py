@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from sengi import checks
 from sengi.checks import Array
 from sengi.errors import InputError
 from sengi.evolution.tasks import Simulator, Task
-from sengi.evolution.tasks.base import every_pair
+from sengi.evolution.tasks.base import checked_scores, every_pair
 from sengi.executors import borrowed, gathered
 from sengi.network.network import Network
 
@@ -37,10 +38,10 @@ class Workers(NamedTuple):
         """The fitness of each row of `params` in each of the same episodes, or in its own row of `seeds`."""
         members, every_seed = every_pair(len(params), seeds)
         if self.executor is None:
-            scores = self.task.score(network, params, members, every_seed)
+            scores = checked_scores(self.task, network, params, members, every_seed)
         else:
             scores = self._shared_out(self.executor, network, params, members, every_seed)
-        return np.asarray(scores, np.float64).reshape(len(params), -1)
+        return scores.reshape(len(params), -1)
 
     def _shared_out(
         self, executor: Executor, network: Network, params: Array, members: Array, seeds: Array
@@ -48,7 +49,8 @@ class Workers(NamedTuple):
         least = _LEAST_COMPILED if isinstance(self.task, Simulator) else 1
         parts = min(self.parts, math.ceil(len(seeds) / least))
         shares = zip(np.array_split(members, parts), np.array_split(seeds, parts), strict=True)
-        score = self.task.score if isinstance(executor, ThreadPoolExecutor) else _portable_score(self.task)
+        is_local = isinstance(executor, ThreadPoolExecutor)
+        score = partial(checked_scores, self.task) if is_local else _portable_score(self.task)
         jobs = ((network, params[own[0] : own[-1] + 1], own - own[0], own_seeds) for own, own_seeds in shares)
         return np.concatenate(gathered(executor, score, jobs, _DIED, cancels=self.cancels))
 
@@ -57,7 +59,7 @@ def _portable_score(task: Task) -> Callable[..., Array]:
     """The task's `score`, which any executor can send to another process even if it holds lambdas or closures."""
     from loky import wrap_non_picklable_objects
 
-    return wrap_non_picklable_objects(task.score, keep_wrapper=False)
+    return wrap_non_picklable_objects(partial(checked_scores, task), keep_wrapper=False)
 
 
 @contextmanager

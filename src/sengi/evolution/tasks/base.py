@@ -93,7 +93,7 @@ class Task(ABC):
         seeds = episode_seeds(
             checks.whole("episodes", episodes, 1, MOST_EPISODES), checks.whole("seed", seed, 0)
         )
-        scores = self.score(network, params, *every_pair(len(params), seeds))
+        scores = checked_scores(self, network, params, *every_pair(len(params), seeds))
         fitness = scores.reshape(len(params), -1).mean(axis=1)
         return fitness if isinstance(players, Population) else fitness[0]
 
@@ -103,13 +103,29 @@ class Task(ABC):
             return
         if (topology.inputs, topology.outputs) != (self.inputs, self.outputs):
             raise InputError(
-                f"{self.name} needs a network with {count(self.inputs, 'input')} and {count(self.outputs, 'output')}, "
-                f"but this one has {topology.inputs} and {topology.outputs}. "
+                f"{name_of(self)} needs a network with {count(self.inputs, 'input')} and "
+                f"{count(self.outputs, 'output')}, but this one has {topology.inputs} and {topology.outputs}. "
                 f"Try sg.MLP([{self.inputs}, 16, {self.outputs}], ['tanh', 'ident'])."
             )
 
     def __repr__(self) -> str:
-        return self.name
+        return name_of(self)
+
+
+def name_of(task: Task) -> str:
+    """A user's own task need not name itself."""
+    return getattr(task, "name", type(task).__name__)
+
+
+def checked_scores(task: Task, network: Network, params: Array, members: Array, seeds: Array) -> Array:
+    """What its `score` gives, if that is a number for each episode."""
+    given = task.score(network, params, members, seeds)
+    if (scores := np.ravel(given)).dtype.kind not in "biuf" or len(scores) != len(seeds):
+        raise InputError(
+            f"{name_of(task)}.score must return {count(len(seeds), 'number')}, one for each entry of members "
+            f"and seeds, but it returned {checks.brief(given)}."
+        )
+    return scores.astype(np.float64, copy=False)
 
 
 def every_pair(members: int, seeds: Array) -> tuple[Array, Array]:
