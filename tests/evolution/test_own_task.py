@@ -42,3 +42,17 @@ def test_it_must_score_every_episode(net, wrong):
         for executor in (None, threads):
             with pytest.raises(sg.InputError, match="one for each entry of members"):
                 sg.evolve(net, Careless(), executor=executor)
+
+
+def test_a_crowd_is_evaluated_in_groups_of_bounded_size(net, monkeypatch):
+    crowd, calls = sg.Population(net, 7, seed=0), []
+
+    class Counted(Small):
+        def score(self, network, params, members, seeds):
+            calls.append(len(seeds))
+            return super().score(network, params, members, seeds) + seeds
+
+    whole = Counted().evaluate(crowd, episodes=5)
+    monkeypatch.setattr("sengi.evolution.tasks.base.MOST_EPISODES", 10)
+    np.testing.assert_array_equal(Counted().evaluate(crowd, episodes=5), whole)
+    assert calls == [35, 10, 10, 10, 5]

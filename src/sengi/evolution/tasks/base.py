@@ -93,8 +93,11 @@ class Task(ABC):
         seeds = episode_seeds(
             checks.whole("episodes", episodes, 1, MOST_EPISODES), checks.whole("seed", seed, 0)
         )
-        scores = checked_scores(self, network, params, *every_pair(len(params), seeds))
-        fitness = scores.reshape(len(params), -1).mean(axis=1)
+        groups = np.array_split(
+            params, math.ceil(len(params) * len(seeds) / MOST_EPISODES)
+        )  # to bound memory
+        scores = (checked_scores(self, network, own, *every_pair(len(own), seeds)) for own in groups)
+        fitness = np.concatenate([own.reshape(-1, len(seeds)).mean(axis=1) for own in scores])
         return fitness if isinstance(players, Population) else fitness[0]
 
     def check(self, network: Network) -> None:
