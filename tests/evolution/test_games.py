@@ -2,7 +2,9 @@
 
 import runpy
 from collections import namedtuple
+from dataclasses import make_dataclass
 from functools import cache
+from operator import setitem
 from pathlib import Path
 
 import numpy as np
@@ -179,6 +181,27 @@ def test_a_run_goes_on_only_while_it_gains(rng):
 def test_a_faulty_option_is_explained(options, message):
     with pytest.raises(sg.SengiError, match=message):
         still(**options)
+
+
+@pytest.mark.parametrize(
+    ("reward", "message"),
+    [
+        (lambda state, action, random: state["y"], "raised KeyError: 'y'"),
+        (lambda state, action, random: 1 / 0, "raised ZeroDivisionError"),
+        (lambda state, action, random: {0: -1, 1: 1}[action], "cannot take a traced key"),
+        (lambda state, action, random: setitem(state["x"], 0, action), "with sg.array"),
+        (lambda state, action, random: random.choice(action + 1), "use random.integers"),
+    ],
+)
+def test_a_slip_in_a_step_is_explained_with_its_line(reward, message):
+    with pytest.raises(sg.FormulaError, match=f"{message}.* line {reward.__code__.co_firstlineno} of"):
+        Simulator(lambda random: ({"x": [0]}, 0), lambda *given: (given[0], 0, reward(*given), False), 2)
+
+
+@pytest.mark.parametrize("state", [None, ("left", 0), make_dataclass("Ball", ["x"])(0)])
+def test_a_state_of_another_kind_is_told_what_it_may_hold(state):
+    with pytest.raises(sg.FormulaError, match="only numbers and arrays, within tuples"):
+        Simulator(lambda random: (state, 0), lambda state, action, random: (state, 0, 0, False), 2)
 
 
 def test_a_step_may_print_its_numbers(capsys):

@@ -1,7 +1,7 @@
 """Chance in a simulator."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,10 @@ class Draws:
 
         Without `replace`, once every entry that has a chance is drawn, the last one drawn is repeated.
         """
+        if not isinstance(a, int | np.integer | Sized):
+            raise FormulaError(
+                "random.choice takes an array or a plain whole number. For a traced one, use random.integers."
+            )
         count = int(a) if isinstance(a, int | np.integer) else len(a)
         if count < 1 or (p is not None and np.shape(array(p)) != (count,)):
             raise FormulaError(

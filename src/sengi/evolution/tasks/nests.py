@@ -1,6 +1,7 @@
 """A simulator's state and observation are nests: numbers and arrays, within tuples, lists and dictionaries."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from itertools import islice
 from typing import Any
 
@@ -16,6 +17,11 @@ from sengi.formula.arrays.cells import cells_of, check_size
 def numbers_in(nest: Any) -> list[Symbol]:
     """Its numbers in order, those of an array row by row."""
     if not isinstance(nest, Mapping | tuple | list):
+        if nest is None or isinstance(nest, str) or is_dataclass(nest):
+            raise FormulaError(
+                f"It gives {brief(nest)}, but may give only numbers and arrays, within tuples, named tuples, "
+                "lists or dictionaries."
+            )
         return list(cells_of(nest).flat)
     numbers = []
     for part in nest.values() if isinstance(nest, Mapping) else nest:

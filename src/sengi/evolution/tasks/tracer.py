@@ -20,7 +20,11 @@ _ARRAYS = (
     "NumPy's own arrays and Python's lists cannot compare traced numbers, take them as indices or be assigned "
     "them. Make the array with sg.array(...) inside the function, or read it with sg.lookup(table, i, j)."
 )
-_OF_ARRAYS = ("array", "indices", "index", "sequence", "ufunc", "cannot be traced")  # in NumPy's messages
+_KEYS = (
+    "A dictionary or a set cannot take a traced key. Put the values in a list, and use sg.lookup(values, i)."
+)
+# In NumPy's and Python's messages.
+_OF_ARRAYS = ("array", "indices", "index", "sequence", "ufunc", "cannot be traced", "item assignment")
 
 
 def traced(function: Callable[..., Any], inputs: int) -> tuple[Formula, int]:
@@ -33,7 +37,7 @@ def traced(function: Callable[..., Any], inputs: int) -> tuple[Formula, int]:
         random = Draws(repeat(values[0]))
         try:
             function(random, *values[1:])
-        except (FormulaError, TypeError, AttributeError, IndexError, ValueError) as error:
+        except Exception as error:
             raise FormulaError(_explained(error)) from error
         counts.append(random.count)
         return values[0]
@@ -50,7 +54,11 @@ def traced(function: Callable[..., Any], inputs: int) -> tuple[Formula, int]:
 def _explained(error: Exception) -> str:
     """The message, with advice for a simulator and the line of the user's that it arose in."""
     message = str(error).replace(ELEMENTWISE, "").rstrip(". ") + "."
-    if "positional argument" in message:
+    if not isinstance(error, TypeError | AttributeError | IndexError | ValueError):
+        message = f"It raised {type(error).__name__}: {message}"
+    elif "unhashable type" in message:
+        message += f" {_KEYS}"
+    elif "positional argument" in message:
         message += f" {_CALLS}"
     elif any(word in message for word in _OF_ARRAYS) and not _arose_in_arrays(error):
         message += f" {_ARRAYS}"
