@@ -204,6 +204,11 @@ def test_a_state_of_another_kind_is_told_what_it_may_hold(state):
         Simulator(lambda random: (state, 0), lambda state, action, random: (state, 0, 0, False), 2)
 
 
+def test_keys_may_have_their_spoken_names():
+    task = still(keys={"Space": 0, "up": 1, "A": 2, None: 1})
+    assert task.keys == {" ": [0], "ArrowUp": [1], "A": [2], None: [1]}
+
+
 def test_a_step_may_print_its_numbers(capsys):
     def step(state, action, random):
         print("stepping", state, f"{action}", sg.array([state]))

@@ -20,6 +20,7 @@ from sengi.network.actions import Bounds
 Keys = dict[str | None, list[float]]  # the action of each key, and under None that of no key at all
 _MOST_SHAPES = 5000
 _ARROWS = [("ArrowLeft", "ArrowRight"), ("ArrowDown", "ArrowUp"), ("a", "d"), ("s", "w")]
+_SPOKEN = {"space": " "} | {way.lower(): f"Arrow{way}" for way in ("Left", "Right", "Up", "Down")}
 
 
 class Drawing(NamedTuple):
@@ -95,7 +96,10 @@ def checked_keys(keys: Any, outputs: int, bounds: Bounds | None) -> Keys:
             'keys must give the action for each key, such as {"ArrowLeft": 0, "ArrowRight": 2, None: 1}, '
             f"but it is {brief(keys)}."
         )
-    return {key: _checked_action(f"keys[{key!r}]", action, outputs, bounds) for key, action in keys.items()}
+    return {
+        key and _SPOKEN.get(key.lower(), key): _checked_action(f"keys[{key!r}]", action, outputs, bounds)
+        for key, action in keys.items()
+    }
 
 
 def _checked_action(name: str, action: Any, outputs: int, bounds: Bounds | None) -> list[float]:
