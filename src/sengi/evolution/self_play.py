@@ -21,7 +21,8 @@ _ELO = 400 / math.log(10)
 class SelfPlayRun(EvolutionRun):
     """Members play each other, and champions from the whole run, so that what once won is not forgotten.
 
-    A random player takes no part in any choice. It only grades the champion, as `Match.evaluate` does.
+    A random player takes no part in breeding or in choosing a champion. It grades that, as `Match.evaluate` does,
+    and is the rival in the games that the observations' scaling is learned from.
     """
 
     def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
