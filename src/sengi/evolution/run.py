@@ -105,7 +105,7 @@ class EvolutionRun(NamedTuple):
         search = self._search(standing.state, number - 1)
         candidates = search.ask()
         episodes = workload.episodes_in(number, lambda: self._steps_in_an_episode(candidates, number))
-        contest = self._facing(standing, candidates)
+        contest = self.facing(standing, candidates)
         scores = self._training(contest, search, episodes)
         with np.errstate(all="ignore"):
             fitness = scores.mean(axis=1)
@@ -133,7 +133,7 @@ class EvolutionRun(NamedTuple):
             best, mean = float(np.nanmax(fitness)), float(np.nanmean(fitness))
         return later, Generation(number, best, mean, later.verdict.grade.fitness)
 
-    def _facing(self, standing: Standing, candidates: Array) -> "EvolutionRun":
+    def facing(self, standing: Standing, candidates: Array) -> "EvolutionRun":
         """The run whose episodes choose among players. Only in a match does it differ from the one that grades."""
         return self
 
@@ -196,7 +196,7 @@ class EvolutionRun(NamedTuple):
         while fewest * play_off_cost(len(finalists)) > budget:
             finalists = finalists[:-1]
         affordable = min(budget // max(play_off_cost(len(finalists)), 1), _MOST_IN_FIRST_ROUND)
-        play = self._facing(standing, finalists)._play(Purpose.PLAY_OFF, standing.generation)
+        play = self.facing(standing, finalists)._play(Purpose.PLAY_OFF, standing.generation)
         return play_off(play, finalists, max(fewest, affordable))
 
     def _fewest(self, standing: Standing) -> int:

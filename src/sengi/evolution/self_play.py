@@ -21,8 +21,7 @@ _ELO = 400 / math.log(10)
 class SelfPlayRun(EvolutionRun):
     """Members play each other, and champions from the whole run, so that what once won is not forgotten.
 
-    A random player takes no part in breeding or in choosing a champion. It grades that, as `Match.evaluate` does,
-    and is the rival in the games that the observations' scaling is learned from.
+    A random player takes no part in any choice. It only grades the champion, as `Match.evaluate` does.
     """
 
     def next_generation(self, standing: Standing) -> tuple[Standing, Generation]:
@@ -33,7 +32,7 @@ class SelfPlayRun(EvolutionRun):
             hall=tuple(known[number] for number in hall_generations(later.generation))
         ), record
 
-    def _facing(self, standing: Standing, candidates: Array) -> EvolutionRun:
+    def facing(self, standing: Standing, candidates: Array) -> EvolutionRun:
         past = [*standing.hall, *standing.champions]
         peers = candidates[np.linspace(0, len(candidates) - 1, max(len(past), MOST_IN_HALL), dtype=int)]
         return self._against(np.array([*past, *peers]))

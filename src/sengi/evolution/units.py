@@ -4,7 +4,7 @@ import numpy as np
 
 from sengi.checks import Array
 from sengi.evolution.judging import best_of, leading
-from sengi.evolution.run import EvolutionRun, Purpose
+from sengi.evolution.run import EvolutionRun, Purpose, Standing
 from sengi.evolution.tasks.base import episode_seeds
 from sengi.model.activations import Activation, ident
 from sengi.network.actions import Actions, Bounds, Choice, Several, parts_of
@@ -40,9 +40,9 @@ def scale_to_task(run: EvolutionRun, *, inputs_too: bool) -> None:
 def _scale_inputs(run: EvolutionRun, *, must_gain: bool) -> None:
     """By what the best of a first generation see. One who tumbles says nothing of the small angles that a good
     player must tell apart, and one who hangs still says nothing of its swings."""
-    network, workers, plan = run
+    pilots = (search := run.new_search()).ask()
+    network, workers, plan = run.facing(Standing.at_start(search), pilots)
     seeds = episode_seeds(plan.workload.population, plan.seed, Purpose.PILOT)
-    pilots = run.new_search().ask()
     pilots = pilots[leading(workers.scores(network, pilots, seeds[:1]), len(pilots))]
     inputs = _input_scale(workers.task.observations(network, pilots, seeds))
     scaled = network.like(network.params)

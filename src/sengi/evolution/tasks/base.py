@@ -20,7 +20,7 @@ _GENERATIONS_PER_STAGE, _STAGES = 120, 3
 _USUAL_STEPS = 200  # in an episode that is played once in the first stage, twice in the second, and so on
 _TRIALS_PER_EPISODE = 4
 _BUDGETED_STEPS, _FEWEST_BUDGETED = 320, 4
-MOST_EPISODES = 10**7  # in one call
+MOST_EPISODES = 10**7  # for a player in one call, and in memory at once
 LEGAL_NOTE = "It learned with illegal actions ruled out, so call act(observation, legal)."
 
 
@@ -93,9 +93,7 @@ class Task(ABC):
         seeds = episode_seeds(
             checks.whole("episodes", episodes, 1, MOST_EPISODES), checks.whole("seed", seed, 0)
         )
-        groups = np.array_split(
-            params, math.ceil(len(params) * len(seeds) / MOST_EPISODES)
-        )  # to bound memory
+        groups = np.array_split(params, math.ceil(len(params) * len(seeds) / MOST_EPISODES))
         scores = (checked_scores(self, network, own, *every_pair(len(own), seeds)) for own in groups)
         fitness = np.concatenate([own.reshape(-1, len(seeds)).mean(axis=1) for own in scores])
         return fitness if isinstance(players, Population) else fitness[0]
