@@ -286,3 +286,9 @@ def test_gaps_that_the_model_never_saw_are_counted(sengi, ab):
     write("new.csv", a=[1, "?", "?"], b=["?", 1, 1])
     (line,) = sengi("predict d.sengi new.csv").err.splitlines()
     assert line.startswith("Took 2 missing cells of 'a' as its median.")
+
+
+def test_a_command_that_is_put_right_can_be_typed_as_it_stands(sengi):
+    sg.save(sg.MLP([1, 1], ["ident"]), "m.sengi")
+    mark = '"' if sys.platform == "win32" else "'"
+    assert f"sengi predict m.sengi {mark}r&d.csv{mark}" in sengi("predict r&d.csv m.sengi").status

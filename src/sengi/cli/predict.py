@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import typer
 
-from sengi.checks import Array, count
+from sengi.checks import Array, as_typed, count
 from sengi.cli.common import Data, Model, NoTime, Time, interval_option, remark, time_choice
 from sengi.cli.dialect import reads_files
 from sengi.cli.forecast import write_forecast
@@ -117,7 +117,8 @@ def _load(model: Path, data: Path) -> Any:
             load(data)
         except (ModelFileError, OSError):
             raise error from None
-    raise InputError(f"The model comes first, then the data: sengi predict {data} {model}")
+    command = f"sengi predict {as_typed(str(data))} {as_typed(str(model))}"
+    raise InputError(f"The model comes first, then the data: {command}")
 
 
 def _is_classifying(model: "Network | TableModel") -> bool:
