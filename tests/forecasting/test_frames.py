@@ -249,3 +249,8 @@ def test_a_stray_saturday_is_left_out_and_polars_keeps_its_dates():
 def test_stamps_that_would_be_misread_are_refused(stamps, words):
     with pytest.raises(sg.InputError, match=words):
         sg.forecast({"week": stamps, "y": np.arange(len(stamps))}, 2)
+
+
+def test_the_summary_counts_the_steps_of_a_working_week():
+    series = pd.Series(np.arange(30.0), pd.bdate_range("2024-01-01", periods=30))
+    assert "2 steps of 1 day (5 to the week) ahead" in sg.forecast(series, 2).model.summary()

@@ -95,7 +95,7 @@ class Calendar(NamedTuple):
         units = ((WEEK, "week"), (DAY, "day"), (HOUR, "hour"), (60, "minute"))
         size, name = next((unit for unit in units if self.step % unit[0] == 0), (1, "second"))
         length = f"{self.step / size:g} {name}{'s' * (self.step != size)}"
-        return f"{length}, {len(self.slots):,} to the week" if self.slots else length
+        return f"{length} ({len(self.slots):,} to the week)" if self.slots else length
 
     def places(self, stamps: Array) -> Array:
         """The step of each of some rising stamps, from 0."""
