@@ -1,6 +1,7 @@
 """`update`."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy.signal import lfilter
 
 import sengi as sg
+from sengi.dynamics.budget import compared
 from sengi.dynamics.stability import integrators_of, pole_radius
 
 U, NEW = valve(600, 7), valve(100, 8)
@@ -44,6 +46,13 @@ def test_a_new_gain_is_found_and_the_bounds_hold(plant, changed, said, tmp_path)
     assert newer.report.free_run["model"][0] > error(newer, y) / 2
     assert (newer.sample_time, newer.output_names) == (0.5, ("level",))
     assert_array_equal(plant.params, before)
+
+
+def test_the_errors_under_a_size_budget_are_quoted_only_while_they_hold(plant):
+    small, note = plant.copy(), compared(plant, plant)
+    small.report = replace(plant.report, notes=[note])
+    assert note in small.update(NEW, tank(NEW)).report.notes
+    assert note not in small.update(NEW, tank(NEW, 0.7)).report.notes
 
 
 def test_a_weaker_valve_does_not_open_any_further(plant):

@@ -10,7 +10,7 @@ from sengi.dynamics.condensing import condensed
 from sengi.dynamics.finishing import Findings
 from sengi.dynamics.model import IdentifiedModel
 from sengi.dynamics.records import Records
-from sengi.dynamics.report import shown
+from sengi.dynamics.report import WITHIN, shown
 from sengi.dynamics.search import search
 from sengi.dynamics.trials import Candidate, Trials
 from sengi.network.budget import FLOAT, network_bytes
@@ -52,6 +52,6 @@ def compared(small: IdentifiedModel, full: IdentifiedModel) -> str:
     assert full.report is not None
     own, other = (", ".join(map(shown, report.free_run["model"])) for report in (small.report, full.report))
     return (
-        f"Within {count(small.max_bytes or 0, 'byte')}, the held-out RMSE ({small.report.free_run_title}) is {own}. "
+        f"{WITHIN}{count(small.max_bytes or 0, 'byte')}, the held-out RMSE ({small.report.free_run_title}) is {own}. "
         f"The full model, of {count(full.params.size, 'parameter')}, has {other}."
     )

@@ -27,6 +27,7 @@ AT_ONCE = (
     "An input acts within its own step. If that was a controller's answer to the outputs, pass feedthrough=False "
     "(--no-feedthrough)."
 )
+WITHIN = "Within "  # how the note on a size budget begins
 _MOST_HORIZONS = 8
 
 

@@ -13,7 +13,7 @@ from sengi.dynamics.errors import BLOWN_UP, rms
 from sengi.dynamics.folds import cut_to, last_fold
 from sengi.dynamics.lags import Pattern
 from sengi.dynamics.records import Records, read_records, rescaled
-from sengi.dynamics.report import INTERRUPTED, Report
+from sengi.dynamics.report import INTERRUPTED, WITHIN, Report
 from sengi.dynamics.steady import in_standard_units
 from sengi.errors import InputError
 from sengi.network.network import Network
@@ -67,6 +67,7 @@ def updated(model: "IdentifiedModel", u: Any, y: Any, time: Any, seed: int) -> "
         )
         newer.rest = newer.scaling.outputs.undone(model.scaled_rest)
         newer.ranges = model.ranges and _known_ranges(model.logged, adapted.network, records, newer.scaling)
+        notes = [note for note in notes if not note.startswith(WITHIN)]  # whose errors are the old model's
         report = replace(report, notes=[*notes, *records.notes, f"{opening}: {_changes(adapted, model)}."])
         _grade(newer, report, adapter, adapted, records)
     return newer
