@@ -11,6 +11,7 @@ from training.by_hand import standing
 
 import sengi as sg
 from sengi.dynamics import crew, finishing, growth, linear, trials
+from sengi.dynamics.folds import make_folds
 from sengi.dynamics.work import Work
 from sengi.training.trainers.marquardt import Marquardt
 
@@ -131,8 +132,12 @@ def test_outputs_measured_only_every_third_step():
     assert error(model, *UNSEEN) < 0.25 * Y.std()
 
 
-def test_a_long_record_is_judged_on_its_last_eighth():
+def test_a_long_record_is_judged_on_its_last_eighth(monkeypatch):
+    """The rest of it would count as short, and the mean of four folds' networks never sees that eighth."""
+    folds = []
+    monkeypatch.setattr(trials, "make_folds", lambda *a, **k: folds.extend(make_folds(*a, **k)) or folds)
     model = identify(*plant(6500, saturating=False))
+    assert len(folds) == 1
     assert 750 < model.report.held_out_steps <= 6500 / 8
     assert error(model, *plant(seed=1, saturating=False)) < 1.2 * NOISE
 

@@ -39,17 +39,13 @@ def between(records: Records, start: int, stop: int) -> list[Span]:
     return [span for span in spans if span.start < span.stop]
 
 
-def make_folds(records: Records, lead: int) -> list[TimeFold]:
-    """Little data is cross-validated in four blocks. Of much data, the last fifth is held out.
+def make_folds(records: Records, lead: int, *, short: bool) -> list[TimeFold]:
+    """A short log is cross-validated in four blocks. Of a long one, the last fifth is held out.
 
     The first `lead` steps of a recording are never held out, so that every model is scored on the same steps.
     """
     scorable = _scorable(records, lead)
-    blocks = (
-        np.array_split(scorable, 4)
-        if is_short(records)
-        else [scorable[-min(len(scorable) // 5, _MOST_HELD_OUT) :]]
-    )
+    blocks = np.array_split(scorable, 4) if short else [scorable[-min(len(scorable) // 5, _MOST_HELD_OUT) :]]
     return [_fold(records, block, lead) for block in blocks if len(block)]
 
 

@@ -90,7 +90,7 @@ def identify(
         is_steered = not feedthrough and is_under_feedback(
             records, threads, feedthrough_denied=feedthrough is False
         )
-        return _within_budget(records, SearchTerms(*options, watcher, is_steered), budget)
+        return _within_budget(records, SearchTerms(*options, watcher, is_steered, is_short(records)), budget)
 
 
 def _within_budget(records: Records, settings: SearchTerms, budget: float) -> IdentifiedModel:
@@ -121,7 +121,7 @@ def _identified(records: Records, find: Callable[[Records], Findings]) -> Identi
     first = findings = find(cut_to(records, earlier))
     twin = model = first.best_member
     try:
-        if not first.interrupted and not is_short(records):
+        if not first.interrupted and not first.trials.is_short:
             model = first.fitted_to(records)
         elif not first.interrupted:
             twin = first.model

@@ -45,7 +45,7 @@ _LARGEST_DAMPING = 0.01
 
 
 class SearchTerms(NamedTuple):
-    """The user's options, and whether the log was found to be taken under feedback."""
+    """The user's options, and what was found of the whole log, of which a search may get a part."""
 
     structure: str | None
     feedthrough: bool | None
@@ -55,6 +55,7 @@ class SearchTerms(NamedTuple):
     seed: int
     watcher: Watcher
     under_feedback: bool
+    is_short: bool
 
 
 class Candidate(NamedTuple):
@@ -93,11 +94,11 @@ class Trials(ABC):
 
     def __init__(self, records: Records, limits: Limits, settings: SearchTerms) -> None:
         self.records, self.limits, self.settings = records, limits, settings
-        self.folds, self.random = make_folds(records, limits.any), np.random.default_rng(settings.seed)
+        self.is_short, self.random = settings.is_short, np.random.default_rng(settings.seed)
+        self.folds = make_folds(records, limits.any, short=self.is_short)
         self.subspaces: dict[tuple[int, ...], list[Subspace]] = {}  # of the folds, by their dead times
         self.limit_to(math.inf)
         self.wanderers = wandering(records, _WANDERS_FOR)
-        self.is_short = len(self.folds) > 1
         self.worth_it = WORTH_IT if self.is_short else _SURELY_WORTH_IT
         # Luck matters most on very little data, and a long log has one fold to train where a short one has four.
         self.tries = 1 if self.is_short and records.values >= _FEW_VALUES else 2
