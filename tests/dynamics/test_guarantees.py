@@ -1,5 +1,7 @@
 """What holds of every identified plant: it is stable, it is the plant, and its errors are honest."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +13,13 @@ from scipy.signal import lfilter
 import sengi as sg
 from sengi.dynamics import narx, state_space
 from sengi.dynamics.condensing import condensed
+from sengi.dynamics.finishing import Findings
+from sengi.dynamics.folds import Span
 from sengi.dynamics.lags import Lags, Pattern
 from sengi.dynamics.records import read_records
+from sengi.dynamics.regimes import _fails_in_long_runs
 from sengi.dynamics.stability import Confinement, Loop, pole_radius
+from sengi.dynamics.trials import Candidate
 
 U, Y = plant(400, saturating=False)
 UNSEEN = plant(2000, 1, saturating=False)
@@ -94,6 +100,21 @@ def test_an_integrator_and_an_unstable_plant_are_named():
     assert "integrator" in repr(identify(*plant(saturating=False, pole=1)))
     u, y = zip(*(plant(40, seed, saturating=False, pole=1.08) for seed in range(12)), strict=True)
     assert "unstable" in repr(identify(u, y))
+
+
+def test_an_integrating_network_is_given_up_if_one_fold_drifts_in_a_long_run(rng):
+    records = read_records(*plant(400, saturating=False, pole=1), None)
+    pattern = Pattern(1, 2, dead_times=(1,), integrating=(0,))
+    linear = narx.least_squares(records, [Span(0, 0, 400)], pattern)
+    sound = narx.with_more_units(linear, records, pattern, 2, rng)
+    drifting = sound.copy()
+    narx.weights_of(drifting)[0][-1] += 0.05
+
+    def fails(*members):
+        chosen = Candidate(members, pattern, 0, 0)
+        return _fails_in_long_runs(Findings(SimpleNamespace(records=records), chosen, None, None))
+
+    assert (fails(sound, sound), fails(sound, drifting)) == (False, True)
 
 
 def test_an_input_acts_at_once_only_if_the_data_or_the_user_say_so(model):

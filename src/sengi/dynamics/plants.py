@@ -120,7 +120,7 @@ class PlantTrials(Trials):
             fixed = state_space.frozen(member, self.records, pattern, observer=True)
         else:
             fixed = structures.of(pattern).frozen(member, self.records, pattern)
-        first_decay = float(np.clip(np.nan_to_num(rms(errors)) ** 2, 1e-16, 1)) * _FIRST_DECAY
+        first_decay = float(np.clip(np.nan_to_num(rms(errors)), 1e-8, 1) ** 2) * _FIRST_DECAY
         confine = self.confinement(member, pattern).steered
         return Guidance(fixed, structures.decay_groups(member.topology), redundancy, first_decay, confine)
 

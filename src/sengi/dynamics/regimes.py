@@ -1,5 +1,7 @@
 """Which kind of search suits a log."""
 
+import numpy as np
+
 from sengi.dynamics.errors import rms, simulation_errors
 from sengi.dynamics.feedback import inputs_matter
 from sengi.dynamics.finishing import Findings
@@ -9,6 +11,7 @@ from sengi.dynamics.records import Records
 from sengi.dynamics.search import search
 from sengi.dynamics.series import SeriesTrials
 from sengi.dynamics.trials import SearchTerms
+from sengi.network.network import Network
 
 _MEMORIES = (300, 100, 30, 10, 5)  # steps: the slowest decay of a model for short runs
 _NO_WORSE, _ADRIFT = 1.05, 2  # times the error of the mean
@@ -26,18 +29,19 @@ def find(records: Records, settings: SearchTerms) -> Findings:
 
 
 def _fails_in_long_runs(findings: Findings) -> bool:
-    """A linear integrator may follow each held-out block, and yet drift far off in a run through the whole log."""
-    chosen = findings.chosen
-    drifts = (
-        bool(chosen.pattern.integrating) and not chosen.units and _error_in_a_long_run(findings) > _ADRIFT
-    )
+    """An integrator may follow each held-out block, and yet drift far off in a run through the whole log.
+
+    The folds' members show that. A network that has been taught by the whole log may follow it and no other.
+    """
+    chosen, records = findings.chosen, findings.trials.records
+    drifts = bool(chosen.pattern.integrating) and _error_in_a_long_run(chosen.members, records) > _ADRIFT
     return chosen is findings.mean or drifts
 
 
-def _error_in_a_long_run(findings: Findings) -> float:
+def _error_in_a_long_run(models: list[Network], records: Records) -> float:
     """In deviations, so that the mean makes 1."""
-    records = findings.trials.records
-    return float(rms(simulation_errors(findings.model, records, between(records, 0, records.steps))))
+    whole = between(records, 0, records.steps)
+    return float(rms(np.concatenate([simulation_errors(model, records, whole) for model in models])))
 
 
 def _for_short_runs(findings: Findings) -> Findings | None:
@@ -47,6 +51,6 @@ def _for_short_runs(findings: Findings) -> Findings | None:
         trials = ForgetfulTrials(records, settings._replace(structure="linear"))
         trials.largest_pole = 1 - 1 / memory
         found = search(trials)
-        if found.interrupted or _error_in_a_long_run(found) < _NO_WORSE:
+        if found.interrupted or _error_in_a_long_run([found.model], records) < _NO_WORSE:
             return found
     return None
